@@ -1,0 +1,1 @@
+"""Exact, private binning and KNN between organisations."""

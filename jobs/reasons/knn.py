@@ -1,0 +1,1 @@
+"""Why a KNN job fails."""

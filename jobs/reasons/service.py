@@ -1,0 +1,1 @@
+"""Why a worker refuses or abandons a job."""

@@ -1,0 +1,203 @@
+"""What a job may say."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
+
+MAX_PARTIES = 16
+MAX_COLUMNS = 10_000
+MAX_BINS = 1000
+MAX_K = 1000
+MAX_SHARDS = 64
+MAX_TIMEOUT = 7 * 86_400
+
+
+class Disclosure(StrEnum):
+    """What a party may agree to give away beyond the default."""
+
+    REFERENCE_VALUES = "reference-values"
+    SMALL_BINS = "small-bins"
+    TRANSFORMED_DISTANCES = "transformed-distances"
+    NEIGHBOURS = "neighbours"
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_text(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if len(set(values)) < len(values):
+        raise ValueError("lists the same thing twice")
+    return values
+
+
+# Names become folders and queues, so they hold no dot or slash.
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
+Column = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
+Columns = Annotated[list[Column], Field(max_length=MAX_COLUMNS), AfterValidator(_distinct)]
+IdColumns = Annotated[Columns, Field(min_length=1), BeforeValidator(_as_list)]
+# A value as it would stand in a table's cell. Its column decides whether it is a number.
+Cell = Annotated[str, BeforeValidator(_as_text)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+
+
+class Model(BaseModel):
+    """The base of everything that users write in a file."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True
+    )
+
+
+class BaseJob(Model):
+    """The fields of every job."""
+
+    parties: Annotated[
+        list[Name], Field(min_length=2, max_length=MAX_PARTIES), AfterValidator(_distinct)
+    ]
+    timeout: Annotated[float, Field(gt=0, le=MAX_TIMEOUT)] = 86_400
+    shards: Annotated[int, Field(ge=1, le=MAX_SHARDS)] = 1
+
+    @property
+    def datasets(self) -> list[str]:
+        """The datasets that every party must hold."""
+        raise NotImplementedError
+
+    @property
+    def disclosures(self) -> frozenset[Disclosure]:
+        """What every party must allow before the job runs."""
+        return frozenset()
+
+
+class Screening(Model):
+    """Which binned features to keep."""
+
+    min_iv: Annotated[Finite, Field(ge=0)] = 0.02
+    top: Annotated[int, Field(ge=1)] | None = None
+    max_missing: Share | None = None
+    max_corr: Share | None = None
+
+
+class BinningJob(BaseJob):
+    """Bins, WOE and IV for parties with the same columns and different rows."""
+
+    kind: Literal["binning"]
+    dataset: Name
+    id: Column | None = None
+    label: Column | None = None
+    event: Cell | None = None
+    features: Annotated[Columns, Field(min_length=1)] | None = None
+    bins: Annotated[int, Field(ge=1, le=MAX_BINS)] = 10
+    special: dict[Column, Annotated[list[Cell], BeforeValidator(_as_list)]] = {}
+    categorical: Columns = []
+    cuts: dict[Column, Annotated[list[Finite], Field(max_length=MAX_BINS - 1)]] = {}
+    ranges: dict[Column, tuple[Finite, Finite]] = {}
+    merge: Literal["none", "chi", "monotonic", "peak", "valley", "best"] = "none"
+    min_share: Share = 0.05
+    max_bins: Annotated[int, Field(ge=1)] | None = None
+    select: Screening | None = None
+    encode: Literal["bin", "woe"] = "bin"
+    compare: Name | None = None
+    protocol: Literal["secure", "clear"] = "secure"
+    publish_cuts: bool = True
+
+    @model_validator(mode="after")
+    def _check_fields_agree(self) -> Self:
+        if len(self.parties) > 2 and (self.protocol == "clear" or not self.publish_cuts):
+            raise ValueError("`protocol: clear` and `publish_cuts: false` need exactly two parties")
+        if self.label is None and (self.merge != "none" or self.encode == "woe" or self.event):
+            raise ValueError("`merge`, `event` and `encode: woe` need a `label`")
+        for feature, (low, high) in self.ranges.items():
+            if low >= high:
+                raise ValueError(f"the range of '{feature}' must be [low, high] with low < high")
+        return self
+
+    @property
+    def datasets(self) -> list[str]:
+        return list(dict.fromkeys([self.dataset, self.compare or self.dataset]))
+
+    @property
+    def disclosures(self) -> frozenset[Disclosure]:
+        return frozenset([Disclosure.REFERENCE_VALUES] if self.protocol == "clear" else [])
+
+
+class KnnJob(BaseJob):
+    """Nearest neighbours for parties with the same people and different columns."""
+
+    kind: Literal["knn"]
+    label_party: Name
+    train: Name
+    query: Name
+    id: IdColumns
+    label: Column
+    k: Annotated[
+        list[Annotated[int, Field(ge=1, le=MAX_K)]],
+        Field(min_length=1, max_length=32),
+        AfterValidator(_distinct),
+        BeforeValidator(_as_list),
+    ] = [5]
+    task: Literal["classify", "regress"] = "classify"
+    features: dict[Name, Columns] = {}
+    ids: (
+        Annotated[list[Annotated[list[Cell], BeforeValidator(_as_list)]], Field(min_length=1)]
+        | None
+    ) = None
+    scale: Literal["standard", "none"] = "standard"
+    categorical: Columns | dict[Name, Columns] = []
+    metric: Literal["euclidean", "manhattan"] = "euclidean"
+    weights: Literal["uniform", "distance"] = "uniform"
+    neighbours: bool = False
+    protocol: Literal["exact", "bin_mean", "rank_weighted", "dispersion_weighted"] = "exact"
+    transform_bins: Annotated[int, Field(ge=1, le=1_000_000)] = 32
+
+    @model_validator(mode="after")
+    def _check_fields_agree(self) -> Self:
+        by_party = self.categorical if isinstance(self.categorical, dict) else {}
+        for party in [self.label_party, *self.features, *by_party]:
+            if party not in self.parties:
+                raise ValueError(f"'{party}' is not one of the job's `parties`")
+        if any(len(parts) != len(self.id) for parts in self.ids or []):
+            raise ValueError("each of `ids` needs one value for each `id` column")
+        return self
+
+    @property
+    def datasets(self) -> list[str]:
+        return list(dict.fromkeys([self.train, self.query]))
+
+    @property
+    def disclosures(self) -> frozenset[Disclosure]:
+        needed = {
+            Disclosure.TRANSFORMED_DISTANCES: self.protocol != "exact",
+            Disclosure.NEIGHBOURS: self.neighbours or self.weights == "distance",
+        }
+        return frozenset(name for name, is_needed in needed.items() if is_needed)
+
+
+class AlignJob(BaseJob):
+    """The rows whose ids every party holds."""
+
+    kind: Literal["align"]
+    dataset: Name
+    id: IdColumns
+
+    @property
+    def datasets(self) -> list[str]:
+        return [self.dataset]
+
+
+Job = BinningJob | KnnJob | AlignJob
+JOB_KINDS: dict[str, type[Job]] = {"binning": BinningJob, "knn": KnnJob, "align": AlignJob}

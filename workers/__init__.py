@@ -1,0 +1,1 @@
+"""One party: its daemon, its tables and its side of each protocol."""

@@ -1,0 +1,1 @@
+"""The secure core: arrays and a channel in, arrays out."""

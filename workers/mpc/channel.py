@@ -1,0 +1,133 @@
+"""Typed messages between parties, over any private byte stream."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import msgpack
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from pydantic import TypeAdapter
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.transport import BAD_MESSAGE
+
+WIRE_VERSION = 1
+MAX_VALUE_BYTES = 1 << 26
+
+T = TypeVar("T")
+
+
+class Stream(Protocol):
+    """An ordered, private and authenticated byte stream to one peer.
+
+    A call may wait for the peer, up to a deadline, and then raises `FedwarrenError`. While it
+    waits the party keeps taking in what any peer sends, so all may write before any reads.
+    """
+
+    def write(self, *parts: bytes | memoryview) -> None:
+        """Send the parts now. The caller may reuse them afterwards."""
+
+    def read_into(self, buffer: memoryview) -> None:
+        """Fill the whole buffer with the next bytes."""
+
+
+class Channel:
+    """One party's end of a conversation with one peer.
+
+    A message is a msgpack header (version, tag, type, shape) and raw bytes. The receiver says
+    what it expects, so a peer can neither change the subject nor make it allocate more.
+    """
+
+    def __init__(self, stream: Stream, name: str, peer: str) -> None:
+        self._stream = stream
+        self._has_sent = True
+        self.name = name
+        self.peer = peer
+        self.bytes_sent = 0
+        self.bytes_received = 0
+        self.rounds = 0
+
+    @property
+    def is_first(self) -> bool:
+        """Whether this party comes before its peer in name order."""
+        return self.name < self.peer
+
+    def send(self, tag: str, array: NDArray[Any]) -> None:
+        header = _header(tag, array.dtype, array.shape)
+        self._stream.write(header, _bytes_of(np.ascontiguousarray(array)))
+        self.bytes_sent += len(header) + array.nbytes
+        self._has_sent = True
+
+    def receive(self, tag: str, dtype: DTypeLike, shape: tuple[int, ...]) -> NDArray[Any]:
+        array = np.empty(shape, dtype)
+        expected = _header(tag, array.dtype, array.shape)
+        header = bytearray(len(expected))
+        self._stream.read_into(memoryview(header))
+        if header != expected:
+            raise self._bad_message(tag)
+        self._stream.read_into(_bytes_of(array))
+        self.bytes_received += len(header) + array.nbytes
+        self.rounds += self._has_sent
+        self._has_sent = False
+        return array
+
+    def exchange(self, tag: str, array: NDArray[Any]) -> NDArray[Any]:
+        """Swap arrays of one type and shape."""
+        self.send(tag, array)
+        return self.receive(tag, array.dtype, array.shape)
+
+    def send_value(self, tag: str, value: object) -> None:
+        """Send names, counts and the like. The size follows the value, so it must be public."""
+        packed = np.frombuffer(msgpack.packb(value), np.uint8)
+        self.send(tag, np.array([packed.size], np.uint64))
+        self.send(tag, packed)
+
+    def receive_value(self, tag: str, kind: type[T]) -> T:
+        size = int(self.receive(tag, np.uint64, (1,))[0])
+        if size > MAX_VALUE_BYTES:
+            raise self._bad_message(tag)
+        packed = self.receive(tag, np.uint8, (size,))
+        try:
+            value: T = _validator(kind).validate_python(msgpack.unpackb(packed))  # type: ignore[arg-type]
+        except ValueError:
+            raise self._bad_message(tag) from None
+        return value
+
+    def _bad_message(self, tag: str) -> FedwarrenError:
+        detail = f"{self.peer} sent something other than the expected message '{tag}'."
+        return FedwarrenError(BAD_MESSAGE, detail, party=self.peer)
+
+
+@dataclass(frozen=True)
+class Parties:
+    """This party and its channels to all the others in a job."""
+
+    name: str
+    channels: Mapping[str, Channel]
+
+    @property
+    def names(self) -> list[str]:
+        return sorted([self.name, *self.channels])
+
+    def share_value(self, tag: str, value: T, kind: type[T]) -> dict[str, T]:
+        """Tell everyone a public value, and return everyone's, in name order."""
+        for channel in self.channels.values():
+            channel.send_value(tag, value)
+        return {
+            name: value if name == self.name else self.channels[name].receive_value(tag, kind)
+            for name in self.names
+        }
+
+
+_validator = functools.cache(TypeAdapter[Any])
+
+
+def _header(tag: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+    header: bytes = msgpack.packb([WIRE_VERSION, tag, dtype.str, shape])
+    return header
+
+
+def _bytes_of(array: NDArray[Any]) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data

@@ -1,0 +1,31 @@
+"""Loops that numba compiles, for the few places where numpy is under half as fast."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_kernels: list[tuple[Any, str]] = []
+
+
+def kernel(signature: str) -> Callable[[F], F]:
+    """Compile a function at its first call, and cache the code on disk.
+
+    `signature` lists the argument types that callers use, for `load_kernels`. Kernels do not
+    check bounds, and write into arrays that they are given: allocating is slow to compile.
+    """
+
+    def decorate(function: F) -> F:
+        compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+        _kernels.append((compiled, signature))
+        return cast(F, compiled)
+
+    return decorate
+
+
+def load_kernels() -> None:
+    """Make every imported kernel ready now, so that no job waits for the compiler."""
+    for compiled, signature in _kernels:
+        compiled.compile(f"({signature},)")

@@ -1,0 +1,1 @@
+"""One package for each kind of job: datasets and channels in, tables out."""

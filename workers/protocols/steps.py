@@ -1,0 +1,76 @@
+"""The shape that every kind of job has, so that a worker can run any of them."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+import pyarrow as pa
+
+from jobs.spec import BaseJob, Disclosure
+from workers.mpc.channel import Parties
+from workers.protocols.dataset import Dataset
+
+Phase = Literal["read", "align", "search", "count", "write"]
+
+# What one step leaves for the next, possibly on another replica: msgpack values (text keys, and
+# lists rather than tuples) and numeric numpy arrays, nested. It never leaves the party.
+State = dict[str, Any]
+
+JobT = TypeVar("JobT", bound=BaseJob)
+
+
+@dataclass
+class Context:
+    """What a party brings to a step."""
+
+    parties: Parties
+    datasets: Mapping[str, Dataset]
+    # What every party allows, among the job's `disclosures` and, for binning, `small-bins`.
+    allowed: frozenset[Disclosure] = frozenset()
+    # Told the phase and how much of it is done, from 0 to 1.
+    progress: Callable[[Phase, float], None] = lambda phase, done: None
+    # Told how many KNN queries are about to run. Raises if the party's budget lacks them.
+    charge_queries: Callable[[int], None] = lambda queries: None
+    seconds: dict[Phase, float] = field(default_factory=dict)
+
+    @contextmanager
+    def phase(self, name: Phase) -> Iterator[None]:
+        """Add the time spent inside to a phase. Phases do not nest."""
+        self.progress(name, 0)
+        start = time.perf_counter()
+        yield
+        self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a party gets from a job."""
+
+    tables: dict[str, pa.Table]
+    # How many of its own rows the job used.
+    rows: int
+    # Who learned what beyond their tables, a sentence each, with no value or id in it.
+    disclosed: list[str]
+    # More JSON fields for run.json.
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Steps(Generic[JobT]):
+    """A kind of job. All parties run each step together, on channels that may be new each time.
+
+    `prepare` runs once and returns a plan. `work` runs once for each shard number below
+    `job.shards`, in any order, and returns a part. `finish` gets the parts in shard order.
+    """
+
+    prepare: Callable[[JobT, Context], State]
+    work: Callable[[JobT, Context, State, int], State]
+    finish: Callable[[JobT, Context, State, Sequence[State]], Outcome]
+
+    def run(self, job: JobT, context: Context) -> Outcome:
+        """Run every step here, one after another."""
+        plan = self.prepare(job, context)
+        parts = [self.work(job, context, plan, shard) for shard in range(job.shards)]
+        return self.finish(job, context, plan, parts)
