@@ -1,0 +1,16 @@
+"""Public tables that are kept outside the repository. Tests that want them skip without them."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+DATA = Path(os.environ.get("FEDWARREN_DATA", Path(__file__).parents[3] / "shared" / "data"))
+
+
+def real_table(name):
+    """The path of a table such as `credit/hmeq.csv`, which is gzipped."""
+    path = DATA / f"{name}.gz"
+    if not path.exists():
+        pytest.skip(f"{name} is not in FEDWARREN_DATA")
+    return path
