@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import msgpack
 import numpy as np
@@ -12,6 +12,9 @@ from pydantic import TypeAdapter
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.transport import BAD_MESSAGE
+
+if TYPE_CHECKING:
+    from workers.mpc.ot import Session
 
 WIRE_VERSION = 1
 MAX_VALUE_BYTES = 1 << 26
@@ -48,6 +51,7 @@ class Channel:
         self.bytes_sent = 0
         self.bytes_received = 0
         self.rounds = 0
+        self.session: Session | None = None
 
     @property
     def is_first(self) -> bool:

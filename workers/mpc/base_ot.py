@@ -1,0 +1,70 @@
+"""The few public-key oblivious transfers from which all others are extended."""
+
+import hashlib
+import os
+
+import numpy as np
+from nacl import bindings as sodium
+from nacl.exceptions import CryptoError
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.transport import BAD_MESSAGE
+from workers.mpc.channel import Channel
+from workers.mpc.prg import SEED_BYTES, Bits, Bytes
+
+_DOMAIN = b"fedwarren1/co15"
+
+
+def exchange_base_ots(channel: Channel, choices: Bits) -> tuple[Bytes, Bytes]:
+    """Run one batch of random OTs in each direction, with separate secrets, in two trips.
+
+    Inputs: each party gives its choice bits, equally many.
+    Learns: as sender, two random keys a transfer, shaped [transfer, 2, 16]; as receiver, the
+        chosen one of the peer's two, [transfer, 16]. Neither learns the other's choices or its
+        unchosen keys.
+    Follows: Chou and Orlandi, "The Simplest Protocol for Oblivious Transfer" (2015), on the
+        prime-order group of Ed25519, hashing in the transcript and the index.
+    """
+    multiply = sodium.crypto_scalarmult_ed25519_noclamp
+    secret = _random_scalar()
+    offer = sodium.crypto_scalarmult_ed25519_base_noclamp(secret)
+    [their_offer] = _exchange_points(channel, "base-ot/offer", [offer])
+    try:
+        blinds = [_random_scalar() for _ in choices]
+        answers = []
+        for blind, choice in zip(blinds, choices.tolist(), strict=True):
+            point = sodium.crypto_scalarmult_ed25519_base_noclamp(blind)
+            # Both are computed, so that the time taken says nothing of the choice.
+            answers.append((point, sodium.crypto_core_ed25519_add(point, their_offer))[choice])
+        their_answers = _exchange_points(channel, "base-ot/answers", answers)
+
+        chosen = [
+            _key(index, their_offer, answers[index], multiply(blind, their_offer))
+            for index, blind in enumerate(blinds)
+        ]
+        shift = multiply(secret, offer)
+        pairs = []
+        for index, answer in enumerate(their_answers):
+            point = multiply(secret, answer)
+            shifted = sodium.crypto_core_ed25519_sub(point, shift)
+            pairs += [_key(index, offer, answer, point), _key(index, offer, answer, shifted)]
+    except CryptoError:  # libsodium refuses points outside the group
+        raise FedwarrenError(BAD_MESSAGE, party=channel.peer) from None
+    return _array(pairs).reshape(-1, 2, SEED_BYTES), _array(chosen)
+
+
+def _random_scalar() -> bytes:
+    return sodium.crypto_core_ed25519_scalar_reduce(os.urandom(64))
+
+
+def _key(index: int, *points: bytes) -> bytes:
+    transcript = b"".join([index.to_bytes(4, "little"), *points])
+    return hashlib.blake2b(transcript, digest_size=SEED_BYTES, person=_DOMAIN).digest()
+
+
+def _array(items: list[bytes]) -> Bytes:
+    return np.frombuffer(b"".join(items), np.uint8).reshape(len(items), -1)
+
+
+def _exchange_points(channel: Channel, tag: str, points: list[bytes]) -> list[bytes]:
+    return [point.tobytes() for point in channel.exchange(tag, _array(points))]
