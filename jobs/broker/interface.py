@@ -1,0 +1,156 @@
+"""What fedwarren asks of a broker. Every method raises only `FedwarrenError`."""
+
+import logging
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Self
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.transport import BROKER_LOST
+
+REPLY_SECONDS = 15.0
+RETRY_HANDLER_SECONDS = 5.0
+
+log = logging.getLogger(__name__)
+
+
+class Address(NamedTuple):
+    """One of the inboxes of a party or submitter. Anyone may write to it; only the owner reads."""
+
+    owner: str
+    inbox: str
+
+
+class Delivery(ABC):
+    """A message from a durable inbox. It comes again unless it is settled, from any thread."""
+
+    def __init__(self, body: bytes) -> None:
+        self.body = body
+        self._unsettled = threading.Lock()
+
+    def ack(self) -> None:
+        """Remove the message for good. If the connection is already lost, it will come again."""
+        if self._unsettled.acquire(blocking=False):
+            self._ack()
+
+    def put_back(self, delay: float = 0.0) -> None:
+        """Move the message to the end of its inbox, after at least `delay` seconds.
+
+        Other messages flow meanwhile, and there is no limit to how often this is done. Delays
+        end in the order they began, so keep them all short.
+        """
+        if self._unsettled.acquire(blocking=False):
+            self._put_back(delay)
+
+    def hand_to(self, handler: Callable[["Delivery"], None]) -> None:
+        try:
+            handler(self)
+        except Exception:
+            log.exception("A message could not be handled, and will come again.")
+            self.put_back(RETRY_HANDLER_SECONDS)
+
+    @abstractmethod
+    def _ack(self) -> None: ...
+
+    @abstractmethod
+    def _put_back(self, delay: float) -> None: ...
+
+
+class Consumer(NamedTuple):
+    """`close()` stops the deliveries, and returns the unsettled ones to their inbox."""
+
+    close: Callable[[], None]
+
+
+class Mailbox(ABC):
+    """A short-lived inbox for bulk traffic, on a connection of its own.
+
+    Nothing is confirmed or stored. One thread at a time may use it, and must call `receive`
+    often, because that is when it does its input and output.
+    """
+
+    @abstractmethod
+    def send(self, peer: str, body: bytes) -> None:
+        """Send to the peer's mailbox of the same name."""
+
+    @abstractmethod
+    def receive(self, timeout: float) -> bytes | str | None:
+        """The next body, or the name of a peer whose mailbox wasn't there, or None."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Finish sending, and remove the mailbox. Never raises."""
+
+
+class Broker(ABC):
+    """A connection that any thread may use. Once lost it stays lost: connect again.
+
+    Each consumer's handler runs on a thread of its own, one message at a time, and may use the
+    broker.
+    """
+
+    def __init__(self, on_lost: Callable[[FedwarrenError], None] | None) -> None:
+        self._on_lost = on_lost
+        self._ending = threading.Lock()
+        self._ended: str | None = None
+
+    @abstractmethod
+    def send(self, to: Address, body: bytes) -> None:
+        """Store a message in a durable inbox, and return once the broker has confirmed it.
+
+        A missing inbox is made, or if the account may not do that, `UNROUTABLE` is raised.
+        """
+
+    @abstractmethod
+    def consume(
+        self, inbox: Address, handler: Callable[[Delivery], None], prefetch: int = 1
+    ) -> Consumer:
+        """Compete for a durable inbox's messages, holding at most `prefetch` unsettled."""
+
+    @abstractmethod
+    def announce(self, to: Address, body: bytes) -> None:
+        """Give a copy to every subscriber of the address. Raises `UNROUTABLE` if there is none."""
+
+    @abstractmethod
+    def subscribe(self, inbox: Address, handler: Callable[[bytes], None]) -> Consumer:
+        """Hear what is announced from now on, through a queue that goes with the consumer."""
+
+    @abstractmethod
+    def mailbox(self, inbox: Address, peers: Iterable[str]) -> Mailbox:
+        """Open a mailbox that can send to these peers."""
+
+    def check(self) -> None:
+        """Raise `BROKER_LOST` if the connection, or any consumer on it, has ended."""
+        if self._ended is not None:
+            raise FedwarrenError(BROKER_LOST, self._ended)
+
+    def close(self) -> None:
+        """Disconnect. Never raises, and may be repeated."""
+        self._end("The connection to the broker has been closed.")
+        self._disconnect()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def _disconnect(self) -> None: ...
+
+    def _end(self, detail: str) -> bool:
+        is_first = self._ending.acquire(blocking=False)
+        if is_first:
+            self._ended = detail
+        return is_first
+
+    def _lose(self, cause: object) -> None:
+        error = lost(cause)
+        if self._end(str(error)) and self._on_lost:
+            threading.Thread(target=self._on_lost, args=[error], daemon=True).start()
+
+
+def lost(cause: object) -> FedwarrenError:
+    detail = f"The connection to the broker was lost ({cause}). Check the broker and the network."
+    return FedwarrenError(BROKER_LOST, detail)
