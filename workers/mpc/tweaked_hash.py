@@ -4,8 +4,11 @@ It is TMMO, H(x, t) = P(P(x) ^ t) ^ P(x) with P a fixed-key AES, from Guo, Katz,
 "Efficient and Secure Multiparty Computation from Fixed-Key Block Ciphers" (2020).
 """
 
+from typing import Any
+
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from numpy.typing import NDArray
 
 from workers.mpc.prg import Words
 
@@ -21,7 +24,7 @@ class TweakedHash:
         self._encrypt = Cipher(algorithms.AES128(public_key), modes.ECB()).encryptor().update_into
         self._batches = 0
 
-    def fresh_tweaks(self, positions: Words) -> Words:
+    def fresh_tweaks(self, positions: NDArray[np.integer[Any]]) -> Words:
         """Unused tweaks, [key, 2], for the keys at these positions of a new batch."""
         self._batches += 1
         tweaks = np.empty((positions.size, 2), np.uint64)
@@ -38,9 +41,10 @@ class TweakedHash:
         pads ^= permuted
         return pads.reshape(blocks, -1, 2)
 
-    def block(self, keys: Words, tweaks: Words, numbers: Words) -> Words:
+    def block(self, keys: Words, tweaks: Words, numbers: NDArray[np.integer[Any]]) -> Words:
         """One block of each key's pad, the same as `stretch` gives, shaped [key, 2]."""
-        pads: Words = self.stretch(keys, tweaks ^ (numbers[:, None] << _BLOCK_SHIFT), 1)[0]
+        numbered = tweaks ^ (numbers.astype(np.uint64) << _BLOCK_SHIFT).repeat(2).reshape(-1, 2)
+        pads: Words = self.stretch(keys, numbered, 1)[0]
         return pads
 
     def _permute(self, blocks: Words) -> Words:

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.mpc.numbers import joined, split
+from tests.support.parties import run_pair
+from workers.mpc import ring
+from workers.mpc.ot import Session
+from workers.mpc.smallest import keep_smallest, network
+
+
+@pytest.mark.parametrize("count", range(1, 15))
+def test_a_network_selects_from_every_list_of_zeros_and_ones(count):
+    # By the zero-one principle it then selects from any list.
+    lists = (np.arange(1 << count) >> np.arange(count)[:, None]) & 1
+    for k in range(1, count + 1):
+        values = lists.copy()
+        for lower, upper in network(count, k):
+            assert len({*lower, *upper}) == 2 * len(lower)
+            values[lower], values[upper] = np.sort([values[lower], values[upper]], axis=0)
+        assert np.array_equal(values[:k], np.sort(lists, axis=0)[:k])
+
+
+@given(st.integers(1, 6), st.integers(0, 300), st.sampled_from([4, 57, 90]), st.integers(0, 2**32))
+def test_the_smallest_records_come_out_in_order_with_their_riders(k, spare, bits, seed):
+    rng, count, words = np.random.default_rng(seed), k + spare, ring.words_for(bits)
+    keys = [
+        [int.from_bytes(rng.bytes(12)) % ((1 << bits - 1) - 1) for _ in range(count)] for _ in "ab"
+    ]
+    numbers = [number for own in keys for key in own for number in (key, 3 * key + 1)]
+    shares = [side.reshape(2, count, 2, words) for side in split(numbers, words, rng)]
+
+    kept = run_pair(
+        lambda channel: keep_smallest(Session(channel), shares[channel.is_first], k, bits)
+    )
+    expected = [number for own in keys for key in sorted(own)[:k] for number in (key, 3 * key + 1)]
+    assert joined(kept, 64 * words) == expected

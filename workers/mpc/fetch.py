@@ -1,0 +1,219 @@
+"""Fetching entries of the peer's tables into shares, without showing which.
+
+Inputs: for each transfer the sender gives N entries, and the receiver the number of one.
+Learns: both get additive shares of each field of that entry. The sender sees nothing of the
+    choice. The receiver sees the chosen entry under a fresh mask and the rest under pads that it
+    cannot compute. Both see N, the widths and the number of transfers.
+Follows: Naor and Pinkas, "Oblivious Transfer and Polynomial Evaluation" (1999). Entries lie in a
+    grid, (i, j) is padded by F(R_i, j) ^ F(C_j, i), and R_i and C_j come from log N OTs.
+
+The receiver calls `request`, the sender `respond`, and the receiver `collect`. Only the last two
+wait, so parties may fetch from each other at once.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.mpc import ring
+from workers.mpc.kernels import kernel
+from workers.mpc.ot import Session
+from workers.mpc.prg import SEED_BYTES, Bytes, Words, random_words
+from workers.mpc.tweaked_hash import TweakedHash
+
+Indices = NDArray[np.int64]
+
+# Words of entries in one message. Both parties must agree on it. More would leave the cache.
+_CHUNK_WORDS = 1 << 16
+
+
+class Fields:
+    """The widths, in bits, of the numbers that make up an entry."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        self._places = list(zip(accumulate(widths, initial=0), widths, strict=False))
+        self.bytes = -(-sum(widths) // 8)
+        self.words = ring.words_for(sum(widths))
+        self.top_bits = ring.constant(sum(1 << end - 1 for end in accumulate(widths)), self.words)
+
+    def pack(self, numbers: Sequence[Words]) -> Words:
+        """Join one number for each field, each of which fits, into entries."""
+        entries = numbers[0]
+        if entries.shape[-1] != self.words:
+            entries = ring.shift_left(entries, 0, self.words)
+        for number, (start, _) in zip(numbers[1:], self._places[1:], strict=True):
+            entries = entries | ring.shift_left(number, start, self.words)
+        return entries
+
+    def unpack(self, entries: Words) -> list[Words]:
+        return [
+            ring.truncate(ring.shift_left(entries, -start, ring.words_for(width)), width)
+            for start, width in self._places
+        ]
+
+
+@dataclass(frozen=True, repr=False)
+class Tables:
+    """What the sender offers: transfer t's entry v is `entries[starts[t] + slots[v, views[t]]]`."""
+
+    entries: Words
+    slots: NDArray[np.int32]
+    starts: Indices
+    views: Indices
+
+
+@dataclass(frozen=True, repr=False)
+class Request:
+    size: int
+    choices: Indices
+    keys: Words
+
+
+def request(session: Session, choices: Indices, size: int) -> Request:
+    """Choose one of `size` entries in each transfer."""
+    bits = sum(_Grid(size).bits)
+    choice_bits = (choices >> np.arange(bits)[:, None]) & 1 != 0
+    keys = session.receive_random(choice_bits, SEED_BYTES).view(np.uint64)
+    return Request(size, choices, keys.reshape(bits, -1, 2))
+
+
+def respond(session: Session, tables: Tables, fields: Fields) -> list[Words]:
+    """Send every entry, masked and padded, and return the sender's shares of each field."""
+    grid, transfers, hasher = _Grid(len(tables.slots)), len(tables.starts), session.sender_hash
+    column_bits, row_bits = grid.bits
+    pairs = session.send_random((column_bits + row_bits) * transfers, SEED_BYTES)
+    keys = np.stack(pairs).view(np.uint64).reshape(2, column_bits + row_bits, transfers, 2)
+    masks = random_words((fields.words, transfers))
+    planes = np.ascontiguousarray(tables.entries.T)
+
+    for part in grid.chunks(transfers, fields):
+        column_keys = _all_line_keys(hasher, keys[:, :column_bits, part], grid.columns)
+        row_keys = _all_line_keys(hasher, keys[:, column_bits:, part], grid.rows)
+        cells = grid.size * (part.stop - part.start)
+        message, carries = np.empty(cells * fields.bytes + 8, np.uint8), np.zeros(cells, np.uint8)
+        for word in range(fields.words):
+            _seal(
+                (planes[word], tables.slots, tables.starts[part], tables.views[part]),
+                (masks[word, part], fields.top_bits[word], carries),
+                _all_pads(hasher, column_keys, grid.rows),
+                _all_pads(hasher, row_keys, grid.columns),
+                message[8 * word * cells :],
+                min(8, fields.bytes - 8 * word),
+            )
+        session.channel.send("fetch/entries", message[:-8])
+    return [ring.subtract(np.zeros_like(mask), mask) for mask in fields.unpack(masks.T)]
+
+
+def collect(session: Session, asked: Request, fields: Fields) -> list[Words]:
+    """Open the chosen entries, and return the receiver's shares of each field."""
+    grid, hasher = _Grid(asked.size), session.receiver_hash
+    column_bits = grid.bits[0]
+    entries = np.zeros((len(asked.choices), fields.words), np.uint64)
+
+    for part in grid.chunks(len(entries), fields):
+        choices = asked.choices[part]
+        rows, columns = np.divmod(choices, grid.columns)
+        column_keys = _one_line_key(hasher, asked.keys[:column_bits, part], columns)
+        row_keys = _one_line_key(hasher, asked.keys[column_bits:, part], rows)
+        cells = grid.size * len(choices)
+        message = session.channel.receive("fetch/entries", np.uint8, (cells * fields.bytes,))
+        for word in range(fields.words):
+            plane = message[8 * word * cells :][: 8 * cells].reshape(grid.size, len(choices), -1)
+            chosen = plane[choices, np.arange(len(choices))]
+            entries.view(np.uint8)[part, 8 * word : 8 * word + chosen.shape[1]] = chosen
+            entries[part, word] ^= _one_pad(hasher, column_keys, columns, rows)
+            entries[part, word] ^= _one_pad(hasher, row_keys, rows, columns)
+    return fields.unpack(entries)
+
+
+class _Grid:
+    """N entries in nearly a square. An entry's low bits give its column, and the rest its row."""
+
+    def __init__(self, size: int) -> None:
+        bits = max(2, (size - 1).bit_length())
+        self.size = size
+        self.bits = (bits // 2, bits - bits // 2)
+        self.columns = 1 << self.bits[0]
+        self.rows = -(-size // self.columns)
+
+    def chunks(self, transfers: int, fields: Fields) -> Iterator[slice]:
+        step = max(16, _CHUNK_WORDS // (self.size * fields.words))
+        for start in range(0, transfers, step):
+            yield slice(start, min(start + step, transfers))
+
+
+def _split_at_each_bit(lines: Indices, bits: int) -> tuple[Indices, Indices]:
+    """Each bit of each line's number, and the number without that bit: [bit, line] both."""
+    bit = np.arange(bits)[:, None]
+    return (lines >> bit) & 1, (lines >> bit + 1 << bit) | (lines & (1 << bit) - 1)
+
+
+def _all_line_keys(hasher: TweakedHash, keys: Words, lines: int) -> Words:
+    """From OT keys [side, bit, transfer], the key of every row or column: [line, transfer]."""
+    bits, count = keys.shape[1], keys.size // 2
+    tweaks = hasher.fresh_tweaks(np.arange(count))
+    pads = hasher.stretch(keys, tweaks, 1 << bits - 1).reshape(-1, *keys.shape)
+    sides, blocks = _split_at_each_bit(np.arange(lines), bits)
+    line_keys: Words = np.bitwise_xor.reduce(pads[blocks, sides, np.arange(bits)[:, None]])
+    return line_keys
+
+
+def _one_line_key(hasher: TweakedHash, keys: Words, lines: Indices) -> Words:
+    """From the chosen OT keys [bit, transfer], the key of each transfer's chosen line."""
+    count = keys.size // 2
+    sides, blocks = _split_at_each_bit(lines, len(keys))
+    tweaks = hasher.fresh_tweaks(sides.reshape(-1) * count + np.arange(count))
+    line_keys: Words = np.bitwise_xor.reduce(
+        hasher.block(keys, tweaks, blocks.reshape(-1)).reshape(keys.shape)
+    )
+    return line_keys
+
+
+def _all_pads(hasher: TweakedHash, line_keys: Words, length: int) -> Words:
+    """A word for each place on each line: [place // 2, line, transfer, place % 2]."""
+    tweaks = hasher.fresh_tweaks(np.arange(line_keys.size // 2))
+    return hasher.stretch(line_keys, tweaks, -(-length // 2)).reshape(-1, *line_keys.shape)
+
+
+def _one_pad(hasher: TweakedHash, line_keys: Words, lines: Indices, places: Indices) -> Words:
+    transfers = np.arange(len(lines))
+    tweaks = hasher.fresh_tweaks(lines * len(lines) + transfers)
+    return hasher.block(line_keys, tweaks, places // 2)[transfers, places % 2]
+
+
+@kernel(
+    "Tuple((u8[::1], i4[:, ::1], i8[::1], i8[::1])), Tuple((u8[::1], u8, u1[::1])), "
+    "u8[:, :, :, ::1], u8[:, :, :, ::1], u1[::1], i8"
+)
+def _seal(
+    tables: tuple[Words, NDArray[np.int32], Indices, Indices],
+    masking: tuple[Words, np.uint64, Bytes],
+    column_pads: Words,
+    row_pads: Words,
+    message: Bytes,
+    width: int,
+) -> None:
+    """Write one word of every entry, `width` bytes each, as [entry, transfer]."""
+    entries, slots, starts, views = tables
+    masks, top_bits, carries = masking
+    columns, transfers = column_pads.shape[1], starts.size
+    for slot in range(slots.shape[0]):
+        row, column = slot // columns, slot % columns
+        along_row = row_pads[column // 2, row, :, column % 2]
+        along_column = column_pads[row // 2, column, :, row % 2]
+        positions = slots[slot]
+        for transfer in range(transfers):
+            cell = np.uint64(slot * transfers + transfer)
+            entry = entries[np.uint64(starts[transfer] + positions[np.uint64(views[transfer])])]
+            # Adding without each field's top bit keeps a carry from crossing into the next field.
+            left, right = entry & ~top_bits, masks[transfer] & ~top_bits
+            total = left + right + carries[cell]
+            carries[cell] = ((left & right) | ((left | right) & ~total)) >> np.uint64(63)
+            total ^= (entry ^ masks[transfer]) & top_bits
+            total ^= along_row[transfer] ^ along_column[transfer]
+            # All eight bytes make one store. The next entry overwrites those beyond the width.
+            for byte in range(8):
+                message[cell * np.uint64(width) + np.uint64(byte)] = total >> np.uint64(8 * byte)
