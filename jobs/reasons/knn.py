@@ -1,1 +1,46 @@
 """Why a KNN job fails."""
+
+from jobs.errors import Fault, Reason
+
+INFINITE_VALUE = Reason(
+    "infinite-value",
+    Fault.BAD_INPUT,
+    "Column '{column}' at {party} holds an infinite value. Replace it, or leave the column out.",
+)
+TOO_FAR = Reason(
+    "too-far",
+    Fault.BAD_INPUT,
+    "A distance is too large to hold. Look for a stray huge value, or rescale its column.",
+)
+TOO_FEW_ROWS = Reason(
+    "too-few-rows",
+    Fault.BAD_INPUT,
+    "k is above the number of labelled rows that all parties hold and that may be neighbours. "
+    "Lower k.",
+)
+NOT_CLASSES = Reason(
+    "not-classes",
+    Fault.BAD_INPUT,
+    "The label '{column}' at {party} has fractions or over 100 classes. Use `task: regress`.",
+)
+NOT_A_QUANTITY = Reason(
+    "not-a-quantity",
+    Fault.BAD_INPUT,
+    "`task: regress` needs finite numbers in the label '{column}' at {party}. "
+    "Clean it, or use `task: classify`.",
+)
+UNKNOWN_QUERY = Reason(
+    "unknown-query",
+    Fault.BAD_INPUT,
+    "The query dataset at {party} lacks one of the job's `ids`. Its own log says which.",
+)
+NOT_A_FEATURE = Reason(
+    "not-a-feature",
+    Fault.BAD_INPUT,
+    "Column '{column}' is the id or the label, or is listed twice. Take it out of `features`.",
+)
+ID_NAME_TAKEN = Reason(
+    "id-name-taken",
+    Fault.BAD_INPUT,
+    "The id column '{column}' has the name of a result column. Use `rename` in the datasets.",
+)

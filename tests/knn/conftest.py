@@ -1,0 +1,11 @@
+import pytest
+
+from workers.protocols.knn import passes
+
+
+@pytest.fixture(autouse=True, scope="module")
+def shallow_first_pass():
+    """Send small tables through the passes that large ones take."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(passes, "_SMALL_JOB_PAIRS", 0)
+        yield

@@ -1,0 +1,30 @@
+"""What a KNN job discloses, in words, for run.json and the ledger."""
+
+from jobs.spec import Disclosure, KnnJob
+
+
+def disclosed(job: KnnJob) -> list[str]:
+    holder = job.label_party
+    sentences = [
+        "Every party learned the numbers of training rows and queries offered, and the ids of "
+        "those that all parties hold (so which common ids have a label)."
+    ]
+    if len(job.parties) > 2:
+        sentences.append(f"{holder} learned which of its ids each other party holds.")
+    if job.ids is not None:
+        sentences.append("Every party saw the ids listed in the job.")
+    if job.task == "classify":
+        sentences.append("Every party learned the number of classes.")
+    if job.protocol != "exact":
+        return [
+            *sentences,
+            f"{holder} learned each other party's distance from every query to every training "
+            f"row, transformed by {job.protocol} ({Disclosure.TRANSFORMED_DISTANCES}).",
+        ]
+    sentences.append("Every party learned which queries needed another pass.")
+    if Disclosure.NEIGHBOURS in job.disclosures:
+        opened = f"{max(job.k)} neighbours and their distances ({Disclosure.NEIGHBOURS})"
+    else:
+        what = "votes for each class" if job.task == "classify" else "sum of the neighbours' labels"
+        opened = f"{what}, for k = {', '.join(map(str, job.k))}"
+    return [*sentences, f"{holder} learned each query's {opened}."]

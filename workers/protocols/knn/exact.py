@@ -1,0 +1,111 @@
+"""The exact search: nominate, fetch, keep the k smallest, and certify that none was missed."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.knn import TOO_FAR
+from jobs.spec import Disclosure, KnnJob
+from workers.mpc import ring
+from workers.mpc.channel import Parties
+from workers.mpc.compare import is_negative
+from workers.mpc.gates import open_bits
+from workers.mpc.ot import Session
+from workers.mpc.prg import Bits, Words
+from workers.mpc.sharing import share_to_pair
+from workers.mpc.smallest import keep_smallest
+from workers.protocols.knn import candidates
+from workers.protocols.knn.distances import blocks, partial_distances
+from workers.protocols.knn.features import Rows, Space
+from workers.protocols.knn.nominate import Buckets, public_permutations
+from workers.protocols.knn.passes import Pass, plan_passes
+from workers.protocols.knn.tally import Tally
+
+# Words of candidates held at once. All parties must agree on it. A batch takes a few hundred
+# trips whatever its size, so larger batches wait less and take more memory.
+_BATCH_WORDS = 3 << 20
+# The share of a pass that goes to fetching, for the progress bar.
+_FETCHING = 0.7
+
+
+class ExactSearch:
+    """Finds each query's neighbours in the pooled table, and hands shares of them to a tally.
+
+    Inputs: each party gives its columns, and the label party its labels, through the tally.
+    Learns: everyone learns which queries needed another pass, and the label party what the tally
+        opens. The label party and the first other party compute on everyone's shares, so with
+        three or more parties those two must not collude.
+    Follows: the steps of CN114358311A (claims 3, 7, 8 and 9) with the transform replaced by
+        secret sharing. The certificate is the stopping rule of Fagin, Lotem and Naor (2001).
+    """
+
+    def __init__(self, parties: Parties, job: KnnJob, space: Space, tally: Tally) -> None:
+        self._parties, self._job, self._space, self._tally = parties, job, space, tally
+        others = [name for name in parties.names if name != job.label_party]
+        self._pair, self._bystanders = (job.label_party, others[0]), others[1:]
+
+    def run(self, progress: Callable[[float], None]) -> list[int]:
+        """Answer every query, and return how many went into each pass."""
+        rows, total = len(self._space.train), len(self._space.queries)
+        pending, entered = np.arange(total), []
+        permutations = public_permutations(rows)
+        for this in plan_passes(self._job, rows, total):
+            if not len(pending):
+                break
+            entered.append(len(pending))
+            buckets = Buckets(permutations, this.buckets) if this.buckets else None
+            fields, words = candidates.record_shape(this, self._tally.labels)
+            most = max(1, _BATCH_WORDS // (this.candidates * fields * words))
+            done, left = total - len(pending), []
+            for batch in np.array_split(pending, -(-len(pending) // most)):
+                shares = []
+                for block in blocks(len(batch), rows):
+                    shares.append(self._gather(this, buckets, batch[block]))
+                    progress((done + _FETCHING * block.stop) / total)
+                certified = self._settle(this, batch, shares)
+                left.append(batch[~certified])
+                done += int(certified.sum())
+            pending = np.concatenate(left)
+        if len(pending):
+            raise FedwarrenError(TOO_FAR)
+        return entered
+
+    def _gather(self, this: Pass, buckets: Buckets | None, queries: Rows) -> Words | None:
+        """The pair's shares of each query's candidates, with its bound as one more, last."""
+        distances = partial_distances(self._space, queries, this.fraction_bits)
+        if self._space.scaled and Disclosure.NEIGHBOURS not in self._job.disclosures:
+            # The order is the same without our least distance, and more queries fit a narrow key.
+            least = distances.min(axis=2, keepdims=True)
+            distances -= np.where(least < 2.0 ** (64 + this.fraction_bits), least, 0)
+        labels = self._tally.labels
+        if buckets is None:
+            found = candidates.all_rows(self._parties, this, labels, distances)
+        else:
+            found = candidates.nominated_rows(self._parties, this, labels, distances, buckets)
+        bounds = np.zeros_like(found.records[:, :1])
+        bounds[:, 0, 0] = found.bounds
+        shares = np.concatenate([found.records, bounds], axis=1)
+        return share_to_pair(self._parties, self._pair, "knn/candidates", shares)
+
+    def _settle(self, this: Pass, queries: Rows, by_block: list[Words | None]) -> Bits:
+        """Tally the queries whose k-th candidate is below the bound, and say which they were."""
+        name, channels = self._parties.name, self._parties.channels
+        if name in self._bystanders:
+            return (
+                channels[self._pair[0]]
+                .receive("knn/certified", np.uint8, queries.shape)
+                .astype(bool)
+            )
+        session = Session.on(channels[self._pair[name == self._pair[0]]])
+        shares = np.concatenate([block for block in by_block if block is not None])
+        by_block.clear()
+        nearest = keep_smallest(session, shares[:, :-1], max(self._job.k), this.key_bits)
+        margin = ring.subtract(nearest[:, -1, 0], shares[:, -1, 0])
+        certified = open_bits(session.channel, is_negative(session, margin, this.key_bits))
+        if name == self._pair[0]:
+            for bystander in self._bystanders:
+                channels[bystander].send("knn/certified", certified.view(np.uint8))
+        if certified.any():
+            self._tally.open(session, this, queries[certified], nearest[certified])
+        return certified

@@ -1,0 +1,146 @@
+"""One party's columns as coordinates of the training rows and the queries."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.data import DATE_COLUMN
+from jobs.reasons.knn import INFINITE_VALUE, NOT_A_FEATURE
+from jobs.spec import KnnJob
+from workers.protocols.dataset import Dataset, Kind, column_key
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some rows of a dataset, in id order."""
+
+    dataset: Dataset
+    rows: Rows
+
+
+@dataclass(frozen=True, repr=False)
+class Points:
+    """Rows as [column, row]: numbers with none missing, and training categories or -1."""
+
+    numbers: Floats
+    codes: NDArray[np.int32]
+
+    def __len__(self) -> int:
+        return int(self.numbers.shape[1])
+
+
+@dataclass(frozen=True, repr=False)
+class Space:
+    """A party's share of the pooled table. Differences in numbers are multiplied by `weights`."""
+
+    train: Points
+    queries: Points
+    weights: Floats
+    # For each query, the training row that is the query itself, or -1.
+    own_rows: Rows
+    manhattan: bool
+    scaled: bool
+
+
+def choose_features(job: KnnJob, party: str, train: Dataset) -> dict[str, list[str]]:
+    """Sort the party's columns into `numeric`, `text` and the `dates` that are left out."""
+    taken = {column_key(column) for column in [*job.id, job.label]}
+    named = job.features.get(party)
+    if isinstance(job.categorical, dict):
+        listed = job.categorical.get(party, [])
+        for column in listed:
+            train.kind(column)  # raises if it is missing
+    else:
+        listed = job.categorical
+    categorical = {column_key(column) for column in listed}
+
+    chosen: dict[str, list[str]] = {"numeric": [], "text": [], "dates": []}
+    defaults = [column for column in train.columns if column_key(column) not in taken]
+    for column in defaults if named is None else named:
+        if column_key(column) in taken:
+            raise FedwarrenError(NOT_A_FEATURE, column=column)
+        taken.add(column_key(column))
+        kind = train.kind(column)
+        if column_key(column) in categorical or kind == Kind.TEXT:
+            chosen["text"].append(column)
+        elif kind != Kind.DATE:
+            chosen["numeric"].append(column)
+        elif named is None:
+            chosen["dates"].append(column)
+        else:
+            raise FedwarrenError(DATE_COLUMN, column=column)
+    return chosen
+
+
+def build_space(
+    job: KnnJob, features: dict[str, list[str]], train: Sample, queries: Sample, own_rows: Rows
+) -> Space:
+    scaled = job.scale == "standard"
+    points = [
+        Points(
+            np.empty((len(features["numeric"]), len(sample.rows))),
+            np.empty((len(features["text"]), len(sample.rows)), np.int32),
+        )
+        for sample in (train, queries)
+    ]
+    weights = np.empty(len(features["numeric"]))
+    for index, column in enumerate(features["numeric"]):
+        for sample, target in zip((train, queries), points, strict=True):
+            target.numbers[index] = _finite_numbers(sample, column)
+        weights[index] = _condition(points[0].numbers[index], points[1].numbers[index], scaled)
+    for index, column in enumerate(features["text"]):
+        points[0].codes[index], points[1].codes[index] = _training_codes(train, queries, column)
+    return Space(points[0], points[1], weights, own_rows, job.metric == "manhattan", scaled)
+
+
+def _finite_numbers(sample: Sample, column: str) -> Floats:
+    values = sample.dataset.numbers(column)[sample.rows]
+    if (infinite := np.isinf(values)).any():
+        row = sample.rows[infinite].min() + 1
+        detail = f"Column '{column}' is infinite in data row {row}. Replace that value."
+        raise FedwarrenError(INFINITE_VALUE, detail, column=column)
+    return values
+
+
+def _condition(train: Floats, queries: Floats, scaled: bool) -> float:
+    """Fill missing values in place, and return the column's weight.
+
+    Values are only shifted or doubled, without rounding. Dividing them by the deviation would
+    round away the differences within a column that lies far from zero.
+    """
+    missing = np.isnan(train)
+    if missing.all():
+        train[:] = queries[:] = 0
+        return 0
+    low, high = float(np.nanmin(train)), float(np.nanmax(train))
+    if scaled and low == high:
+        train[:] = queries[:] = 0
+        return 0
+    with np.errstate(over="ignore", invalid="ignore"):  # a distance that overflows is capped later
+        # Numbers within a factor of two subtract exactly.
+        if high - low <= min(abs(low), abs(high)):
+            train -= low
+            queries -= low
+        if scaled:  # so that squares neither overflow nor vanish
+            exponent = -np.frexp(np.nanmax(np.abs(train)))[1]
+            np.ldexp(train, exponent, out=train)
+            np.ldexp(queries, exponent, out=queries)
+        present = train[~missing] if missing.any() else train
+        mean, weight = present.mean(), 1 / float(present.std()) if scaled else 1
+    train[missing] = queries[np.isnan(queries)] = mean
+    return weight
+
+
+def _training_codes(
+    train: Sample, queries: Sample, column: str
+) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    known, asked = train.dataset.categories(column), queries.dataset.categories(column)
+    codes = known.codes[train.rows]
+    code_of = {known.values[code]: code for code in np.unique(codes[codes >= 0]).tolist()}
+    recoded = np.array([*(code_of.get(value, -1) for value in asked.values), -1], np.int32)
+    return codes, recoded[asked.codes[queries.rows]]

@@ -1,0 +1,169 @@
+"""A KNN job from start to finish: align, search each shard of the queries, write the tables."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.alignment import NO_COMMON_IDS
+from jobs.reasons.knn import TOO_FEW_ROWS, UNKNOWN_QUERY
+from jobs.spec import KnnJob
+from workers.protocols.alignment import align
+from workers.protocols.dataset import ID_SEPARATOR, column_key, id_text
+from workers.protocols.knn.disclosed import disclosed
+from workers.protocols.knn.exact import ExactSearch
+from workers.protocols.knn.features import Rows, Sample, build_space, choose_features
+from workers.protocols.knn.labels import LabelCoding
+from workers.protocols.knn.metrics import metrics_table, scores_alone
+from workers.protocols.knn.tables import neighbours_table, predictions_table
+from workers.protocols.knn.tally import Neighbours, Targets, tally_for
+from workers.protocols.knn.transforms import search_transformed
+from workers.protocols.steps import Context, Outcome, State, Steps
+
+
+def prepare(job: KnnJob, context: Context) -> State:
+    """Find the training rows and the queries that every party holds.
+
+    Inputs: each party gives its ids. The label party gives only its labelled training rows, and
+        only the queries that the job asks for.
+    Learns: what `align` shows, for both sets of ids, and the number of classes.
+    Follows: claim 2 of CN114358311A.
+    """
+    parties, has_labels = context.parties, context.parties.name == job.label_party
+    train, query = context.datasets[job.train], context.datasets[job.query]
+    with context.phase("read"):
+        features = choose_features(job, parties.name, train)
+        for column in features["numeric"] + features["text"]:
+            query.kind(column)  # a missing column fails now, before anything is disclosed
+        train_ids = train.ids(job.id)
+        query_ids = train_ids if job.query == job.train else query.ids(job.id)
+        offered, asked = np.arange(train.rows), np.arange(query.rows)
+        if has_labels:
+            offered = np.flatnonzero(np.array(train.labels(job.label).is_valid()))
+            asked = _asked_rows(job, query_ids)
+
+    with context.phase("align"):
+        train_rows = offered[align(parties, _subset(train_ids, offered), job.label_party)]
+        if not len(train_rows):
+            raise FedwarrenError(NO_COMMON_IDS)
+        query_rows = asked[align(parties, _subset(query_ids, asked), job.label_party)]
+        own_rows = np.full(len(query_rows), -1)
+        if job.query == job.train:
+            own_rows = _places(train_rows, train.rows)[query_rows]
+        if max(job.k) > len(train_rows) - (own_rows >= 0).any():
+            raise FedwarrenError(TOO_FEW_ROWS)
+        classes = LabelCoding.fit(job, Sample(train, train_rows)).class_count if has_labels else 0
+        classes = parties.share_value("knn/classes", classes, int)[job.label_party]
+
+    # Each k of a list opens as much as a job of its own would.
+    context.charge_queries(len(query_rows) * len(job.k))
+    rows = {"train": train_rows, "queries": query_rows, "own": own_rows, "asked": asked}
+    return {"features": features, "classes": classes, **rows}
+
+
+def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
+    """Answer one shard of the queries."""
+    parties, has_labels = context.parties, context.parties.name == job.label_party
+    mine = np.array_split(np.arange(len(plan["queries"])), job.shards)[shard]
+    train = Sample(context.datasets[job.train], plan["train"])
+    queries = Sample(context.datasets[job.query], plan["queries"][mine])
+    with context.phase("read"):
+        space = build_space(job, plan["features"], train, queries, plan["own"][mine])
+        values = LabelCoding.fit(job, train).encode(train) if has_labels else None
+        targets = Targets(plan["classes"], values)
+
+    with context.phase("search"):
+        progress = partial(context.progress, "search")
+        if job.protocol == "exact":
+            tally = tally_for(job, targets, len(mine))
+            passes = ExactSearch(parties, job, space, tally).run(progress)
+        else:
+            tally, passes = Neighbours(job, targets, len(mine)), []
+            search_transformed(parties, job, space, tally, progress)
+
+    part: State = {"passes": passes}
+    if has_labels:
+        part["scores"] = tally.scores
+        if job.neighbours and isinstance(tally, Neighbours):
+            part |= {"rows": tally.rows, "distances": tally.distances}
+        if _has_label(job, queries) and (plan["features"]["numeric"] or plan["features"]["text"]):
+            with context.phase("count"):
+                part["alone"] = scores_alone(job, space, targets)
+    return part
+
+
+def finish(job: KnnJob, context: Context, plan: State, parts: Sequence[State]) -> Outcome:
+    """Build the label party's tables. Nothing is sent."""
+    deepest = max(len(part["passes"]) for part in parts)
+    facts = {
+        "training_rows": len(plan["train"]),
+        "matched_queries": len(plan["queries"]),
+        "features": plan["features"]["numeric"] + plan["features"]["text"],
+        "date_columns": plan["features"]["dates"],
+        "queries_by_pass": [
+            sum(sum(part["passes"][level : level + 1]) for part in parts)
+            for level in range(deepest)
+        ],
+    }
+    tables = {}
+    if context.parties.name == job.label_party:
+        with context.phase("count"):
+            tables = _tables(job, context, plan, parts)
+    return Outcome(tables, len(plan["train"]), disclosed(job), facts)
+
+
+def _tables(
+    job: KnnJob, context: Context, plan: State, parts: Sequence[State]
+) -> dict[str, pa.Table]:
+    train = Sample(context.datasets[job.train], plan["train"])
+    queries = Sample(context.datasets[job.query], plan["queries"])
+    asked = Sample(queries.dataset, plan["asked"])
+    matched = _places(queries.rows, queries.dataset.rows)[asked.rows]
+    joined = {
+        name: np.concatenate([part[name] for part in parts])
+        for name in parts[0]
+        if name != "passes"
+    }
+    coding, scores = LabelCoding.fit(job, train), joined["scores"]
+
+    tables = {"predictions": predictions_table(job, coding, asked, matched, scores[:, 0])}
+    if _has_label(job, queries) and not np.isnan(truth := coding.encode(queries)).all():
+        targets = Targets(plan["classes"], coding.encode(train))
+        tables["metrics"] = metrics_table(job, targets, truth, scores, joined.get("alone"))
+    if job.neighbours:
+        rows, distances = joined["rows"], joined["distances"]
+        tables["neighbours"] = neighbours_table(job, train, asked, matched, rows, distances)
+    return tables
+
+
+def _asked_rows(job: KnnJob, ids: pa.LargeStringArray) -> Rows:
+    if job.ids is None:
+        return np.arange(len(ids))
+    wanted = pa.array([id_text(parts) for parts in job.ids], pa.large_string())
+    rows = pc.index_in(wanted, ids)
+    if rows.null_count:
+        lacking = wanted.filter(rows.is_null())[0].as_py().replace(ID_SEPARATOR, ", ")
+        detail = f"Dataset '{job.query}' has no id '{lacking}'. Take it out of the job's `ids`."
+        raise FedwarrenError(UNKNOWN_QUERY, detail)
+    return np.unique(np.array(rows, np.int64))
+
+
+def _subset(ids: pa.LargeStringArray, rows: Rows) -> pa.LargeStringArray:
+    return ids if len(rows) == len(ids) else ids.take(rows)
+
+
+def _places(rows: Rows, count: int) -> Rows:
+    """For each of `count` rows, where it stands in `rows`, or -1."""
+    places = np.full(count, -1)
+    places[rows] = np.arange(len(rows))
+    return places
+
+
+def _has_label(job: KnnJob, sample: Sample) -> bool:
+    return column_key(job.label) in map(column_key, sample.dataset.columns)
+
+
+STEPS = Steps(prepare, work, finish)

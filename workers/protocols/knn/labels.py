@@ -1,0 +1,71 @@
+"""The label party's labels, as class numbers or as values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.knn import NOT_A_QUANTITY, NOT_CLASSES
+from jobs.spec import KnnJob
+from workers.protocols.knn.features import Floats, Sample
+
+MAX_CLASSES = 100
+
+
+@dataclass(frozen=True, repr=False)
+class LabelCoding:
+    """`classes` are the training rows' labels in order, or None for regression."""
+
+    column: str
+    classes: pa.Array | None
+
+    @classmethod
+    def fit(cls, job: KnnJob, train: Sample) -> "LabelCoding":
+        if job.task == "regress":
+            return cls(job.label, None)
+        classes = _whole_as_integers(pc.unique(_labels(train, job.label))).sort()
+        if pa.types.is_floating(classes.type) or len(classes) > MAX_CLASSES:
+            raise FedwarrenError(NOT_CLASSES, column=job.label)
+        return cls(job.label, classes)
+
+    @property
+    def class_count(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    def encode(self, sample: Sample) -> Floats:
+        """Each row's value or class number: NaN if it has no label, and -1 for a new class."""
+        labels = _labels(sample, self.column)
+        encoded = np.full(len(labels), np.nan)
+        if labels.null_count == len(labels):
+            return encoded
+        present = labels.drop_null()
+        if self.classes is not None:
+            # As text, since the training and query files may have typed the column differently.
+            names = self.classes.cast(pa.string())
+            found = pc.index_in(_whole_as_integers(present).cast(pa.string()), names)
+            values = np.array(found.fill_null(-1))
+        elif pa.types.is_integer(labels.type) or pa.types.is_floating(labels.type):
+            values = np.array(present)
+        elif pa.types.is_boolean(labels.type):
+            values = np.array(present.cast(pa.int8()))
+        else:
+            raise FedwarrenError(NOT_A_QUANTITY, column=self.column)
+        if np.isinf(values).any():
+            raise FedwarrenError(NOT_A_QUANTITY, column=self.column)
+        encoded[np.array(labels.is_valid())] = values
+        return encoded
+
+
+def _labels(sample: Sample, column: str) -> pa.Array:
+    return sample.dataset.labels(column).take(sample.rows)
+
+
+def _whole_as_integers(labels: pa.Array) -> pa.Array:
+    if not pa.types.is_floating(labels.type):
+        return labels
+    try:
+        return labels.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return labels

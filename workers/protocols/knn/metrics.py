@@ -1,0 +1,69 @@
+"""How good the predictions were, beside what the label party could have done without help."""
+
+import numpy as np
+import pyarrow as pa
+
+from jobs.spec import KnnJob
+from workers.protocols.knn.distances import blocks, nearest_rows, partial_distances
+from workers.protocols.knn.features import Floats, Space
+from workers.protocols.knn.passes import fraction_bits
+from workers.protocols.knn.tally import Neighbours, Targets
+
+_SCHEMA = pa.schema(
+    [("k", pa.int64()), ("metric", pa.string())]
+    + [(name, pa.float64()) for name in ("value", "baseline", "alone")]
+)
+
+
+def scores_alone(job: KnnJob, space: Space, targets: Targets) -> Floats:
+    """The same KNN on the label party's own columns. Nothing is sent."""
+    tally, bits = Neighbours(job, targets, len(space.queries)), fraction_bits(job)
+    for block in blocks(len(space.queries), len(space.train)):
+        queries = np.arange(block.start, block.stop)
+        distances = partial_distances(space, queries, bits)
+        rows = nearest_rows(distances, max(job.k))
+        tally.record(queries, rows, np.take_along_axis(distances[:, 0], rows, axis=1) * 2.0**-bits)
+    return tally.scores
+
+
+def metrics_table(
+    job: KnnJob, targets: Targets, truth: Floats, scores: Floats, alone: Floats | None
+) -> pa.Table:
+    """Measure the queries that have a label. The baseline always gives the training average."""
+    assert targets.values is not None
+    known = ~np.isnan(truth)
+    if targets.classes:
+        counts = np.bincount(targets.values.astype(np.int64), minlength=targets.classes)
+        measure, average = _classification, counts / counts.sum()
+    else:
+        measure, average = _regression, targets.values.mean(keepdims=True)
+    baseline = measure(truth[known], np.tile(average, (known.sum(), 1)))
+    rows = []
+    for index, k in enumerate(job.k):
+        own = {} if alone is None else measure(truth[known], alone[known, index])
+        for metric, value in measure(truth[known], scores[known, index]).items():
+            figures = {"value": value, "baseline": baseline[metric], "alone": own.get(metric)}
+            rows.append({"k": k, "metric": metric, **figures})
+    return pa.Table.from_pylist(rows, _SCHEMA)
+
+
+def _classification(truth: Floats, scores: Floats) -> dict[str, float | None]:
+    figures: dict[str, float | None] = {"accuracy": float((scores.argmax(axis=1) == truth).mean())}
+    if scores.shape[1] != 2:
+        return figures
+    if not ((truth == 0).any() and (truth == 1).any()):
+        return figures | {"auc": None, "ks": None}
+    # The ROC curve has a point for each distinct score, from the highest down.
+    _, levels = np.unique(-scores[:, 1], return_inverse=True)
+    false, true = (
+        np.concatenate([[0], np.bincount(levels, truth == label).cumsum() / (truth == label).sum()])
+        for label in (0, 1)
+    )
+    return figures | {"auc": float(np.trapezoid(true, false)), "ks": float(abs(true - false).max())}
+
+
+def _regression(truth: Floats, scores: Floats) -> dict[str, float | None]:
+    errors = scores[:, 0] - truth
+    squared = float((errors**2).mean())
+    r2 = 1 - squared / float(truth.var()) if truth.min() < truth.max() else None
+    return {"rmse": squared**0.5, "mae": float(abs(errors).mean()), "r2": r2}

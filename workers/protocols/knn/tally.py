@@ -1,0 +1,166 @@
+"""From a query's neighbours to its scores, which only the label party sees."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from jobs.spec import Disclosure, KnnJob
+from workers.mpc import fetch, ring
+from workers.mpc.ot import Session
+from workers.mpc.prg import Words
+from workers.protocols.knn.candidates import Labels
+from workers.protocols.knn.features import Floats, Rows
+from workers.protocols.knn.passes import Pass
+
+# A label is rounded to this many bits of the largest, so means keep a float's precision unless
+# the labels span twelve orders of magnitude.
+_MAGNITUDE_BITS = 92
+
+
+@dataclass(frozen=True, repr=False)
+class Targets:
+    """The training rows' class numbers, or their values if `classes` is 0."""
+
+    classes: int
+    values: Floats | None  # None at every party but the label party
+
+
+class Tally(ABC):
+    """Collects the answers to a shard's queries. They stay zero at the other parties."""
+
+    def __init__(self, job: KnnJob, targets: Targets, queries: int) -> None:
+        self._job, self._targets = job, targets
+        # [query, k of the job, class]: each class's share of the vote, or one mean.
+        self.scores = np.zeros((queries, len(job.k), targets.classes or 1))
+        self.labels = Labels(job.label_party, 0, None)
+
+    @abstractmethod
+    def open(self, session: Session, this: Pass, queries: Rows, nearest: Words) -> None:
+        """Score queries from shares of their sorted neighbours, [query, rank, field, word]."""
+
+    def _open_sums(self, session: Session, shares: Words, bits: int) -> Words | None:
+        """Show the label party the sums over the first k ranks, for each k of the job."""
+        sums = shares.copy()
+        for rank in range(1, sums.shape[1]):
+            sums[:, rank] = ring.add(sums[:, rank - 1], sums[:, rank])
+        return self._open(session, sums[:, np.array(self._job.k) - 1], bits)
+
+    def _open(self, session: Session, shares: Words, bits: int) -> Words | None:
+        shares = ring.truncate(shares, bits)
+        if session.channel.name != self._job.label_party:
+            session.channel.send("knn/open", shares)
+            return None
+        theirs = session.channel.receive("knn/open", np.uint64, shares.shape)
+        return ring.truncate(ring.add(shares, theirs), bits)
+
+
+class Votes(Tally):
+    """Counts the neighbours in each class.
+
+    Inputs: shares of each neighbour's class number.
+    Learns: the label party gets the counts, but not which neighbour, or which rank, gave which.
+    Follows: claim 9 of CN114358311A. A class becomes 0/1 indicators through the OT table look-up
+        of Dessouky et al., "Pushing the Communication Barrier in Secure Computation" (2017).
+    """
+
+    def __init__(self, job: KnnJob, targets: Targets, queries: int) -> None:
+        super().__init__(job, targets, queries)
+        numbers = None if targets.values is None else ring.from_floats(targets.values, 1)
+        self.labels = Labels(job.label_party, max(1, (targets.classes - 1).bit_length()), numbers)
+
+    def open(self, session: Session, this: Pass, queries: Rows, nearest: Words) -> None:
+        size, classes = 1 << self.labels.bits, self._targets.classes
+        count_bits = max(self._job.k).bit_length()
+        fields = fetch.Fields([count_bits] * classes)
+        shares = (nearest[:, :, 1, 0].reshape(-1) % size).astype(np.int64)
+        if self.labels.values is None:
+            indicators = fetch.collect(session, fetch.request(session, shares, size), fields)
+        else:
+            entries = fields.pack(list(np.eye(classes, size, dtype=np.uint64)[..., None]))
+            rotations = (np.add.outer(np.arange(size), np.arange(size)) % size).astype(np.int32)
+            tables = fetch.Tables(entries, rotations, np.zeros_like(shares), views=shares)
+            indicators = fetch.respond(session, tables, fields)
+        by_rank = np.stack(indicators, axis=1).reshape(len(queries), -1, classes, 1)
+        if (counts := self._open_sums(session, by_rank, count_bits)) is not None:
+            self.scores[queries] = counts[..., 0] / np.array(self._job.k)[:, None]
+
+
+class Means(Tally):
+    """Averages the neighbours' labels.
+
+    Inputs: shares of each neighbour's label, in fixed point at a scale known to the label party.
+    Learns: the label party gets their sum, and nothing else.
+    Follows: claim 9 of CN114358311A.
+    """
+
+    def __init__(self, job: KnnJob, targets: Targets, queries: int) -> None:
+        super().__init__(job, targets, queries)
+        bits, numbers = _MAGNITUDE_BITS + 1 + max(job.k).bit_length(), None
+        if targets.values is not None:
+            self._exponent = math.frexp(np.abs(targets.values).max())[1] - _MAGNITUDE_BITS
+            whole = np.rint(np.ldexp(targets.values, -self._exponent))
+            above, below = (ring.from_floats(np.maximum(side, 0), 2) for side in (whole, -whole))
+            numbers = ring.truncate(ring.subtract(above, below), bits)
+        self.labels = Labels(job.label_party, bits, numbers)
+
+    def open(self, session: Session, this: Pass, queries: Rows, nearest: Words) -> None:
+        bits = self.labels.bits
+        if (sums := self._open_sums(session, nearest[:, :, 1], bits)) is not None:
+            is_negative = ring.shift_left(sums, 1 - bits, 1) != 0
+            negated = ring.truncate(ring.subtract(np.zeros_like(sums), sums), bits)
+            means = ring.to_floats(np.where(is_negative, negated, sums)) / self._job.k
+            self.scores[queries] = np.ldexp(means[..., None], self._exponent) * (
+                1 - 2 * is_negative
+            )
+
+
+class Neighbours(Tally):
+    """Shows the label party the neighbours themselves, and it scores them alone.
+
+    Inputs: shares of each neighbour's key.
+    Learns: the label party gets each neighbour's row and distance. Less its own part, that is
+        the others' part of the distance. This needs the `neighbours` disclosure.
+    Follows: claims 8 and 9 of CN114358311A.
+    """
+
+    def __init__(self, job: KnnJob, targets: Targets, queries: int) -> None:
+        super().__init__(job, targets, queries)
+        self.rows = np.zeros((queries, max(job.k)), np.int64)
+        self.distances = np.zeros((queries, max(job.k)))
+
+    def open(self, session: Session, this: Pass, queries: Rows, nearest: Words) -> None:
+        if (keys := self._open(session, nearest[:, :, 0], this.key_bits)) is not None:
+            rows = (keys[..., 0] % np.uint64(1 << this.row_bits)).astype(np.int64)
+            units = ring.to_floats(ring.shift_left(keys, -this.row_bits, keys.shape[-1]))
+            self.record(queries, rows, np.ldexp(units, -this.fraction_bits))
+
+    def record(self, queries: Rows, rows: Rows, sums: Floats) -> None:
+        """Score queries from their sorted neighbours and sums of partial distances."""
+        assert self._targets.values is not None
+        sums = np.maximum(sums, 0)  # `dispersion_weighted` can push the nearest below zero
+        distances = sums if self._job.metric == "manhattan" else np.sqrt(sums)
+        self.rows[queries], self.distances[queries] = rows, distances
+        weights = np.ones(rows.shape)
+        if self._job.weights == "distance":
+            # As in scikit-learn, rows at distance 0 take the whole vote.
+            with np.errstate(divide="ignore"):
+                weights = np.where(distances[:, :1] == 0, distances == 0, 1 / distances)
+        values = self._targets.values[rows]
+        for index, k in enumerate(self._job.k):
+            totals = weights[:, :k].sum(axis=1, keepdims=True)
+            if self._targets.classes:
+                votes = np.zeros((len(rows), self._targets.classes))
+                cells = (np.arange(len(rows))[:, None], values[:, :k].astype(np.int64))
+                np.add.at(votes, cells, weights[:, :k])
+            else:
+                votes = (values[:, :k] * weights[:, :k]).sum(axis=1, keepdims=True)
+            self.scores[queries, index] = votes / totals
+
+
+def tally_for(job: KnnJob, targets: Targets, queries: int) -> Tally:
+    """The tally that opens the least that the job needs."""
+    if Disclosure.NEIGHBOURS in job.disclosures:
+        return Neighbours(job, targets, queries)
+    return (Votes if targets.classes else Means)(job, targets, queries)
