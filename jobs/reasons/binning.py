@@ -1,1 +1,85 @@
 """Why a binning job fails."""
+
+from jobs.errors import Fault, Reason
+
+TOO_MANY_BINS = Reason(
+    "too-many-bins",
+    Fault.BAD_INPUT,
+    "A feature may have at most 100 bins and 100 special values. "
+    "Ask for fewer, or have every party allow `small-bins`, which raises both to 1000.",
+)
+NO_FEATURES = Reason(
+    "no-features",
+    Fault.BAD_INPUT,
+    "The dataset has no column to bin besides its id, label and dates. "
+    "Check its columns and its `separator`.",
+)
+TWO_ROLES = Reason(
+    "two-roles",
+    Fault.BAD_INPUT,
+    "The job uses column '{column}' twice. A column is the id, the label or a feature, and a "
+    "feature takes only one of `cuts`, `ranges` and `categorical`. Remove one use.",
+)
+TYPES_DIFFER = Reason(
+    "types-differ",
+    Fault.BAD_INPUT,
+    "Column '{column}' holds numbers in one party's dataset and text in another. "
+    "Clean it, add its markers to `missing`, or list it as `categorical`.",
+)
+CUTS_ON_TEXT = Reason(
+    "cuts-on-text",
+    Fault.BAD_INPUT,
+    "Column '{column}' holds text, so it cannot have `cuts` or `ranges`. Remove them.",
+)
+BAD_SPECIAL = Reason(
+    "bad-special",
+    Fault.BAD_INPUT,
+    "The special values of '{column}' must all differ, and be numbers if it is numeric. "
+    "Correct them.",
+)
+SCREENING_NEEDS_LABEL = Reason(
+    "screening-needs-label",
+    Fault.BAD_INPUT,
+    "`top` and `max_corr` rank features by IV, which needs a `label`. Name one, or remove them.",
+)
+UNNAMED_EVENT = Reason(
+    "unnamed-event",
+    Fault.BAD_INPUT,
+    "Label '{column}' at {party} is not 0/1, true/false or yes/no. "
+    "Name the value that counts as the `event`.",
+)
+EVENT_NOT_FOUND = Reason(
+    "event-not-found",
+    Fault.BAD_INPUT,
+    "Label '{column}' at {party} lacks the job's `event`, or has more than two values and too "
+    "few rows on one side of it. Check the spelling, or make the label 0/1.",
+)
+ONE_CLASS = Reason(
+    "one-class",
+    Fault.BAD_INPUT,
+    "Label '{column}' needs both events and non-events among the parties' rows. "
+    "Check `event`, or leave out `label`.",
+)
+TOO_MUCH_TO_MERGE = Reason(
+    "too-much-to-merge",
+    Fault.BAD_INPUT,
+    "'{column}' has too many categories or bins to merge within these limits. "
+    "Leave it out, lower `bins` or `max_bins`, or raise `min_share`.",
+)
+NO_BINS = Reason(
+    "no-bins",
+    Fault.BAD_INPUT,
+    "This is not the result of a binning job that this release can read. "
+    "Give the folder that holds the job's run.json.",
+)
+CUTS_UNPUBLISHED = Reason(
+    "cuts-unpublished",
+    Fault.BAD_INPUT,
+    "This job ran with `publish_cuts: false`, so its bins cannot be applied or exported. "
+    "Use its `binned` table, or run it again with published cuts.",
+)
+NO_WOE = Reason(
+    "no-woe",
+    Fault.BAD_INPUT,
+    "This job had no `label`, so its bins have no WOE. Encode them as bin numbers.",
+)

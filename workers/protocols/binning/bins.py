@@ -1,0 +1,153 @@
+"""A job's bins, and the one way that rows are put into them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pydantic import BaseModel, PlainSerializer, ValidationError
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE
+from workers.protocols.dataset import Dataset
+
+MISSING = -1
+
+Encoding = Literal["bin", "woe"]
+Codes = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+# JSON has no infinity, and -inf can be a cut.
+Cut = Annotated[float, PlainSerializer(lambda cut: cut if math.isfinite(cut) else str(cut))]
+
+# Rows handled at a time, so that every pass over them finds them in the processor's cache.
+BLOCK_ROWS = 1 << 16
+# Up to this many cuts, comparing every value with each beats a binary search.
+_FEW_CUTS = 100
+
+
+def as_number(text: str) -> float | None:
+    """The number that a cell spells, if any."""
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return None if math.isnan(number) else number
+
+
+class FeatureBins(BaseModel, frozen=True, defer_build=True):
+    """One feature's bins: ranges if it has `cuts`, and otherwise categories."""
+
+    name: str
+    holds_numbers: bool = True
+    cuts: list[Cut] | None = None
+    # The bin of each named category, and of all the rest.
+    categories: dict[str, int] = {}
+    other: int = 0
+    # The bin of each special value, in the job's order: MISSING if it was too rare for its own.
+    special: dict[str, int] = {}
+    # For every bin that the `bins` table lists. The values are None if the job had no label.
+    woe: dict[int, float | None] = {}
+
+    @property
+    def numbers(self) -> range:
+        """Every bin number that a row could get, listed or not."""
+        last = self.other if self.cuts is None else len(self.cuts)
+        return range(MISSING - len(self.special), last + 1)
+
+    def assign(self, dataset: Dataset) -> Codes:
+        """Each row's bin number."""
+        if self.cuts is None:
+            codes, values = dataset.categories(self.name)
+            # A missing cell has code -1, which picks the last entry.
+            return np.array([*self.bins_of(values), MISSING], self._code_type)[codes]
+        column = dataset.numbers(self.name)
+        bins = np.zeros(len(column), self._code_type)
+        cuts = np.array(self.cuts)
+        for start in range(0, len(column), BLOCK_ROWS):
+            self._place(column[start : start + BLOCK_ROWS], cuts, bins[start : start + BLOCK_ROWS])
+        return bins
+
+    def bins_of(self, categories: Sequence[str]) -> list[int]:
+        """The bin of each value of a categorical feature."""
+        key = as_number if self.holds_numbers else str
+        special = {key(value): number for value, number in self.special.items()}
+        return [special.get(key(c), self.categories.get(c, self.other)) for c in categories]
+
+    def look_up(self, table: NDArray[Any], codes: Codes) -> NDArray[Any]:
+        """Each row's entry in a table that has one for each of `numbers`."""
+        # Rolled, so that the negative bins index from the end.
+        by_code = np.roll(table, self.numbers.start)
+        entries = np.empty(len(codes), table.dtype)
+        for start in range(0, len(codes), BLOCK_ROWS):
+            entries[start : start + BLOCK_ROWS] = by_code.take(codes[start : start + BLOCK_ROWS])
+        return entries
+
+    def woe_table(self) -> Floats:
+        """The WOE of each of `numbers`, with 0 for a bin that is not listed."""
+        if None in self.woe.values():
+            raise FedwarrenError(NO_WOE)
+        return np.array([self.woe.get(number, 0.0) for number in self.numbers])
+
+    def encode(self, codes: Codes, encoding: Encoding) -> pa.Array:
+        """A column of the `binned` table."""
+        if encoding == "bin":
+            return to_arrow(codes.astype(self._code_type, copy=False))
+        return to_arrow(self.look_up(self.woe_table(), codes))
+
+    def count_unlisted(self, codes: Codes) -> int:
+        """How many rows fall in a bin that held none of the job's rows."""
+        is_unlisted = np.array([number not in self.woe for number in self.numbers])
+        return int(np.count_nonzero(self.look_up(is_unlisted, codes)))
+
+    @property
+    def _code_type(self) -> np.dtype[Any]:
+        return np.min_scalar_type(min(self.numbers.start, -self.numbers.stop))
+
+    def _place(self, values: Floats, cuts: Floats, bins: Codes) -> None:
+        if len(cuts) <= _FEW_CUTS:
+            for cut in cuts:
+                bins += (values > cut).view(np.int8)
+        else:
+            bins[:] = np.searchsorted(cuts, values)
+        for value, number in self.special.items():
+            bins[values == float(value)] = number
+        bins[np.isnan(values)] = MISSING
+
+
+class Bins(BaseModel, frozen=True, defer_build=True):
+    """A finished job's bins, as run.json keeps them under `model`."""
+
+    version: Literal[1] = 1
+    id: str | None = None
+    features: list[FeatureBins]
+
+    @classmethod
+    def from_run(cls, run: Mapping[str, Any]) -> Self:
+        """Read the bins from a job's run.json, or from its outcome's facts."""
+        if "model" in run and run["model"] is None:
+            raise FedwarrenError(CUTS_UNPUBLISHED)
+        try:
+            return cls.model_validate(run.get("model"))
+        except ValidationError:
+            raise FedwarrenError(NO_BINS) from None
+
+    def assign(self, dataset: Dataset) -> list[Codes]:
+        """Each feature's bin numbers for the dataset's rows."""
+        return [feature.assign(dataset) for feature in self.features]
+
+    def binned(self, dataset: Dataset, codes: Sequence[Codes], encoding: Encoding) -> pa.Table:
+        """The `binned` table of a dataset, from its bin numbers."""
+        columns = {self.id: dataset.id_column(self.id)} if self.id else {}
+        for feature, numbers in zip(self.features, codes, strict=True):
+            columns[feature.name] = feature.encode(numbers, encoding)
+        return pa.table(columns)
+
+
+def to_arrow(array: NDArray[Any]) -> pa.Array:
+    """Wrap a contiguous numeric array. `pa.array` would import pandas to do it."""
+    kind = pa.from_numpy_dtype(array.dtype)
+    return pa.Array.from_buffers(kind, len(array), [None, pa.py_buffer(array)])

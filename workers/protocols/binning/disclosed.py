@@ -1,0 +1,28 @@
+"""What a job showed each party beyond its tables, in words for run.json."""
+
+from jobs.spec import BinningJob
+from workers.protocols.binning.plan import Plan
+
+
+def list_disclosures(job: BinningJob, plan: Plan) -> list[str]:
+    is_pair = len(job.parties) == 2
+    searched = bool(plan.searched)
+    has_given_cuts = any(feature.cuts for feature in plan.features)
+    has_categories = any(feature.cuts is None for feature in plan.features)
+    learned = {
+        "the column names and types, and every party's row count": True,
+        "how many pooled rows lie below and at each quantile": searched,
+        "the value at each quantile": searched and not is_pair,
+        "the other party's value at every position that the search probed": searched
+        and job.protocol == "clear",
+        "which given cuts passed the floor": has_given_cuts,
+        "the categories that each party holds at least the floor of": has_categories,
+        "the bins and their pooled counts as they were before merging": job.merge != "none",
+        "the pooled count of the `compare` dataset in each bin": job.compare is not None,
+        "the pooled correlations of the WOE columns that passed the other screens": bool(
+            job.select and job.select.max_corr is not None
+        ),
+        "the other party's part of every pooled count, by taking away its own": is_pair,
+        "bins of as few as one row, since all allow `small-bins`": plan.floor == 1,
+    }
+    return [f"Each party learned {what}." for what, applies in learned.items() if applies]

@@ -1,0 +1,87 @@
+"""Merging a feature's fine bins, from their pooled counts."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.binning import TOO_MUCH_TO_MERGE
+from jobs.spec import BinningJob
+from workers.protocols.binning.bins import FeatureBins, Floats, Ints
+from workers.protocols.binning.labels import EVENT, NON_EVENT
+from workers.protocols.binning.shapes import Limits, TooLarge, best_boundaries
+from workers.protocols.binning.statistics import event_rates
+
+MOST_CATEGORIES = 5000
+# Chi-squared with one degree of freedom exceeds this one time in twenty.
+_DIFFERENT = 3.841458820694124
+
+
+def merge(job: BinningJob, feature: FeatureBins, counts: Ints) -> Ints:
+    """The new number of each bin from 0 up, given the counts of all the feature's bins."""
+    fine = counts[-feature.numbers.start :]
+    fewest_rows = math.ceil(Fraction(str(job.min_share)) * int(counts.sum()))
+    totals = counts.sum(axis=0)
+    limits = Limits(fewest_rows, job.max_bins or len(fine), totals[EVENT], totals[NON_EVENT])
+    try:
+        if feature.cuts is None:
+            return _group_categories(job.merge, fine, limits)
+        return _join_neighbours(job.merge, fine, limits)
+    except TooLarge:
+        raise FedwarrenError(TOO_MUCH_TO_MERGE, column=feature.name) from None
+
+
+def _join_neighbours(method: str, fine: Ints, limits: Limits) -> Ints:
+    starts = _chi_merge(fine, limits) if method == "chi" else best_boundaries(method, fine, limits)
+    return np.searchsorted(starts, np.arange(len(fine)), "right") - 1
+
+
+def _group_categories(method: str, fine: Ints, limits: Limits) -> Ints:
+    """Join categories that are neighbours by event rate. The `other` bin stays last."""
+    if len(fine) > MOST_CATEGORIES + 1:
+        raise TooLarge
+    occupied = np.flatnonzero(fine.any(axis=1))
+    rates = event_rates(fine[occupied, EVENT], fine[occupied, NON_EVENT])
+    order = occupied[np.argsort(rates, kind="stable")]
+    groups = np.full(len(fine), -1)
+    if len(order):
+        groups[order] = _join_neighbours(
+            method if method == "chi" else "rising", fine[order], limits
+        )
+    in_order = dict.fromkeys([*groups[groups != groups[-1]].tolist(), int(groups[-1])])
+    number = {group: place for place, group in enumerate(in_order)}
+    return np.array([number[group] for group in groups.tolist()])
+
+
+def _chi_merge(fine: Ints, limits: Limits) -> Ints:
+    """Where the merged bins start.
+
+    Follows: Kerber, "ChiMerge: Discretization of Numeric Attributes" (1992).
+    """
+    starts, counts = np.arange(len(fine)), fine.astype(np.float64)
+    rows = counts.sum(axis=1)
+    while len(starts) > 1:
+        unlikeness = _chi_squared(counts[:, EVENT], counts[:, NON_EVENT])
+        if unlikeness.min() >= _DIFFERENT and len(starts) <= limits.most_bins:
+            is_small = rows < limits.fewest_rows
+            if not is_small.any():
+                break
+            unlikeness[~(is_small[:-1] | is_small[1:])] = np.inf
+        left = int(unlikeness.argmin())
+        counts[left] += counts[left + 1]
+        rows[left] += rows[left + 1]
+        counts, rows = np.delete(counts, left + 1, axis=0), np.delete(rows, left + 1)
+        starts = np.delete(starts, left + 1)
+    return starts
+
+
+def _chi_squared(events: Floats, non_events: Floats) -> Floats:
+    """Pearson's statistic for each bin and the next, and 0 where a margin is empty."""
+    size = events + non_events
+    margins = (size[:-1] * size[1:]) * (
+        (events[:-1] + events[1:]) * (non_events[:-1] + non_events[1:])
+    )
+    difference = events[:-1] * non_events[1:] - events[1:] * non_events[:-1]
+    statistic: Floats = (size[:-1] + size[1:]) * difference**2 / np.maximum(margins, 1)
+    return statistic

@@ -1,0 +1,202 @@
+"""Agreeing on which columns to bin, and how."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import TypeVar
+
+import numpy as np
+from pydantic import BaseModel
+
+from jobs.errors import FedwarrenError
+from jobs.reasons import binning as reasons
+from jobs.reasons.data import MISSING_COLUMN
+from jobs.spec import MAX_BINS, BinningJob, Disclosure
+from workers.protocols.binning.bins import MISSING, FeatureBins, as_number
+from workers.protocols.binning.pool import Pool
+from workers.protocols.dataset import Dataset, Kind, column_key
+from workers.protocols.steps import Context
+
+FLOOR = 10
+MOST_BINS = 100
+
+T = TypeVar("T")
+
+# A party's row count and column names, for each of the job's datasets.
+Outline = list[tuple[int, list[str]]]
+
+
+class Plan(BaseModel, frozen=True, defer_build=True):
+    """What all parties know before any value is looked at."""
+
+    floor: int
+    most_bins: int
+    # Each party's rows in the job's dataset, and the most that any has in `compare`.
+    rows: list[int]
+    most_compare_rows: int
+    # With no cuts or categories yet, but for the cuts that the job gives.
+    features: list[FeatureBins]
+    # The names of the features whose cuts are to be searched for.
+    searched: set[str]
+    dates: list[str]
+
+
+def agree_on_plan(job: BinningJob, context: Context) -> Plan:
+    """Match the parties' columns with each other and with the job.
+
+    Inputs: each party gives its datasets' row counts, column names and column types.
+    Learns: everyone gets the row counts and the names (only those in the job, if it lists its
+        features), and whether each feature is numeric, text or a date at some party. No one
+        learns that a party's column is empty.
+    """
+    floor, most_bins = (
+        (1, MAX_BINS) if Disclosure.SMALL_BINS in context.allowed else (FLOOR, MOST_BINS)
+    )
+    _check_job(job, most_bins)
+    datasets = [context.datasets[name] for name in job.datasets]
+    named = [*(job.features or []), *job.special, *job.categorical, *job.cuts, *job.ranges]
+    roles = [column for column in (job.id, job.label) if column]
+    own = [(dataset.rows, _shown_columns(job, dataset, named + roles)) for dataset in datasets]
+    outlines = context.parties.share_value("binning/outline", own, Outline)
+    _require(outlines, named + roles, datasets=1)
+
+    # The first spelling wins: the job's, and then the parties' in name order.
+    spelling: dict[str, str] = {}
+    found = [column for outline in outlines.values() for column in outline[0][1]]
+    for column in named + found:
+        spelling.setdefault(column_key(column), column)
+    taken = _keys(roles)
+    keys = [
+        key for key in dict.fromkeys(map(column_key, job.features or found)) if key not in taken
+    ]
+    with context.phase("read"):
+        own_kinds = [_own_kinds(datasets, key) for key in keys]
+    kinds = _pool_kinds(Pool(context.parties), own_kinds)
+
+    categorical = _keys(job.categorical)
+    is_wanted = [
+        job.features is not None or key in categorical or Kind.DATE not in kind
+        for key, kind in zip(keys, kinds, strict=True)
+    ]
+    names = [spelling[key] for key, wanted in zip(keys, is_wanted, strict=True) if wanted]
+    if not names:
+        raise FedwarrenError(reasons.NO_FEATURES)
+    _require(outlines, names, len(datasets))
+
+    special, given = _by_key(job.special), _given_cuts(job)
+    features = []
+    for key, own_kind, kind, wanted in zip(keys, own_kinds, kinds, is_wanted, strict=True):
+        if wanted:
+            if key not in categorical:
+                _check_kinds(spelling[key], datasets, own_kind, kind, key in given)
+            holds_numbers = kind <= {Kind.NUMERIC}
+            is_ranged = holds_numbers and key not in categorical
+            features.append(
+                FeatureBins(
+                    name=spelling[key],
+                    holds_numbers=holds_numbers,
+                    cuts=given.get(key, []) if is_ranged else None,
+                    special=_special_bins(spelling[key], special.get(key, []), holds_numbers),
+                )
+            )
+    return Plan(
+        floor=floor,
+        most_bins=most_bins,
+        rows=[outline[0][0] for outline in outlines.values()],
+        most_compare_rows=max(outline[-1][0] for outline in outlines.values()),
+        features=features,
+        searched={f.name for f in features if f.cuts == [] and column_key(f.name) not in given},
+        dates=[spelling[key] for key, wanted in zip(keys, is_wanted, strict=True) if not wanted],
+    )
+
+
+def _check_job(job: BinningJob, most_bins: int) -> None:
+    sizes = [len(cuts) + 1 for cuts in job.cuts.values()] + list(map(len, job.special.values()))
+    if max([job.bins, *sizes]) > most_bins:
+        raise FedwarrenError(reasons.TOO_MANY_BINS)
+    if job.label is None and job.select and (job.select.top or job.select.max_corr is not None):
+        raise FedwarrenError(reasons.SCREENING_NEEDS_LABEL)
+    roles = [column for column in (job.id, job.label) if column]
+    for columns in (
+        [*roles, *(job.features or [])],
+        [*job.cuts, *job.ranges, *job.categorical],
+        list(job.special),
+    ):
+        seen = set()
+        for column in columns:
+            if column_key(column) in seen:
+                raise FedwarrenError(reasons.TWO_ROLES, column=column)
+            seen.add(column_key(column))
+
+
+def _shown_columns(job: BinningJob, dataset: Dataset, named: list[str]) -> list[str]:
+    keys = _keys(named)
+    return [c for c in dataset.columns if job.features is None or column_key(c) in keys]
+
+
+def _require(outlines: Mapping[str, Outline], columns: list[str], datasets: int) -> None:
+    for party, outline in outlines.items():
+        for _, held in outline[:datasets]:
+            keys = _keys(held)
+            for column in columns:
+                if column_key(column) not in keys:
+                    raise FedwarrenError(MISSING_COLUMN, party=party, column=column)
+
+
+def _own_kinds(datasets: list[Dataset], key: str) -> list[Kind]:
+    """A column's kind in each dataset, with EMPTY where it is absent."""
+    kinds = []
+    for dataset in datasets:
+        try:
+            kinds.append(dataset.kind(key))
+        except FedwarrenError as error:
+            if error.reason is not MISSING_COLUMN:
+                raise
+            kinds.append(Kind.EMPTY)
+    return kinds
+
+
+def _pool_kinds(pool: Pool, own_kinds: list[list[Kind]]) -> list[set[Kind]]:
+    options = [kind for kind in Kind if kind is not Kind.EMPTY]
+    own = np.array([[kind in kinds for kind in options] for kinds in own_kinds], np.bool_)
+    found = pool.anyone("binning/kinds", own)
+    return [
+        {kind for kind, is_found in zip(options, row, strict=True) if is_found} for row in found
+    ]
+
+
+def _check_kinds(
+    name: str, datasets: list[Dataset], own: list[Kind], pooled: set[Kind], has_cuts: bool
+) -> None:
+    for dataset, kind in zip(datasets, own, strict=True):
+        if kind in (Kind.MIXED, Kind.DATE):
+            dataset.numbers(name)  # Raises, with the row for this party's own log.
+    if {Kind.NUMERIC, Kind.TEXT} <= pooled:
+        raise FedwarrenError(reasons.TYPES_DIFFER, column=name)
+    if Kind.TEXT in pooled and has_cuts:
+        raise FedwarrenError(reasons.CUTS_ON_TEXT, column=name)
+
+
+def _special_bins(name: str, values: list[str], holds_numbers: bool) -> dict[str, int]:
+    texts = [unicodedata.normalize("NFC", value).strip() for value in values]
+    distinct = {as_number(text) if holds_numbers else text for text in texts}
+    if None in distinct or len(distinct) < len(texts):
+        raise FedwarrenError(reasons.BAD_SPECIAL, column=name)
+    return {text: MISSING - place for place, text in enumerate(texts, 1)}
+
+
+def _given_cuts(job: BinningJob) -> dict[str, list[float]]:
+    cuts = _by_key(job.cuts)
+    for key, ends in _by_key(job.ranges).items():
+        # In decimal, so that a tenth of [0, 1] is the 0.3 that a table would hold.
+        low, high = (Fraction(str(end)) for end in ends)
+        cuts[key] = [float(low + (high - low) * step / job.bins) for step in range(1, job.bins)]
+    return {key: sorted({cut + 0.0 for cut in values}) for key, values in cuts.items()}
+
+
+def _keys(columns: Iterable[str]) -> set[str]:
+    return set(map(column_key, columns))
+
+
+def _by_key(by_column: Mapping[str, T]) -> dict[str, T]:
+    return {column_key(column): value for column, value in by_column.items()}

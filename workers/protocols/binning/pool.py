@@ -1,0 +1,115 @@
+"""What the parties can work out together from arrays that each keeps to itself."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.mpc import ring
+from workers.mpc.channel import Channel, Parties
+from workers.mpc.compare import is_negative, less_than
+from workers.mpc.gates import open_bits
+from workers.mpc.ot import Session
+from workers.mpc.prg import Bits, Words
+from workers.mpc.sharing import masked_sum, share_to_pair
+from workers.mpc.smallest import keep_smallest
+from workers.protocols.binning.bins import Ints
+
+# A difference of two 64-bit keys needs one more bit for its sign.
+_KEY_RING_BITS = 65
+
+
+@dataclass(frozen=True)
+class Pool:
+    """All parties, of whom the first two in name order do the secure arithmetic."""
+
+    parties: Parties
+    # The patent as written: two parties show each other the values that they compare.
+    in_clear: bool = False
+
+    @property
+    def channel(self) -> Channel:
+        """At either of the computing pair, the channel to the other."""
+        first, second = self.parties.names[:2]
+        return self.parties.channels[second if self.parties.name == first else first]
+
+    @property
+    def session(self) -> Session:
+        return Session.on(self.channel)
+
+    def add(self, tag: str, own: Ints) -> Ints:
+        """Add everyone's counts.
+
+        Inputs: each party gives whole numbers, in one shape.
+        Learns: everyone gets the sums, and no single party's part of them.
+        Follows: see `masked_sum`.
+        """
+        return masked_sum(self.parties, tag, own.astype(np.uint64)).astype(np.int64)
+
+    def add_each(self, tag: str, own: list[Ints]) -> list[Ints]:
+        """`add` for several arrays in one message."""
+        sums = self.add(tag, np.concatenate([array.ravel() for array in own]))
+        pieces = np.split(sums, np.cumsum([array.size for array in own])[:-1])
+        return [piece.reshape(array.shape) for piece, array in zip(pieces, own, strict=True)]
+
+    def share_reaches(self, tag: str, own: Ints, limits: Ints | int, most: int) -> Bits | None:
+        """Find whether the sums of everyone's counts reach public limits, and keep that secret.
+
+        Inputs: each party gives counts in one shape. No sum or limit exceeds `most`.
+        Learns: each of the pair gets a share of each answer, and the others None.
+        Follows: the sign of a shared difference; see `share_to_pair` and `is_negative`.
+        """
+        pair = self.parties.names[:2]
+        # Negative exactly where the sum is at least the limit.
+        shortfall = (limits - 1 if self.parties.name == pair[0] else 0) - own
+        shares = share_to_pair(self.parties, pair, tag, shortfall.astype(np.uint64)[..., None])
+        return None if shares is None else is_negative(self.session, shares, most.bit_length() + 2)
+
+    def reaches(self, tag: str, own: Ints, limits: Ints | int, most: int) -> Bits:
+        """`share_reaches`, with the answers, and nothing else, shown to everyone."""
+        shares = self.share_reaches(tag, own, limits, most)
+        opened = np.empty(own.shape, bool) if shares is None else open_bits(self.channel, shares)
+        return self.announce(tag, opened)
+
+    def anyone(self, tag: str, own: Bits) -> Bits:
+        """Whether some party's bit is set. No one learns whose, or how many."""
+        return self.reaches(tag, own.astype(np.int64), 1, len(self.parties.names))
+
+    def first_is_less(self, keys: Words) -> Bits:
+        """Compare the first party's keys with the second's.
+
+        Inputs: each of two parties gives 64-bit keys, in one shape.
+        Learns: both get the outcomes; `in_clear`, they get each other's keys too.
+        Follows: the comparison of reference values in CN112100678B, by `less_than`.
+        """
+        if self.in_clear:
+            theirs = self.channel.exchange("binning/reference-values", keys)
+            return keys < theirs if self.channel.is_first else theirs < keys
+        return open_bits(self.channel, less_than(self.session, keys[..., None], 64))
+
+    def largest(self, tag: str, keys: Words) -> Words:
+        """Find the largest of the parties' keys at each place in a list.
+
+        Inputs: each party gives as many 64-bit keys.
+        Learns: everyone gets the largest, but not whose it is or whether two are equal.
+        Follows: a knock-out on shares; see `keep_smallest`.
+        """
+        names = self.parties.names
+        records = np.zeros((len(keys), len(names), 1, ring.words_for(_KEY_RING_BITS)), np.uint64)
+        records[:, names.index(self.parties.name), 0, 0] = ~keys
+        shares = share_to_pair(self.parties, names[:2], tag, records)
+        if shares is None:
+            return self.announce(tag, np.empty_like(keys))
+        winner = keep_smallest(self.session, shares, 1, _KEY_RING_BITS)[:, 0, 0, 0]
+        return self.announce(tag, ~(winner + self.channel.exchange(tag, winner)))
+
+    def announce(self, tag: str, opened: NDArray[Any]) -> NDArray[Any]:
+        """Pass what the pair opened to the others, who give any array of its type and shape."""
+        first, _, *others = self.parties.names
+        if self.parties.name in others:
+            return self.parties.channels[first].receive(tag, opened.dtype, opened.shape)
+        if self.parties.name == first:
+            for name in others:
+                self.parties.channels[name].send(tag, opened)
+        return opened

@@ -1,0 +1,103 @@
+"""Equal-frequency cuts of the pooled columns."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from workers.mpc.prg import Words
+from workers.protocols.binning.bins import FeatureBins, Floats, Ints
+from workers.protocols.binning.floor import apply_floor
+from workers.protocols.binning.plan import Plan
+from workers.protocols.binning.pool import Pool
+from workers.protocols.binning.search import (
+    bracket_by_counts,
+    bracket_by_positions,
+    locate_hidden_cuts,
+)
+from workers.protocols.binning.sorted_column import (
+    AFTER_ALL,
+    BEFORE_ALL,
+    SortedColumn,
+    sort_columns,
+    to_values,
+)
+from workers.protocols.dataset import Dataset
+
+
+class OwnEdges(NamedTuple):
+    """For each cut of a feature, the keys of a party's own values on either side of it."""
+
+    last: Words
+    following: Words
+
+    def stand_in_cuts(self) -> Floats:
+        """Cuts that put the party's own rows where the real ones do."""
+        just_below = np.nextafter(to_values(self.following), -np.inf)
+        return np.where(self.following == AFTER_ALL, np.inf, just_below)
+
+
+def find_edges(
+    pool: Pool, plan: Plan, dataset: Dataset, features: Sequence[FeatureBins], bins: int
+) -> list[OwnEdges]:
+    """Find where each feature's bins end in this party's own column.
+
+    Inputs: each party gives its values of the features.
+    Learns: everyone gets each pooled column's size and how many of its values lie below and at
+        each quantile, and with three or more parties the value there. No cut is announced.
+    Follows: CN112100678B for two parties; see `bracket_by_positions` and `bracket_by_counts`.
+    """
+    columns = sort_columns(dataset, features)
+    totals = pool.add("binning/present", np.array([column.size for column in columns]))
+    ranks = [_ranks(total, min(bins, max(1, total // plan.floor))) for total in totals]
+    if len(plan.rows) == 2:
+        brackets = bracket_by_positions(pool, columns, ranks, totals, min(plan.rows))
+    else:
+        brackets = bracket_by_counts(pool, columns, ranks, sum(plan.rows))
+    pooled = pool.add_each("binning/brackets", [np.stack(bracket) for bracket in brackets])
+
+    edges = []
+    for column, own, (below, up_to), rank, total in zip(
+        columns, brackets, pooled, ranks, totals, strict=True
+    ):
+        # The nearest gap is at one end of the run that holds the rank, but not of the column.
+        is_lower = (below > 0) & ((rank - below <= up_to - rank) | (up_to == total))
+        kept = apply_floor(np.where(is_lower, below, up_to), total, plan.floor)
+        edges.append(_edges_at(column, np.where(is_lower, own.below, own.up_to)[kept]))
+    return edges
+
+
+def publish_cuts(pool: Pool, edges: Sequence[OwnEdges], bins: int) -> list[Floats]:
+    """Announce the cuts that passed the floor.
+
+    Inputs: each party gives its last value in each bin.
+    Learns: everyone gets the largest of them, which is the cut, but not whose it is.
+    Follows: see `Pool.largest`.
+    """
+    keys = np.full((len(edges), bins - 1), BEFORE_ALL)
+    for row, edge in zip(keys, edges, strict=True):
+        row[: len(edge.last)] = edge.last
+    cuts = to_values(pool.largest("binning/cuts", keys.ravel())).reshape(keys.shape)
+    return [row[: len(edge.last)] for row, edge in zip(cuts, edges, strict=True)]
+
+
+def stand_ins_for(
+    pool: Pool,
+    dataset: Dataset,
+    features: Sequence[FeatureBins],
+    lasts: list[Words],
+    most_rows: int,
+) -> list[Floats]:
+    """Cuts that put another dataset's rows where the unpublished ones would."""
+    columns = sort_columns(dataset, features)
+    positions = locate_hidden_cuts(pool, columns, lasts, most_rows)
+    return [_edges_at(*pair).stand_in_cuts() for pair in zip(columns, positions, strict=True)]
+
+
+def _ranks(total: int, bins: int) -> Ints:
+    return np.arange(1, bins) * (total - 1) // bins + 1
+
+
+def _edges_at(column: SortedColumn, positions: Ints) -> OwnEdges:
+    runs = column.runs()
+    return OwnEdges(runs.keys_at(positions - 1), runs.keys_at(positions))

@@ -1,0 +1,194 @@
+"""Finding where a pooled rank, or a cut that no one announced, falls in a party's own column.
+
+Each function works on all features at once. Its lists have an entry for each feature, and each
+entry is an array with an element for each rank or cut.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workers.mpc.prg import Bits, Words
+from workers.protocols.binning.bins import Ints
+from workers.protocols.binning.pool import Pool
+from workers.protocols.binning.sorted_column import (
+    BEFORE_ALL,
+    Runs,
+    SortedColumn,
+    to_keys,
+    to_values,
+)
+
+# The most pieces that a round splits a window into. Both sides of a comparison must agree on it.
+_FAN_OUT = 16
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+class Bracket(NamedTuple):
+    """How many of a party's values lie below, and up to, the pooled value at each rank."""
+
+    below: Ints
+    up_to: Ints
+
+
+def bracket_by_positions(
+    pool: Pool,
+    columns: Sequence[SortedColumn],
+    ranks: list[Ints],
+    totals: Ints,
+    fewest_rows: int,
+) -> list[Bracket]:
+    """Split the `rank` smallest values of each pooled column between two parties.
+
+    Inputs: each gives its sorted columns. The ranks, pooled sizes and row counts are public.
+    Learns: each gets its own bracket. Every outcome that is opened follows from the two brackets.
+    Follows: the reference positions of CN112100678B, repeated as the search of Aggarwal, Mishra
+        and Pinkas, "Secure Computation of the kth-Ranked Element" (2004).
+    """
+    is_first = pool.channel.is_first
+    own_sizes = np.array([column.size for column in columns])
+    first_sizes = own_sizes if is_first else totals - own_sizes
+    lengths = [len(rank) for rank in ranks]
+    rank = np.concatenate(ranks)
+
+    def is_enough(low: Ints, high: Ints, probes: Ints) -> Bits:
+        # The first party has given enough if its next value is above the second party's last.
+        if is_first:
+            return pool.first_is_less(~_keys_at(columns, lengths, low, high, probes))
+        last = rank - 1
+        keys = _keys_at(columns, lengths, last - high, last - low, last[:, None] - probes)
+        return pool.first_is_less(~keys)
+
+    low = np.maximum(rank - np.repeat(totals - first_sizes, lengths), 0)
+    high = np.minimum(rank, np.repeat(first_sizes, lengths))
+    given = _smallest_true(is_enough, low, high, fewest_rows)
+    return _bracket_ties(pool, columns, lengths, given if is_first else rank - given)
+
+
+def _bracket_ties(
+    pool: Pool, columns: Sequence[SortedColumn], lengths: list[int], taken: Ints
+) -> list[Bracket]:
+    """Widen a split to the run of values equal to the largest one taken."""
+    last, following = _keys_at(columns, lengths, taken, taken, np.c_[taken - 1, taken]).T
+    # Ties went to the first party, so only the second can hold the value without having given it.
+    is_first = pool.channel.is_first
+    second_ahead, first_ahead, following_is_larger = pool.first_is_less(
+        np.stack([last, ~last, last if is_first else following])
+    )
+    holds = ~second_ahead if is_first else ~(first_ahead & following_is_larger)
+    value = to_values(last if is_first else np.where(first_ahead, following, last))
+
+    brackets = []
+    for column, (held, at, split) in _by_column(columns, lengths, holds, value, taken):
+        runs = column.runs()
+        brackets.append(
+            Bracket(np.where(held, runs.below(at), split), np.where(held, runs.up_to(at), split))
+        )
+    return brackets
+
+
+def bracket_by_counts(
+    pool: Pool, columns: Sequence[SortedColumn], ranks: list[Ints], pooled_rows: int
+) -> list[Bracket]:
+    """Find the value at each rank of each pooled column, among any number of parties.
+
+    Inputs: each gives its sorted columns. The ranks and the row count are public.
+    Learns: everyone gets the values, and every outcome that is opened follows from them. No count
+        is seen.
+    Follows: the multi-party search of Aggarwal, Mishra and Pinkas (2004), over the bit pattern.
+    """
+    lengths = [len(rank) for rank in ranks]
+    rank = np.concatenate(ranks)
+
+    def is_enough(low: Words, high: Words, probes: Words) -> Bits:
+        parts = _by_column(columns, lengths, low, high, to_values(probes))
+        counts = [c.runs(partial(_between, lo, hi)).up_to(at) for c, (lo, hi, at) in parts]
+        return pool.reaches("binning/probe", np.concatenate(counts), rank[:, None], pooled_rows)
+
+    low, high = (to_keys(np.full(len(rank), end)) for end in (-np.inf, np.inf))
+    value = to_values(_smallest_true(is_enough, low, high, widest=(1 << 64) - 1))
+    brackets = []
+    for column, (at,) in _by_column(columns, lengths, value):
+        runs = column.runs()
+        brackets.append(Bracket(runs.below(at), runs.up_to(at)))
+    return brackets
+
+
+def locate_hidden_cuts(
+    pool: Pool, columns: Sequence[SortedColumn], lasts: list[Words], most_rows: int
+) -> list[Ints]:
+    """Count the values of another dataset up to cuts that were never announced.
+
+    Inputs: each of two parties gives the other dataset's sorted columns, and for each cut the key
+        of its last value that the cut closes. The cut is the larger of the two.
+    Learns: both get each party's counts. Every outcome that is opened follows from those, and
+        none tells who holds the cut.
+    Follows: the same search, with one reference value fixed.
+    """
+    lengths = [len(last) for last in lasts]
+    last = np.concatenate(lasts)
+    own = slice(None, len(last)) if pool.channel.is_first else slice(len(last), None)
+
+    def is_above(low: Ints, high: Ints, probes: Ints) -> Bits:
+        # The first half of the list searches the first party's column, and the rest the second's.
+        values = _keys_at(columns, lengths, low[own], high[own], probes[own])
+        keys = np.broadcast_to(np.tile(last, 2)[:, None], probes.shape).copy()
+        keys[own] = np.where(values > last[:, None], values, BEFORE_ALL)
+        keys[: len(last)] = ~keys[: len(last)]
+        return pool.first_is_less(keys)
+
+    # Past its end a column gives AFTER_ALL, so each search may span the larger party's rows.
+    low = np.zeros(2 * len(last), np.int64)
+    counts = _smallest_true(is_above, low, low + most_rows, most_rows)[own]
+    return np.split(counts, np.cumsum(lengths)[:-1])
+
+
+def _smallest_true(
+    test: Callable[[Array, Array, Array], Bits], low: Any, high: Any, widest: int
+) -> Any:
+    """Find the first number in each window [low, high] that passes a test, as `high` does.
+
+    The rounds and the probes in each depend on `widest`, a bound on high - low, and nothing else.
+    """
+    rounds = next(count for count in range(1, 65) if _FAN_OUT**count > widest)
+    pieces = next(count for count in range(2, _FAN_OUT + 1) if count**rounds > widest)
+    each = np.arange(len(low))
+    for _ in range(rounds):
+        span = (high - low)[:, None]
+        offsets = (span // pieces + 1) * np.arange(1, pieces, dtype=low.dtype) - 1
+        probes = low[:, None] + np.minimum(offsets, span)
+        failures = np.count_nonzero(~test(low, high, probes), axis=1)
+        low = np.column_stack([low, probes + 1])[each, failures]
+        high = np.column_stack([probes, high])[each, failures]
+    return low
+
+
+def _by_column(
+    columns: Sequence[SortedColumn], lengths: list[int], *arrays: NDArray[Any]
+) -> list[tuple[SortedColumn, list[NDArray[Any]]]]:
+    """Each column with its own stretch of every array."""
+    stops = np.cumsum(lengths)
+    return [
+        (column, [array[stop - length : stop] for array in arrays])
+        for column, length, stop in zip(columns, lengths, stops, strict=True)
+    ]
+
+
+def _keys_at(
+    columns: Sequence[SortedColumn], lengths: list[int], low: Ints, high: Ints, positions: Ints
+) -> Words:
+    parts = _by_column(columns, lengths, low, high, positions)
+    keys = [c.runs(partial(_around, lo, hi)).keys_at(at) for c, (lo, hi, at) in parts]
+    return np.concatenate(keys)
+
+
+def _around(low: Ints, high: Ints, runs: Runs) -> tuple[Ints, Ints]:
+    return low - 1, high + 2
+
+
+def _between(low: Words, high: Words, runs: Runs) -> tuple[Ints, Ints]:
+    return runs.below(to_values(low)), runs.up_to(to_values(high))

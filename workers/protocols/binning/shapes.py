@@ -1,0 +1,133 @@
+"""The merge of neighbouring bins with the highest IV whose event rates have a given shape.
+
+Dynamic programming finds it exactly. A merged bin is a pair of boundaries (start, stop). For each
+such bin the table holds the best IV of all the bins up to it, on each slope that it could lie on
+and, where that limit binds, for each number of bins. Sorting the bins that stop at a boundary by
+event rate lets every bin that starts there find its best predecessor in one look-up.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from workers.protocols.binning.bins import Floats, Ints
+from workers.protocols.binning.labels import EVENT, NON_EVENT
+from workers.protocols.binning.statistics import event_rates, woe_and_iv
+
+# IV is counted in whole units, so that sums are exact and ties fall alike on every machine. Each
+# bin costs a few, so that rounding never pays for a cut that adds nothing.
+_UNITS_PER_IV = 2.0**40
+_BIN_COST = 2
+_MOST_TABLE_ENTRIES = 100_000_000
+
+
+class TooLarge(Exception):
+    """The merge would take too much memory or time."""
+
+
+class Limits(NamedTuple):
+    """What each merged bin must satisfy, and the totals that its IV is measured against."""
+
+    fewest_rows: int
+    most_bins: int
+    all_events: int
+    all_non_events: int
+
+
+class Slope(NamedTuple):
+    """A stretch over which the event rate never falls, or never rises."""
+
+    rises: bool
+    # The slopes that the bin before may lie on, as places in the shape's list.
+    after: tuple[int, ...]
+
+
+_MONOTONIC = [Slope(True, (0,)), Slope(False, (1,))]
+# The simpler slopes come first, and so win a tie.
+_SHAPES = {
+    "rising": _MONOTONIC[:1],
+    "monotonic": _MONOTONIC,
+    "peak": [Slope(True, (0,)), Slope(False, (0, 1))],
+    "valley": [Slope(False, (0,)), Slope(True, (0, 1))],
+    "best": [*_MONOTONIC, Slope(False, (0, 2)), Slope(True, (1, 3))],
+}
+
+
+def best_boundaries(shape: str, fine: Ints, limits: Limits) -> Ints:
+    """Where the merged bins start."""
+    starts = _Search(_SHAPES[shape], fine, limits, counts_bins=False).run()
+    if len(starts) > limits.most_bins:
+        starts = _Search(_SHAPES[shape], fine, limits, counts_bins=True).run()
+    return np.array(starts)
+
+
+class _Search:
+    def __init__(self, slopes: list[Slope], fine: Ints, limits: Limits, counts_bins: bool) -> None:
+        self.slopes, self.limits, self.size = slopes, limits, len(fine)
+        # Layer k is for k + 1 bins. If bins are not counted, one layer serves for any number.
+        self.layers, self.step = (limits.most_bins, 1) if counts_bins else (1, 0)
+        columns = [fine[:, EVENT], fine[:, NON_EVENT], fine.sum(axis=1)]
+        self.before = np.pad(np.cumsum(columns, axis=1), ((0, 0), (1, 0)))
+        entries = self.size * (self.size + 1) // 2
+        if entries * len(slopes) * self.layers > _MOST_TABLE_ENTRIES:
+            raise TooLarge
+        self.best = np.full((entries, len(slopes), self.layers), -np.inf)
+
+    def run(self) -> list[int]:
+        for start in range(self.size):
+            self._extend(start)
+        # [slope, layer, start of the last bin]
+        endings = self._ending_at(self.size).transpose(1, 2, 0)
+        if endings.max() == -np.inf:
+            return [0]
+        slope, layer, start = map(int, np.unravel_index(endings.argmax(), endings.shape))
+        starts, stop = [start], self.size
+        while start:
+            layer -= self.step
+            slope, earlier = self._predecessor(self.slopes[slope], layer, start, stop)
+            start, stop = earlier, start
+            starts.append(start)
+        return starts[::-1]
+
+    def _extend(self, start: int) -> None:
+        """Fill in every bin that starts at a boundary."""
+        events, non_events, rows = self.before[:, start + 1 :] - self.before[:, start, None]
+        allowed = np.flatnonzero((rows >= self.limits.fewest_rows) & (events + non_events > 0))
+        if not len(allowed):
+            return
+        events, non_events, stops = events[allowed], non_events[allowed], allowed + start + 1
+        iv = woe_and_iv(events, non_events, self.limits.all_events, self.limits.all_non_events)[1]
+        gain = (np.rint(iv * _UNITS_PER_IV) - _BIN_COST)[:, None]
+        places = stops * (stops - 1) // 2 + start
+        if start == 0:
+            self.best[places, :, 0] = gain
+            return
+
+        rates, earlier_rates = events / (events + non_events), self._rates_ending_at(start)
+        earlier = self._ending_at(start)[:, :, : self.layers - self.step]
+        for index, slope in enumerate(self.slopes):
+            sign = 1 if slope.rises else -1
+            order = np.argsort(sign * earlier_rates)
+            candidates = np.maximum(earlier[order, slope.after[0]], earlier[order, slope.after[-1]])
+            best_so_far = np.maximum.accumulate(candidates)
+            fitting = np.searchsorted(sign * earlier_rates[order], sign * rates, "right")
+            reached = best_so_far[fitting - 1] + gain
+            reached[fitting == 0] = -np.inf
+            self.best[places, index, self.step :] = reached
+
+    def _predecessor(self, slope: Slope, layer: int, start: int, stop: int) -> tuple[int, int]:
+        """The slope and start of the best bin before (start, stop)."""
+        rate, earlier_rates = self._rates_ending_at(stop)[start], self._rates_ending_at(start)
+        fits = earlier_rates <= rate if slope.rises else earlier_rates >= rate
+        values = np.where(fits, self._ending_at(start)[:, slope.after, layer].T, -np.inf)
+        choice, earlier = np.unravel_index(values.argmax(), values.shape)
+        return slope.after[choice], int(earlier)
+
+    def _ending_at(self, stop: int) -> Floats:
+        """[start, slope, layer] for the bins that stop at a boundary."""
+        first = stop * (stop - 1) // 2
+        return self.best[first : first + stop]
+
+    def _rates_ending_at(self, stop: int) -> Floats:
+        events, non_events, _ = self.before[:, stop, None] - self.before[:, :stop]
+        return event_rates(events, non_events)

@@ -1,0 +1,161 @@
+"""Binning some of a job's features, from the search to the merged counts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.binning import ONE_CLASS
+from jobs.spec import BinningJob
+from workers.mpc.prg import Words
+from workers.protocols.binning.bins import FeatureBins, Floats
+from workers.protocols.binning.floor import keep_given_cuts
+from workers.protocols.binning.labels import EVENT, NON_EVENT, read_outcomes
+from workers.protocols.binning.merging import merge
+from workers.protocols.binning.plan import Plan
+from workers.protocols.binning.pool import Pool
+from workers.protocols.binning.quantiles import find_edges, publish_cuts, stand_ins_for
+from workers.protocols.binning.tally import Tally, count_rows
+from workers.protocols.dataset import Dataset
+from workers.protocols.steps import Context
+
+
+class Shard:
+    """One party's side of the protocol. Every step handles all the features in one go."""
+
+    def __init__(
+        self, job: BinningJob, context: Context, plan: Plan, features: list[FeatureBins]
+    ) -> None:
+        self._job, self._context, self._plan = job, context, plan
+        self._pool = Pool(context.parties, in_clear=job.protocol == "clear")
+        self._dataset = context.datasets[job.dataset]
+        self._features = {feature.name: feature for feature in features}
+        # For each cut that is not published, the key of this party's last value up to it.
+        self._lasts: dict[str, Words] = {}
+
+    def run(self) -> list[Tally]:
+        with self._context.phase("read"):
+            outcomes = read_outcomes(self._job, self._dataset, self._plan.floor)
+        with self._context.phase("search"):
+            self._search_for_cuts()
+            dropped = self._floor_given_cuts()
+            self._name_categories()
+        with self._context.phase("count"):
+            tallies = []
+            for bins in self._features.values():
+                tallies.append(Tally.of(bins, self._dataset, outcomes))
+                self._context.progress("count", len(tallies) / len(self._features))
+            tallies = self._add_counts(self._floor_special_values(tallies))
+            if self._job.merge != "none":
+                tallies = [self._merge(tally) for tally in tallies]
+            if self._job.compare is not None:
+                tallies = self._compare(tallies, self._context.datasets[self._job.compare])
+        return [replace(tally, dropped=dropped.get(tally.bins.name)) for tally in tallies]
+
+    def _search_for_cuts(self) -> None:
+        searched = [f for f in self._features.values() if f.name in self._plan.searched]
+        if not searched:
+            return
+        edges = find_edges(self._pool, self._plan, self._dataset, searched, self._job.bins)
+        if self._job.publish_cuts:
+            cuts = publish_cuts(self._pool, edges, self._job.bins)
+        else:
+            cuts = [edge.stand_in_cuts() for edge in edges]
+            self._lasts = {f.name: edge.last for f, edge in zip(searched, edges, strict=True)}
+        self._features |= _with_cuts(searched, cuts)
+
+    def _floor_given_cuts(self) -> dict[str, list[float]]:
+        """Drop the job's own cuts that do not pass the floor, and return those."""
+        given = [f for f in self._features.values() if f.cuts and f.name not in self._plan.searched]
+        if not given:
+            return {}
+        counts = [count_rows(f, self._dataset)[-f.numbers.start :] for f in given]
+        kept = keep_given_cuts(self._pool, self._plan, counts)
+        cuts = [np.array(f.cuts)[keep] for f, keep in zip(given, kept, strict=True)]
+        self._features |= _with_cuts(given, cuts)
+        return {
+            f.name: np.array(f.cuts)[~keep].tolist() for f, keep in zip(given, kept, strict=True)
+        }
+
+    def _name_categories(self) -> None:
+        """Give a bin to each category that some party holds at least the floor of.
+
+        Inputs: each party gives the names of its own such categories.
+        Learns: everyone gets those lists. A rarer name never leaves its party.
+        """
+        categorical = [f for f in self._features.values() if f.cuts is None]
+        own = {f.name: _common_categories(f, self._dataset, self._plan.floor) for f in categorical}
+        named = self._context.parties.share_value("binning/categories", own, dict[str, list[str]])
+        for feature in categorical:
+            names = sorted({name for by_party in named.values() for name in by_party[feature.name]})
+            if feature.holds_numbers:
+                names.sort(key=float)
+            numbers = {name: number for number, name in enumerate(names)}
+            changes = {"categories": numbers, "other": len(names)}
+            self._features[feature.name] = feature.model_copy(update=changes)
+
+    def _floor_special_values(self, tallies: list[Tally]) -> list[Tally]:
+        """Count a special value as missing unless some party holds at least the floor of it.
+
+        Inputs: each party gives whether it does.
+        Learns: everyone gets whether any party does, but not which, and no count.
+        """
+        own = [
+            tally.own[number - tally.bins.numbers.start].sum() >= self._plan.floor
+            for tally in tallies
+            for number in tally.bins.special.values()
+        ]
+        if not own:
+            return tallies
+        is_common = iter(self._pool.anyone("binning/special", np.array(own)))
+        return [
+            tally.without_special([value for value in tally.bins.special if not next(is_common)])
+            for tally in tallies
+        ]
+
+    def _add_counts(self, tallies: list[Tally]) -> list[Tally]:
+        """Pool the label counts, now that every floor has been applied.
+
+        Inputs: each party gives its events, non-events and unlabelled rows in each bin.
+        Learns: everyone gets the sums.
+        """
+        pooled = self._pool.add_each("binning/counts", [tally.own for tally in tallies])
+        if self._job.label and not pooled[0][:, [EVENT, NON_EVENT]].any(axis=0).all():
+            raise FedwarrenError(ONE_CLASS, column=self._job.label)
+        return [replace(t, pooled=counts) for t, counts in zip(tallies, pooled, strict=True)]
+
+    def _merge(self, tally: Tally) -> Tally:
+        groups = merge(self._job, tally.bins, tally.pooled)
+        if tally.bins.name in self._lasts:
+            self._lasts[tally.bins.name] = self._lasts[tally.bins.name][np.diff(groups) > 0]
+        return tally.merged(groups)
+
+    def _compare(self, tallies: list[Tally], dataset: Dataset) -> list[Tally]:
+        """Count the `compare` dataset into the final bins.
+
+        Inputs: each party gives its rows of that dataset.
+        Learns: everyone gets the pooled count in each bin.
+        """
+        features = {tally.bins.name: tally.bins for tally in tallies}
+        if self._lasts:
+            hidden, lasts = [features[name] for name in self._lasts], list(self._lasts.values())
+            cuts = stand_ins_for(self._pool, dataset, hidden, lasts, self._plan.most_compare_rows)
+            features |= _with_cuts(hidden, cuts)
+        own = [count_rows(feature, dataset) for feature in features.values()]
+        pooled = self._pool.add_each("binning/compare", own)
+        return [replace(t, compared=counts) for t, counts in zip(tallies, pooled, strict=True)]
+
+
+def _with_cuts(features: list[FeatureBins], cuts: list[Floats]) -> dict[str, FeatureBins]:
+    return {
+        feature.name: feature.model_copy(update={"cuts": values.tolist()})
+        for feature, values in zip(features, cuts, strict=True)
+    }
+
+
+def _common_categories(feature: FeatureBins, dataset: Dataset, floor: int) -> list[str]:
+    codes, values = dataset.categories(feature.name)
+    counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
+    common = [values[index] for index in np.flatnonzero(counts >= floor)]
+    bins = feature.bins_of(common)
+    return [value for value, number in zip(common, bins, strict=True) if number >= 0]

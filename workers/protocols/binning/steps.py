@@ -1,0 +1,52 @@
+"""A binning job from end to end."""
+
+from collections.abc import Sequence
+
+from jobs.spec import BinningJob, Screening
+from workers.protocols.binning.bins import Bins
+from workers.protocols.binning.disclosed import list_disclosures
+from workers.protocols.binning.plan import Plan, agree_on_plan
+from workers.protocols.binning.pool import Pool
+from workers.protocols.binning.screening import find_rejections
+from workers.protocols.binning.shard import Shard
+from workers.protocols.binning.tables import Description, make_tables
+from workers.protocols.binning.tally import Tally
+from workers.protocols.steps import Context, Outcome, State, Steps
+
+
+def prepare(job: BinningJob, context: Context) -> State:
+    return agree_on_plan(job, context).model_dump(mode="json")
+
+
+def work(job: BinningJob, context: Context, state: State, shard: int) -> State:
+    plan = Plan.model_validate(state)
+    features = plan.features[shard :: job.shards]
+    tallies = Shard(job, context, plan, features).run() if features else []
+    return {tally.bins.name: tally.to_state() for tally in tallies}
+
+
+def finish(job: BinningJob, context: Context, state: State, parts: Sequence[State]) -> Outcome:
+    plan = Plan.model_validate(state)
+    dataset = context.datasets[job.dataset]
+    by_name = {name: tally for part in parts for name, tally in part.items()}
+    with context.phase("count"):
+        descriptions = [
+            Description(Tally.from_state(by_name[f.name]), job.label is not None, job.publish_cuts)
+            for f in plan.features
+        ]
+        tallies = [description.tally for description in descriptions]
+        ivs = [description.summary["iv"] for description in descriptions]
+        reasons = find_rejections(Pool(context.parties), job.select or Screening(), tallies, ivs)
+        tables = make_tables(descriptions, reasons)
+        bins = Bins(id=job.id, features=[tally.bins for tally in tallies])
+        tables["binned"] = bins.binned(dataset, [tally.codes for tally in tallies], job.encode)
+    facts = {
+        "model": bins.model_dump(mode="json") if job.publish_cuts else None,
+        "floor": plan.floor,
+        "dropped_cuts": {tally.bins.name: tally.dropped for tally in tallies if tally.dropped},
+        "date_columns": plan.dates,
+    }
+    return Outcome(tables, dataset.rows, list_disclosures(job, plan), facts)
+
+
+STEPS = Steps(prepare, work, finish)

@@ -1,0 +1,119 @@
+"""The `bins`, `features` and `own_bins` tables."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from workers.protocols.binning.bins import MISSING, FeatureBins
+from workers.protocols.binning.labels import EVENT, NON_EVENT
+from workers.protocols.binning.statistics import event_rates, ks_and_gini, stability, woe_and_iv
+from workers.protocols.binning.tally import Tally
+
+Row = dict[str, Any]
+
+_TEXT, _WHOLE, _REAL = pa.string(), pa.int64(), pa.float64()
+BINS = pa.schema(
+    {"feature": _TEXT, "bin": _WHOLE, "kind": _TEXT, "lower": _REAL, "upper": _REAL, "value": _TEXT}
+    | dict.fromkeys(["count", "events", "non_events"], _WHOLE)
+    | dict.fromkeys(["event_rate", "woe", "iv"], _REAL)
+)
+FEATURES = pa.schema(
+    {"feature": _TEXT}
+    | dict.fromkeys(["bins", "count", "missing"], _WHOLE)
+    | dict.fromkeys(["iv", "ks", "gini", "stability"], _REAL)
+    | {"selected": pa.bool_(), "reason": _TEXT}
+)
+OWN_BINS = pa.schema(
+    {"feature": _TEXT} | dict.fromkeys(["bin", "count", "events", "position"], _WHOLE)
+)
+
+
+class Description:
+    """One feature's rows in the tables."""
+
+    def __init__(self, tally: Tally, has_label: bool, shows_cuts: bool) -> None:
+        bins, rows = tally.bins, tally.pooled.sum(axis=1)
+        # Ranges or categories first, then the missing bin, then the special ones.
+        in_order = [*range(bins.numbers.stop), *range(MISSING, bins.numbers.start - 1, -1)]
+        numbers = [number for number in in_order if rows[number - bins.numbers.start]]
+        listed = np.array(numbers, np.int64) - bins.numbers.start
+
+        columns: dict[str, Any] = {"bin": numbers, "count": rows[listed].tolist()}
+        own: dict[str, Any] = {"bin": numbers, "count": tally.own[listed].sum(axis=1).tolist()}
+        self.summary: Row = {
+            "feature": bins.name,
+            "bins": len(numbers),
+            "count": int(rows.sum()),
+            "missing": int(rows[MISSING - bins.numbers.start]),
+            "iv": None,
+        }
+        if has_label:
+            events, non_events = tally.pooled[listed, EVENT], tally.pooled[listed, NON_EVENT]
+            woe, iv = woe_and_iv(events, non_events, events.sum(), non_events.sum())
+            rates = event_rates(events, non_events).tolist()
+            columns |= {"events": events.tolist(), "non_events": non_events.tolist()}
+            columns |= {"woe": woe.tolist(), "iv": iv.tolist()}
+            columns["event_rate"] = [None if np.isnan(rate) else rate for rate in rates]
+            own["events"] = tally.own[listed, EVENT].tolist()
+            ks, gini = ks_and_gini(events, non_events)
+            self.summary |= {"iv": float(iv.sum()), "ks": ks, "gini": gini}
+        if tally.compared is not None:
+            self.summary["stability"] = stability(rows, tally.compared)
+        if bins.cuts is not None:
+            positions = np.cumsum(tally.own[-bins.numbers.start :].sum(axis=1)).tolist()
+            own["position"] = [positions[number] if number >= 0 else None for number in numbers]
+
+        meanings = _meanings(bins, shows_cuts)
+        self.bins = [row | meanings[row["bin"]] for row in _rows(bins.name, columns)]
+        self.own_bins = _rows(bins.name, own)
+        woe_by_bin = {row["bin"]: row.get("woe") for row in self.bins}
+        self.tally = replace(tally, bins=bins.model_copy(update={"woe": woe_by_bin}))
+
+
+def make_tables(
+    descriptions: Sequence[Description], reasons: Sequence[str | None]
+) -> dict[str, pa.Table]:
+    features = [
+        description.summary | {"selected": reason is None, "reason": reason}
+        for description, reason in zip(descriptions, reasons, strict=True)
+    ]
+    return {
+        "bins": _table([row for each in descriptions for row in each.bins], BINS),
+        "features": _table(features, FEATURES),
+        "own_bins": _table([row for each in descriptions for row in each.own_bins], OWN_BINS),
+    }
+
+
+def _table(rows: list[Row], schema: pa.Schema) -> pa.Table:
+    return pa.Table.from_pylist(rows, schema)
+
+
+def _rows(feature: str, columns: dict[str, list[Any]]) -> list[Row]:
+    return [
+        dict(zip(columns, cells, strict=True), feature=feature)
+        for cells in zip(*columns.values(), strict=True)
+    ]
+
+
+def _meanings(bins: FeatureBins, shows_cuts: bool) -> dict[int, Row]:
+    """The `kind`, `lower`, `upper` and `value` of each bin."""
+    meanings: dict[int, Row] = {
+        number: {"kind": "special", "value": value} for value, number in bins.special.items()
+    }
+    meanings[MISSING] = {"kind": "missing"}
+    if bins.cuts is not None:
+        edges = [-np.inf, *bins.cuts, np.inf]
+        for number in range(len(edges) - 1):
+            ends = {"lower": edges[number], "upper": edges[number + 1]} if shows_cuts else {}
+            meanings[number] = {"kind": "range", **ends}
+        return meanings
+    members: dict[int, list[str]] = {bins.other: []}
+    for name, number in bins.categories.items():
+        members.setdefault(number, []).append(name)
+    for number, names in members.items():
+        kind = "other" if number == bins.other else "category"
+        meanings[number] = {"kind": kind, "value": ", ".join(names) if names else None}
+    return meanings
