@@ -1,4 +1,11 @@
+import itertools
+import os
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+from jobs.broker.embedded_server import EmbeddedServer
+from tests.support.rabbitmq import RabbitNode, container_vhosts, docker_runs, fresh_vhosts
 
 settings.register_profile(
     "seeded",
@@ -9,3 +16,49 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def _node():
+    with RabbitNode() as node:
+        yield node, fresh_vhosts(node.ctl, node.url)
+
+
+@pytest.fixture
+def private_rabbitmq(_node):
+    """A node that the test may kill and start. Its `url` leads to an empty virtual host."""
+    node, urls = _node
+    node.url = next(urls)
+    yield node
+    node.start()
+
+
+@pytest.fixture(scope="session")
+def rabbitmq_urls(request):
+    """`next()` gives a URL on a real RabbitMQ.
+
+    Each is an empty virtual host, except that FEDWARREN_TEST_BROKER is used as it is, so tests
+    also give their inboxes names of their own.
+    """
+    if url := os.environ.get("FEDWARREN_TEST_BROKER"):
+        yield itertools.repeat(url)
+    elif docker_runs():
+        with container_vhosts() as urls:
+            yield urls
+    else:
+        yield request.getfixturevalue("_node")[1]
+
+
+@pytest.fixture
+def rabbitmq_url(rabbitmq_urls):
+    return next(rabbitmq_urls)
+
+
+@pytest.fixture(params=["embedded", "rabbitmq"])
+def broker_url(request):
+    """Runs the test on each broker."""
+    if request.param == "embedded":
+        with EmbeddedServer() as server:
+            yield server.url
+    else:
+        yield request.getfixturevalue("rabbitmq_url")

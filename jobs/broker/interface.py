@@ -109,6 +109,10 @@ class Broker(ABC):
         """Compete for a durable inbox's messages, holding at most `prefetch` unsettled."""
 
     @abstractmethod
+    def remove(self, inbox: Address) -> None:
+        """Delete a durable inbox, if it exists, with its messages. Close its consumers first."""
+
+    @abstractmethod
     def announce(self, to: Address, body: bytes) -> None:
         """Give a copy to every subscriber of the address. Raises `UNROUTABLE` if there is none."""
 

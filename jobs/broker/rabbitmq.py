@@ -1,0 +1,201 @@
+"""The broker interface on RabbitMQ."""
+
+import math
+import queue
+import secrets
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pika
+from pika.adapters.thread_safe_connection import Channel
+from pika.exceptions import ChannelClosedByBroker, ChannelClosedByClient
+from pika.spec import Basic
+
+from jobs.broker import amqp, layout
+from jobs.broker.interface import REPLY_SECONDS, Address, Broker, Consumer, Delivery, Mailbox, lost
+from jobs.broker.rabbitmq_mailbox import RabbitMailbox
+from jobs.errors import FedwarrenError
+from jobs.reasons.transport import UNROUTABLE
+
+CLOSE_SECONDS = 2.0
+
+
+class RabbitBroker(Broker):
+    def __init__(
+        self, url: str, ca_file: Path | None, on_lost: Callable[[FedwarrenError], None] | None
+    ) -> None:
+        super().__init__(on_lost)
+        self._url, self._ca_file = url, ca_file
+        self._owners_seen: set[str] = set()
+        # Requests take turns on one channel, so each answer belongs to the latest request.
+        self._turn = threading.RLock()
+        self._channel: Channel | None = None
+        self._answers: queue.SimpleQueue[object] = queue.SimpleQueue()
+        settings = amqp.parameters(url, ca_file)
+        try:
+            self._connection = pika.Connection(
+                settings,
+                on_close_callback=lambda _, why: self._lose(why),
+                timeout=REPLY_SECONDS + 1,
+            )
+        except amqp.PIKA_ERRORS as error:
+            raise amqp.connection_error(settings, error) from None
+
+    def send(self, to: Address, body: bytes, delay: float = 0.0) -> None:
+        expiration = None
+        if delay > 0:
+            to, expiration = layout.delayed(to), str(math.ceil(delay * 1000))
+        properties = pika.BasicProperties(delivery_mode=2, expiration=expiration)
+        with self._turn, amqp.translated():
+            if self._publish(to, body, properties):
+                return
+            try:
+                self._declare(to)
+            except ChannelClosedByBroker as refusal:
+                if refusal.reply_code != amqp.ACCESS_REFUSED:
+                    raise
+            if not self._publish(to, body, properties):
+                raise FedwarrenError(UNROUTABLE, party=to.owner)
+
+    def remove(self, inbox: Address) -> None:
+        with self._turn, amqp.translated():
+            for each in (layout.delayed(inbox), inbox):
+                self._requests().queue_delete(layout.queue_of(each))
+
+    def announce(self, to: Address, body: bytes) -> None:
+        with self._turn, amqp.translated():
+            if not self._publish(to, body, pika.BasicProperties()):
+                raise FedwarrenError(UNROUTABLE, party=to.owner)
+
+    def consume(
+        self, inbox: Address, handler: Callable[[Delivery], None], prefetch: int = 1
+    ) -> Consumer:
+        def deliver(channel: Channel, method: Basic.Deliver, _: object, body: bytes) -> None:
+            _RabbitDelivery(self, inbox, channel, method, body).hand_to(handler)
+
+        with self._turn, amqp.translated():
+            self._declare(inbox)
+            channel = self._connection.channel()
+            channel.basic_qos(prefetch_count=prefetch)
+            return self._start(channel, layout.queue_of(inbox), deliver, auto_ack=False)
+
+    def subscribe(self, inbox: Address, handler: Callable[[bytes], None]) -> Consumer:
+        name = f"{layout.queue_of(inbox)}.{secrets.token_hex(8)}"
+        with self._turn, amqp.translated():
+            self._ensure_exchange(inbox.owner)
+            channel = self._connection.channel()
+            channel.queue_declare(name, exclusive=True, auto_delete=True)
+            channel.queue_bind(name, layout.exchange_of(inbox.owner), inbox.inbox)
+            return self._start(channel, name, lambda *args: handler(args[-1]), auto_ack=True)
+
+    def mailbox(self, inbox: Address, peers: Iterable[str]) -> Mailbox:
+        # Publishing to a missing exchange would close the mailbox's channel.
+        with self._turn, amqp.translated():
+            for owner in [inbox.owner, *peers]:
+                self._ensure_exchange(owner)
+        return RabbitMailbox(amqp.parameters(self._url, self._ca_file), inbox)
+
+    def _disconnect(self) -> None:
+        self._connection.abort(timeout=CLOSE_SECONDS)
+
+    def _start(
+        self, channel: Channel, name: str, deliver: Callable[..., None], *, auto_ack: bool
+    ) -> Consumer:
+        def closed(reason: Exception) -> None:
+            if not isinstance(reason, ChannelClosedByClient):
+                self._lose(reason)
+
+        self._watch(channel, closed)
+        channel.add_on_cancel_callback(lambda _: self._lose(f"it stopped delivering from {name}"))
+        channel.basic_consume(name, deliver, auto_ack=auto_ack)
+        return Consumer(lambda: channel.abort(timeout=CLOSE_SECONDS))
+
+    def _watch(self, channel: Channel, closed: Callable[[Exception], None]) -> None:
+        # pika has no public callback for this, and drops what is sent on a closed channel.
+        self._connection.add_callback_threadsafe(
+            lambda: channel._channel.add_on_close_callback(lambda _, reason: closed(reason))
+        )
+
+    def _requests(self) -> Channel:
+        """The channel for publishing and declaring, reopened after the broker refuses something."""
+        self.check()
+        if self._channel is None or self._channel.is_closed:
+            answers = self._answers = queue.SimpleQueue()
+            channel = self._connection.channel()
+            self._watch(channel, answers.put)
+            channel.add_on_return_callback(lambda _, method, *__: answers.put(method))
+            channel.confirm_delivery(lambda frame: answers.put(frame.method))
+            self._channel = channel
+        return self._channel
+
+    def _publish(self, to: Address, body: bytes, properties: pika.BasicProperties) -> bool:
+        """Whether a queue took the message."""
+        channel = self._requests()
+        channel.basic_publish(layout.exchange_of(to.owner), to.inbox, body, properties, True)
+        answer = self._answer()
+        is_routed = not isinstance(answer, Basic.Return)
+        if not is_routed:
+            answer = self._answer()
+        if isinstance(answer, ChannelClosedByBroker) and answer.reply_code == amqp.NOT_FOUND:
+            self._owners_seen.discard(to.owner)
+            return False
+        if isinstance(answer, Exception):
+            raise amqp.operation_error(answer)
+        if not isinstance(answer, Basic.Ack):
+            detail = f"The broker could not store a message for {to.owner}. Check its log."
+            raise FedwarrenError(UNROUTABLE, detail, party=to.owner)
+        return is_routed
+
+    def _answer(self) -> object:
+        try:
+            return self._answers.get(timeout=REPLY_SECONDS)
+        except queue.Empty:
+            # A late answer would be taken for the next request's.
+            cause = "it confirmed nothing, and may be short of memory or disk"
+            self._lose(cause)
+            raise lost(cause) from None
+
+    def _declare(self, inbox: Address) -> None:
+        self._ensure_exchange(inbox.owner)
+        name, channel = layout.queue_of(inbox), self._requests()
+        channel.queue_declare(name, durable=True, arguments=layout.durable_arguments(inbox))
+        channel.queue_bind(name, layout.exchange_of(inbox.owner), inbox.inbox)
+
+    def _ensure_exchange(self, owner: str) -> None:
+        if owner in self._owners_seen:
+            return
+        # An account with least rights may only look, so it is the fallback that declares.
+        for passive in (True, False):
+            with suppress(ChannelClosedByBroker):
+                name = layout.exchange_of(owner)
+                self._requests().exchange_declare(name, passive=passive, durable=True)
+                self._owners_seen.add(owner)
+                return
+        raise FedwarrenError(UNROUTABLE, party=owner)
+
+
+class _RabbitDelivery(Delivery):
+    def __init__(
+        self, broker: RabbitBroker, inbox: Address, channel: Channel, method: Any, body: bytes
+    ) -> None:
+        super().__init__(body)
+        self._broker, self._inbox, self._channel = broker, inbox, channel
+        self._tag = method.delivery_tag
+
+    def _ack(self) -> None:
+        with suppress(*amqp.PIKA_ERRORS):
+            self._channel.basic_ack(self._tag)
+
+    def _put_back(self, delay: float) -> None:
+        if self._channel.is_closed:
+            return
+        try:
+            self._broker.send(self._inbox, self.body, delay)
+        except FedwarrenError:
+            with suppress(*amqp.PIKA_ERRORS):
+                self._channel.basic_reject(self._tag, requeue=True)
+        else:
+            self._ack()

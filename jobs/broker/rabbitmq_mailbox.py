@@ -1,0 +1,122 @@
+"""Bulk traffic over RabbitMQ.
+
+pika's event loop runs on the caller's thread, inside `send` and `receive`. A thread of its own
+would have to win the interpreter's lock back from the computation after every read and write.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import pika
+from pika.channel import Channel
+
+from jobs.broker import amqp, layout
+from jobs.broker.interface import REPLY_SECONDS, Address, Mailbox, lost
+from jobs.errors import FedwarrenError
+
+
+class RabbitMailbox(Mailbox):
+    def __init__(self, settings: pika.URLParameters, inbox: Address) -> None:
+        self._inbox = inbox
+        self._arrived: deque[bytes | str] = deque()
+        self._error: FedwarrenError | None = None
+        self._is_ready = False
+        self._properties = pika.BasicProperties()
+        self._connection = pika.SelectConnection(
+            settings,
+            on_open_callback=self._open_channel,
+            on_open_error_callback=lambda _, why: self._fail(amqp.connection_error(settings, why)),
+            on_close_callback=self._on_closed,
+        )
+        self._loop = self._connection.ioloop
+        self._loop.activate_poller()
+        self._run_until(lambda: self._is_ready or self._error, REPLY_SECONDS)
+        if not self._is_ready:
+            error = self._error or lost("it did not answer")
+            self._hang_up()
+            raise error
+
+    def send(self, peer: str, body: bytes) -> None:
+        self._check()
+        with amqp.translated():
+            exchange = layout.exchange_of(peer)
+            self._channel.basic_publish(exchange, self._inbox.inbox, body, self._properties, True)
+        self._turn(0)
+
+    def receive(self, timeout: float) -> bytes | str | None:
+        self._run_until(lambda: self._arrived or self._error, timeout)
+        if self._arrived:
+            return self._arrived.popleft()
+        self._check()
+        return None
+
+    def close(self) -> None:
+        if self._connection.is_open:
+            self._connection.close()
+            # The broker answers once it has taken everything that was sent before.
+            unsent = None
+            while self._connection.is_closing and unsent != (unsent := self._unsent()):
+                self._run_until(lambda: self._connection.is_closed, REPLY_SECONDS / 3)
+        self._hang_up()
+
+    def _hang_up(self) -> None:
+        self._fail(lost("the mailbox is closed"))
+        if not self._connection.is_closed:
+            with suppress(*amqp.PIKA_ERRORS):
+                self._connection._adapter_disconnect_stream()
+            self._run_until(lambda: self._connection.is_closed, 1)
+        self._loop.deactivate_poller()
+        self._loop.close()
+
+    def _unsent(self) -> int:
+        return self._connection._get_write_buffer_size()
+
+    def _open_channel(self, connection: Any) -> None:
+        self._channel: Channel = connection.channel(on_open_callback=self._declare)
+        self._channel.add_on_close_callback(self._on_closed)
+
+    def _declare(self, channel: Channel) -> None:
+        name = layout.queue_of(self._inbox)
+        channel.add_on_cancel_callback(lambda _: self._fail(lost(f"it removed the queue {name}")))
+        channel.add_on_return_callback(self._on_returned)
+        # Without callbacks these two wait for no reply, which saves their round trips.
+        channel.queue_declare(name, exclusive=True)
+        channel.queue_bind(name, layout.exchange_of(self._inbox.owner), self._inbox.inbox)
+        channel.basic_consume(name, self._on_message, auto_ack=True, callback=self._on_ready)
+
+    def _on_ready(self, _: object) -> None:
+        self._is_ready = True
+
+    def _on_message(self, _channel: object, _method: object, _: object, body: bytes) -> None:
+        self._arrived.append(body)
+
+    def _on_returned(self, _channel: object, method: Any, *_: object) -> None:
+        self._arrived.append(method.exchange.removeprefix(layout.exchange_of("")))
+
+    def _on_closed(self, _: object, reason: BaseException) -> None:
+        self._fail(amqp.operation_error(reason))
+
+    def _fail(self, error: FedwarrenError) -> None:
+        self._error = self._error or error
+
+    def _check(self) -> None:
+        if self._error:
+            raise self._error
+
+    def _run_until(self, is_done: Callable[[], object], timeout: float) -> None:
+        deadline = time.monotonic() + timeout
+        while not is_done():
+            before = self._connection.bytes_received
+            self._turn(timeout)
+            timeout = max(0.0, deadline - time.monotonic())
+            if not timeout and self._connection.bytes_received == before:
+                return
+
+    def _turn(self, timeout: float) -> None:
+        timer = self._loop.call_later(timeout, lambda: None)
+        self._loop.poll()
+        self._loop.process_timeouts()
+        self._loop.remove_timeout(timer)

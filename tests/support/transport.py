@@ -1,0 +1,22 @@
+"""Keys and expectations for tests of messages."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from jobs.errors import FedwarrenError
+from jobs.identity import Identity, Keyring
+
+
+def keyrings(names):
+    """Fresh identities that all trust each other."""
+    identities = [Identity.generate(name) for name in names]
+    return {own.name: Keyring(own, [each.certificate for each in identities]) for own in identities}
+
+
+@contextmanager
+def raises(reason, **fields):
+    with pytest.raises(FedwarrenError) as caught:
+        yield caught
+    assert caught.value.reason is reason
+    assert {name: getattr(caught.value, name) for name in fields} == fields

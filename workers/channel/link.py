@@ -1,0 +1,222 @@
+"""The conversation with one peer: TLS, frames and credit. It never waits.
+
+A message is a version byte, the sender's place among the parties, and whole TLS records. One with
+no records is a knock, which says that the sender's mailbox exists. After the handshake each
+message holds one frame.
+"""
+
+import ssl
+import struct
+from collections import deque
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+from typing import Any
+
+from jobs.errors import FedwarrenError, Reason
+from jobs.identity import Keyring
+from jobs.packing import pack, unpack
+from jobs.reasons import transport as reasons
+from workers.channel.tls import pinned_context
+
+VERSION = 1
+PREFIX_BYTES = 2
+CHUNK_BYTES = 1 << 20
+# What may be on its way to a peer, and so the most that the broker holds for it.
+WINDOW_BYTES = 16 << 20
+MAX_FRAME_BYTES = 4 << 20
+
+# Kind, length of the payload, and how many bytes of data in all the sender has taken in.
+_HEADER = struct.Struct("!BIQ")
+_RECORD_BYTES = 1 << 14
+_MAX_COLUMN_CHARS = 256
+
+
+class Frame(IntEnum):
+    GREETING = 0
+    DATA = 1
+    ALIVE = 2
+    FAILED = 3
+    GOODBYE = 4
+
+
+class Link:
+    def __init__(
+        self,
+        keyring: Keyring,
+        names: list[str],
+        peer: str,
+        binding: bytes,
+        send: Callable[[str, bytes], None],
+    ) -> None:
+        self.peer = peer
+        self.peer_prefix = bytes([VERSION, names.index(peer)])
+        self.is_secure = self.is_confirmed = self.has_left = False
+        self._name, self._names, self._binding, self._send = keyring.name, names, binding, send
+        self._prefix = bytes([VERSION, names.index(keyring.name)])
+        self._pinned = [certificate.der for certificate in keyring.certificates(peer)]
+        self._is_server = keyring.name > peer
+        self._has_begun = False
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._outgoing.write(self._prefix)
+        context = pinned_context(keyring, peer, is_server=self._is_server)
+        self._tls = context.wrap_bio(self._incoming, self._outgoing, self._is_server)
+        # The newest frame's data stays encrypted, to be decrypted straight into a reader's buffer.
+        self._encrypted = 0
+        self._backlog: deque[memoryview] = deque()
+        self._sent = self._credited = self._received = self._granted = self._read = 0
+
+    @property
+    def can_send(self) -> bool:
+        return self._sent - self._credited < WINDOW_BYTES
+
+    @property
+    def unread(self) -> int:
+        return self._received - self._read
+
+    def keep_alive(self) -> None:
+        if not self._has_begun:
+            self._send(self.peer, self._prefix)
+        elif self.is_secure:
+            self.send(Frame.ALIVE)
+
+    def grant_credit(self) -> None:
+        owed = self._received - self._granted
+        if owed >= WINDOW_BYTES // 4:
+            self._granted = self._received
+            self.send(Frame.ALIVE)
+
+    def send(self, kind: Frame, parts: Iterable[bytes | memoryview] = ()) -> None:
+        if self.has_left:
+            return
+        parts = list(parts)
+        size = sum(map(len, parts))
+        parts.insert(0, _HEADER.pack(kind, size, self._granted))
+        for part in [b"".join(parts)] if size < _RECORD_BYTES else parts:
+            view = memoryview(part)
+            while view:
+                view = view[self._tls.write(view) :]
+        if kind is Frame.DATA:
+            self._sent += size
+        self._flush()
+
+    def say_goodbye(self, error: FedwarrenError | None) -> None:
+        if self.is_secure and error:
+            party = error.party if error.party in self._names else None
+            column = error.column and error.column[:_MAX_COLUMN_CHARS]
+            self.send(Frame.FAILED, [pack([error.reason.code, party, column])])
+        elif self.is_secure:
+            self.send(Frame.GOODBYE)
+
+    def take_in(self, records: memoryview) -> bool:
+        """Handle a message, and say whether it is sure to have come from the peer."""
+        try:
+            self._set_aside()
+            self._incoming.write(records)
+            if not self.is_secure:
+                self._shake_hands(is_knock=not records)
+            if not (self.is_secure and self._incoming.pending):
+                return False
+            self._take_frame()
+        except ssl.SSLError as error:
+            raise self._tls_error(error) from None
+        return True
+
+    def read_into(self, buffer: memoryview) -> int:
+        """Fill as much of the buffer as has arrived."""
+        if self._backlog:
+            oldest = self._backlog.popleft()
+            count = min(len(oldest), len(buffer))
+            buffer[:count] = oldest[:count]
+            if count < len(oldest):
+                self._backlog.appendleft(oldest[count:])
+        else:
+            count = min(self._encrypted, len(buffer))
+            self._decrypt_into(buffer[:count])
+            self._encrypted -= count
+        self._read += count
+        return count
+
+    def _shake_hands(self, *, is_knock: bool) -> None:
+        if is_knock and self._is_server:
+            self.keep_alive()
+            return
+        self._has_begun = True
+        try:
+            self._tls.do_handshake()
+        except ssl.SSLWantReadError:
+            self._flush()
+            return
+        except ssl.SSLError:
+            self._flush()  # the alert tells the peer why
+            raise
+        # A pinned certificate that may sign others would admit those too.
+        if self._tls.getpeercert(binary_form=True) not in self._pinned:
+            raise FedwarrenError(reasons.UNKNOWN_CERTIFICATE, party=self.peer)
+        self.is_secure = True
+        self.send(Frame.GREETING, [self._binding])
+
+    def _take_frame(self) -> None:
+        kind, size, self._credited = _HEADER.unpack(self._decrypt(_HEADER.size))
+        if size > MAX_FRAME_BYTES or self.is_confirmed == (kind == Frame.GREETING):
+            raise FedwarrenError(reasons.BAD_MESSAGE, party=self.peer)
+        if kind == Frame.DATA:
+            self._encrypted = size
+            self._received += size
+            return
+        payload = self._decrypt(size)
+        if kind == Frame.GREETING:
+            if payload != self._binding:
+                raise FedwarrenError(reasons.DIFFERENT_JOB, party=self.peer)
+            self.is_confirmed = True
+        elif kind == Frame.GOODBYE:
+            self.has_left = True
+        elif kind == Frame.FAILED:
+            self.has_left = True
+            raise self._failure(bytes(payload))
+        elif kind != Frame.ALIVE:
+            raise FedwarrenError(reasons.BAD_MESSAGE, party=self.peer)
+
+    def _failure(self, payload: bytes) -> FedwarrenError:
+        match unpack(payload, max_items=3):
+            case [str(code), str() | None as party, str() | None as column] if (
+                code in Reason.by_code
+            ):
+                party = party if party in self._names else self.peer
+                column = column and "".join(filter(str.isprintable, column[:_MAX_COLUMN_CHARS]))
+                return FedwarrenError(Reason.by_code[code], party=party, column=column)
+        return FedwarrenError(reasons.BAD_MESSAGE, party=self.peer)
+
+    def _set_aside(self) -> None:
+        if self._encrypted:
+            self._backlog.append(self._decrypt(self._encrypted))
+            self._encrypted = 0
+
+    def _decrypt(self, size: int) -> memoryview:
+        buffer = memoryview(bytearray(size))
+        self._decrypt_into(buffer)
+        return buffer
+
+    def _decrypt_into(self, buffer: memoryview) -> None:
+        read: Callable[..., Any] = self._tls.read  # given a buffer, it returns a count
+        done, size = 0, len(buffer)
+        try:
+            while done < size:
+                if not (count := read(size - done, buffer[done:])):
+                    raise ssl.SSLZeroReturnError
+                done += count
+        except ssl.SSLError as error:
+            raise self._tls_error(error) from None
+
+    def _flush(self) -> None:
+        if self._outgoing.pending > PREFIX_BYTES:
+            body = self._outgoing.read()
+            self._outgoing.write(self._prefix)
+            self._send(self.peer, body)
+
+    def _tls_error(self, error: ssl.SSLError) -> FedwarrenError:
+        self.is_secure = False  # TLS sends nothing more after an error
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return FedwarrenError(reasons.UNKNOWN_CERTIFICATE, party=self.peer)
+        if getattr(error, "reason", None) == "TLSV1_ALERT_UNKNOWN_CA":
+            return FedwarrenError(reasons.UNKNOWN_CERTIFICATE, party=self._name)
+        return FedwarrenError(reasons.BROKEN_STREAM, party=self.peer)
