@@ -7,5 +7,5 @@ from workers.protocols.knn import passes
 def shallow_first_pass():
     """Send small tables through the passes that large ones take."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(passes, "_SMALL_JOB_PAIRS", 0)
+        patch.setattr(passes, "_SMALL_JOB", 0)
         yield

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from tests.mpc.numbers import joined, split
 from tests.support.parties import run_pair
-from workers.mpc import ring
+from workers.mpc import ring, smallest
 from workers.mpc.ot import Session
 from workers.mpc.smallest import keep_smallest, network
 
@@ -22,8 +22,12 @@ def test_a_network_selects_from_every_list_of_zeros_and_ones(count):
         assert np.array_equal(values[:k], np.sort(lists, axis=0)[:k])
 
 
+@pytest.mark.parametrize("ranked_pairs", [0, 1 << 16])
 @given(st.integers(1, 6), st.integers(0, 300), st.sampled_from([4, 57, 90]), st.integers(0, 2**32))
-def test_the_smallest_records_come_out_in_order_with_their_riders(k, spare, bits, seed):
+def test_the_smallest_records_come_out_in_order_with_their_riders(
+    monkeypatch, ranked_pairs, k, spare, bits, seed
+):
+    monkeypatch.setattr(smallest, "_RANKED_PAIRS", ranked_pairs)
     rng, count, words = np.random.default_rng(seed), k + spare, ring.words_for(bits)
     keys = [
         [int.from_bytes(rng.bytes(12)) % ((1 << bits - 1) - 1) for _ in range(count)] for _ in "ab"

@@ -27,7 +27,7 @@ from workers.mpc.tweaked_hash import TweakedHash
 Indices = NDArray[np.int64]
 
 # Words of entries in one message. Both parties must agree on it. More would leave the cache.
-_CHUNK_WORDS = 1 << 16
+_CHUNK_WORDS = 1 << 18
 
 
 class Fields:
@@ -102,6 +102,7 @@ def respond(session: Session, tables: Tables, fields: Fields) -> list[Words]:
                 _all_pads(hasher, row_keys, grid.columns),
                 message[8 * word * cells :],
                 min(8, fields.bytes - 8 * word),
+                np.empty(part.stop - part.start, np.uint64),
             )
         session.channel.send("fetch/entries", message[:-8])
     return [ring.subtract(np.zeros_like(mask), mask) for mask in fields.unpack(masks.T)]
@@ -186,7 +187,7 @@ def _one_pad(hasher: TweakedHash, line_keys: Words, lines: Indices, places: Indi
 
 @kernel(
     "Tuple((u8[::1], i4[:, ::1], i8[::1], i8[::1])), Tuple((u8[::1], u8, u1[::1])), "
-    "u8[:, :, :, ::1], u8[:, :, :, ::1], u1[::1], i8"
+    "u8[:, :, :, ::1], u8[:, :, :, ::1], u1[::1], i8, u8[::1]"
 )
 def _seal(
     tables: tuple[Words, NDArray[np.int32], Indices, Indices],
@@ -195,25 +196,34 @@ def _seal(
     row_pads: Words,
     message: Bytes,
     width: int,
+    line: Words,
 ) -> None:
     """Write one word of every entry, `width` bytes each, as [entry, transfer]."""
     entries, slots, starts, views = tables
     masks, top_bits, carries = masking
     columns, transfers = column_pads.shape[1], starts.size
+    # Three short loops over a slot's transfers run faster than one that does it all.
     for slot in range(slots.shape[0]):
-        row, column = slot // columns, slot % columns
-        along_row = row_pads[column // 2, row, :, column % 2]
-        along_column = column_pads[row // 2, column, :, row % 2]
         positions = slots[slot]
         for transfer in range(transfers):
-            cell = np.uint64(slot * transfers + transfer)
-            entry = entries[np.uint64(starts[transfer] + positions[np.uint64(views[transfer])])]
+            place = starts[transfer] + positions[np.uint64(views[transfer])]
+            line[transfer] = entries[np.uint64(place)]
+
+        row, column = slot // columns, slot % columns
+        along_row, column_lane = row_pads[column // 2, row], np.uint64(column % 2)
+        along_column, row_lane = column_pads[row // 2, column], np.uint64(row % 2)
+        carry = carries[slot * transfers :]
+        for transfer in range(transfers):
             # Adding without each field's top bit keeps a carry from crossing into the next field.
-            left, right = entry & ~top_bits, masks[transfer] & ~top_bits
-            total = left + right + carries[cell]
-            carries[cell] = ((left & right) | ((left | right) & ~total)) >> np.uint64(63)
-            total ^= (entry ^ masks[transfer]) & top_bits
-            total ^= along_row[transfer] ^ along_column[transfer]
+            left, right = line[transfer] & ~top_bits, masks[transfer] & ~top_bits
+            total = left + right + carry[transfer]
+            carry[transfer] = ((left & right) | ((left | right) & ~total)) >> np.uint64(63)
+            total ^= (line[transfer] ^ masks[transfer]) & top_bits
+            pad = along_row[transfer, column_lane] ^ along_column[transfer, row_lane]
+            line[transfer] = total ^ pad
+
+        for transfer in range(transfers):
             # All eight bytes make one store. The next entry overwrites those beyond the width.
+            start, sealed = np.uint64((slot * transfers + transfer) * width), line[transfer]
             for byte in range(8):
-                message[cell * np.uint64(width) + np.uint64(byte)] = total >> np.uint64(8 * byte)
+                message[start + np.uint64(byte)] = sealed >> np.uint64(8 * byte)

@@ -11,7 +11,7 @@ from workers.mpc.softspoken import BASE_OTS, TREES, ExtensionReceiver, Extension
 from workers.mpc.tweaked_hash import TweakedHash
 
 # Transfers in one message. Both parties must agree on it. More would fall out of the cache.
-CHUNK = 30_720
+CHUNK = 61_952
 _DOMAIN = b"fedwarren1/tmmo"
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from workers.mpc import ring
 from workers.mpc.compare import is_negative
 from workers.mpc.gates import select
+from workers.mpc.one_hot import one_hot
 from workers.mpc.ot import Session
 from workers.mpc.prg import Words
 
@@ -16,6 +17,10 @@ Layer = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 # With fewer records than this for each one kept, a network alone is as cheap as groups.
 _GROUPS_FROM = 8
+# Ranking takes twelve trips where a network takes over a hundred, for about three times the
+# work. It is used up to this many pairs of records, and this many words to select from.
+_RANKED_PAIRS = 1 << 16
+_RANKED_WORDS = 1 << 22
 
 
 def keep_smallest(session: Session, records: Words, k: int, bits: int) -> Words:
@@ -27,11 +32,17 @@ def keep_smallest(session: Session, records: Words, k: int, bits: int) -> Words:
         the shape alone.
     Follows: Batcher, "Sorting Networks and their Applications" (1968), less the comparators that
         cannot reach the first k places. The k smallest lie in the k groups with the smallest
-        minima, so taking those first brings the cost near one comparison a record.
+        minima, so taking those first brings the cost near one comparison a record. Small
+        batches are ranked by comparison counting instead (Knuth, volume 3, section 5.2).
     """
     lists, count, fields, words = records.shape
-    if k == 1 or count < _GROUPS_FROM * k:
+    if k == 1:
         return _run_network(session, records, k, bits)
+    if count < _GROUPS_FROM * k:
+        is_small = (
+            lists * math.comb(count, 2) <= _RANKED_PAIRS and records.size * k <= _RANKED_WORDS
+        )
+        return (_rank_all_pairs if is_small else _run_network)(session, records, k, bits)
     size = round(math.sqrt(count / k))
     filler = np.zeros((lists, -count % size, fields, words), np.uint64)
     if session.channel.is_first:
@@ -43,6 +54,22 @@ def keep_smallest(session: Session, records: Words, k: int, bits: int) -> Words:
     keyed_groups = np.concatenate([minima.reshape(lists, -1, 1, words), riders], axis=2)
     best_groups = keep_smallest(session, keyed_groups, k, bits)[:, :, 1:]
     return keep_smallest(session, best_groups.reshape(lists, k * size, fields, words), k, bits)
+
+
+def _rank_all_pairs(session: Session, records: Words, k: int, bits: int) -> Words:
+    lists, count = records.shape[:2]
+    earlier, later = np.triu_indices(count, 1)
+    keys, one = records[:, :, 0], np.uint64(session.channel.is_first)
+    is_inverted = is_negative(session, ring.subtract(keys[:, later], keys[:, earlier]), bits)
+    ones = np.full((*is_inverted.shape, 1), one)
+    inversions = np.zeros((lists, count, count), np.uint64)
+    inversions[:, earlier, later] = select(session, is_inverted, ones)[..., 0]
+    # A record moves back for each smaller one behind it, and forward for each larger one ahead.
+    ranks = one * np.arange(count, dtype=np.uint64) + inversions.sum(2) - inversions.sum(1)
+
+    has_rank = one_hot(session, ranks, (count - 1).bit_length(), k, width=1) != 0
+    placed = select(session, has_rank, records[:, :, None].repeat(k, axis=2))
+    return functools.reduce(ring.add, placed.swapaxes(0, 1))
 
 
 def _run_network(session: Session, records: Words, k: int, bits: int) -> Words:

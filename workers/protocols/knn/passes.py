@@ -22,9 +22,9 @@ MAX_RANGE_BITS = 128
 
 # Buckets in a party's first table, as a multiple of the depth at which k rows are expected in
 # every party's list. More buckets cost comparisons, and fewer cost second passes.
-_FIRST_DEPTH = 1.0
-# Below this many query-row pairs, a second pass costs more in trips than a deep first pass.
-_SMALL_JOB_PAIRS = 4_000_000
+_FIRST_DEPTH = 0.8
+# Below this many candidates in all, doubling the depth costs less than a second pass would.
+_SMALL_JOB = 15_000
 
 
 def fraction_bits(job: KnnJob) -> int:
@@ -83,7 +83,7 @@ def plan_passes(job: KnnJob, rows: int, queries: int) -> Iterator[Pass]:
     ranges = _SCALED_RANGES if job.scale == "standard" else _UNSCALED_RANGES
     # The k-th distance varies most for small k, so those look a little deeper.
     depth = _FIRST_DEPTH * rows * ((k + 1) / rows) ** (1 / parties)
-    for level in count(1 if rows * queries < _SMALL_JOB_PAIRS else 0):
+    for level in count(1 if queries * parties * depth < _SMALL_JOB else 0):
         buckets = CHOICES * math.ceil(max(depth * 2**level, 2 * k) / CHOICES)
         if parties * buckets > 0.75 * rows:
             buckets = 0

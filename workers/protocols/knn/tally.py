@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from jobs.spec import Disclosure, KnnJob
-from workers.mpc import fetch, ring
+from workers.mpc import ring
+from workers.mpc.one_hot import one_hot
 from workers.mpc.ot import Session
 from workers.mpc.prg import Words
 from workers.protocols.knn.candidates import Labels
@@ -61,8 +62,7 @@ class Votes(Tally):
 
     Inputs: shares of each neighbour's class number.
     Learns: the label party gets the counts, but not which neighbour, or which rank, gave which.
-    Follows: claim 9 of CN114358311A. A class becomes 0/1 indicators through the OT table look-up
-        of Dessouky et al., "Pushing the Communication Barrier in Secure Computation" (2017).
+    Follows: claim 9 of CN114358311A.
     """
 
     def __init__(self, job: KnnJob, targets: Targets, queries: int) -> None:
@@ -71,19 +71,9 @@ class Votes(Tally):
         self.labels = Labels(job.label_party, max(1, (targets.classes - 1).bit_length()), numbers)
 
     def open(self, session: Session, this: Pass, queries: Rows, nearest: Words) -> None:
-        size, classes = 1 << self.labels.bits, self._targets.classes
-        count_bits = max(self._job.k).bit_length()
-        fields = fetch.Fields([count_bits] * classes)
-        shares = (nearest[:, :, 1, 0].reshape(-1) % size).astype(np.int64)
-        if self.labels.values is None:
-            indicators = fetch.collect(session, fetch.request(session, shares, size), fields)
-        else:
-            entries = fields.pack(list(np.eye(classes, size, dtype=np.uint64)[..., None]))
-            rotations = (np.add.outer(np.arange(size), np.arange(size)) % size).astype(np.int32)
-            tables = fetch.Tables(entries, rotations, np.zeros_like(shares), views=shares)
-            indicators = fetch.respond(session, tables, fields)
-        by_rank = np.stack(indicators, axis=1).reshape(len(queries), -1, classes, 1)
-        if (counts := self._open_sums(session, by_rank, count_bits)) is not None:
+        classes, bits = self._targets.classes, max(self._job.k).bit_length()
+        votes = one_hot(session, nearest[:, :, 1, 0], self.labels.bits, classes, bits)
+        if (counts := self._open_sums(session, votes[..., None], bits)) is not None:
             self.scores[queries] = counts[..., 0] / np.array(self._job.k)[:, None]
 
 
