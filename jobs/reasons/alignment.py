@@ -1,1 +1,22 @@
 """Why an alignment fails."""
+
+from jobs.errors import Fault, Reason
+
+NO_COMMON_IDS = Reason(
+    "no-common-ids",
+    Fault.BAD_INPUT,
+    "No id is held by every party. Check that `id` names the right columns, and that all "
+    "parties write ids alike: letter case and leading zeros count.",
+)
+TOO_MANY_IDS = Reason(
+    "too-many-ids",
+    Fault.BAD_INPUT,
+    "{party} has more than 100 million ids, which is the most that can be aligned. "
+    "Split the datasets by a rule that all parties share, such as an id's last digit.",
+)
+UNLUCKY_HASH = Reason(
+    "unlucky-hash",
+    Fault.PASSING,
+    "{party} could not fit its ids in a hash table, which happens by chance less than once in "
+    "a trillion jobs. Run the job again.",
+)

@@ -1,0 +1,33 @@
+"""The `align` job."""
+
+from collections.abc import Sequence
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.alignment import NO_COMMON_IDS
+from jobs.spec import AlignJob
+from workers.protocols.alignment.protocol import align, disclosed
+from workers.protocols.steps import Context, Outcome, State, Steps
+
+
+def _prepare(job: AlignJob, context: Context) -> State:
+    with context.phase("read"):
+        ids = context.datasets[job.dataset].ids(job.id)
+    with context.phase("align"):
+        rows = align(context.parties, ids, min(job.parties))
+    if not rows.size:
+        raise FedwarrenError(NO_COMMON_IDS)
+    return {"rows": rows}
+
+
+def _work(job: AlignJob, context: Context, plan: State, shard: int) -> State:
+    """Shards have nothing to do: splitting the ids would disclose how many fall in each piece."""
+    return {}
+
+
+def _finish(job: AlignJob, context: Context, plan: State, parts: Sequence[State]) -> Outcome:
+    with context.phase("write"):
+        table = context.datasets[job.dataset].take(plan["rows"], job.id)
+    return Outcome({"aligned": table}, table.num_rows, disclosed(job.parties, min(job.parties)))
+
+
+STEPS = Steps(_prepare, _work, _finish)
