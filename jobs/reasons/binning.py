@@ -83,3 +83,8 @@ NO_WOE = Reason(
     Fault.BAD_INPUT,
     "This job had no `label`, so its bins have no WOE. Encode them as bin numbers.",
 )
+NUL_IN_SQL = Reason(
+    "nul-in-sql",
+    Fault.BAD_INPUT,
+    "A column name or a category holds a NUL character, which SQL cannot. Export JSON instead.",
+)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from pydantic import BaseModel, PlainSerializer, ValidationError
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE
-from workers.protocols.dataset import Dataset
+from workers.protocols.dataset import Categories, Dataset
 
 MISSING = -1
 
@@ -27,6 +27,17 @@ Cut = Annotated[float, PlainSerializer(lambda cut: cut if math.isfinite(cut) els
 BLOCK_ROWS = 1 << 16
 # Up to this many cuts, comparing every value with each beats a binary search.
 _FEW_CUTS = 100
+
+
+class Features(Protocol):
+    """The part of a `Dataset` that binning a feature needs."""
+
+    @property
+    def rows(self) -> int: ...
+
+    def numbers(self, column: str) -> Floats: ...
+
+    def categories(self, column: str) -> Categories: ...
 
 
 def as_number(text: str) -> float | None:
@@ -58,7 +69,7 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
         last = self.other if self.cuts is None else len(self.cuts)
         return range(MISSING - len(self.special), last + 1)
 
-    def assign(self, dataset: Dataset) -> Codes:
+    def assign(self, dataset: Features) -> Codes:
         """Each row's bin number."""
         if self.cuts is None:
             codes, values = dataset.categories(self.name)
@@ -123,6 +134,8 @@ class Bins(BaseModel, frozen=True, defer_build=True):
 
     version: Literal[1] = 1
     id: str | None = None
+    # How the job's own `binned` table is encoded.
+    encode: Encoding = "bin"
     features: list[FeatureBins]
 
     @classmethod
@@ -139,11 +152,11 @@ class Bins(BaseModel, frozen=True, defer_build=True):
         """Each feature's bin numbers for the dataset's rows."""
         return [feature.assign(dataset) for feature in self.features]
 
-    def binned(self, dataset: Dataset, codes: Sequence[Codes], encoding: Encoding) -> pa.Table:
+    def binned(self, dataset: Dataset, codes: Sequence[Codes]) -> pa.Table:
         """The `binned` table of a dataset, from its bin numbers."""
         columns = {self.id: dataset.id_column(self.id)} if self.id else {}
         for feature, numbers in zip(self.features, codes, strict=True):
-            columns[feature.name] = feature.encode(numbers, encoding)
+            columns[feature.name] = feature.encode(numbers, self.encode)
         return pa.table(columns)
 
 

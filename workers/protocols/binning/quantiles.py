@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workers.mpc.prg import Words
-from workers.protocols.binning.bins import FeatureBins, Floats, Ints
+from workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints
 from workers.protocols.binning.floor import apply_floor
 from workers.protocols.binning.plan import Plan
 from workers.protocols.binning.pool import Pool
@@ -22,7 +22,6 @@ from workers.protocols.binning.sorted_column import (
     sort_columns,
     to_values,
 )
-from workers.protocols.dataset import Dataset
 
 
 class OwnEdges(NamedTuple):
@@ -38,7 +37,7 @@ class OwnEdges(NamedTuple):
 
 
 def find_edges(
-    pool: Pool, plan: Plan, dataset: Dataset, features: Sequence[FeatureBins], bins: int
+    pool: Pool, plan: Plan, dataset: Features, features: Sequence[FeatureBins], bins: int
 ) -> list[OwnEdges]:
     """Find where each feature's bins end in this party's own column.
 
@@ -83,7 +82,7 @@ def publish_cuts(pool: Pool, edges: Sequence[OwnEdges], bins: int) -> list[Float
 
 def stand_ins_for(
     pool: Pool,
-    dataset: Dataset,
+    dataset: Features,
     features: Sequence[FeatureBins],
     lasts: list[Words],
     most_rows: int,

@@ -1,5 +1,7 @@
 """Binning some of a job's features, from the search to the merged counts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -8,16 +10,16 @@ from jobs.errors import FedwarrenError
 from jobs.reasons.binning import ONE_CLASS
 from jobs.spec import BinningJob
 from workers.mpc.prg import Words
-from workers.protocols.binning.bins import FeatureBins, Floats
+from workers.protocols.binning.bins import FeatureBins, Features, Floats
 from workers.protocols.binning.floor import keep_given_cuts
 from workers.protocols.binning.labels import EVENT, NON_EVENT, read_outcomes
 from workers.protocols.binning.merging import merge
 from workers.protocols.binning.plan import Plan
 from workers.protocols.binning.pool import Pool
 from workers.protocols.binning.quantiles import find_edges, publish_cuts, stand_ins_for
+from workers.protocols.binning.reader import Reader
 from workers.protocols.binning.tally import Tally, count_rows
-from workers.protocols.dataset import Dataset
-from workers.protocols.steps import Context
+from workers.protocols.steps import Context, Phase
 
 
 class Shard:
@@ -28,19 +30,20 @@ class Shard:
     ) -> None:
         self._job, self._context, self._plan = job, context, plan
         self._pool = Pool(context.parties, in_clear=job.protocol == "clear")
-        self._dataset = context.datasets[job.dataset]
+        self._dataset = Reader(context.datasets[job.dataset], len(features))
         self._features = {feature.name: feature for feature in features}
         # For each cut that is not published, the key of this party's last value up to it.
         self._lasts: dict[str, Words] = {}
 
     def run(self) -> list[Tally]:
+        datasets = self._context.datasets
         with self._context.phase("read"):
-            outcomes = read_outcomes(self._job, self._dataset, self._plan.floor)
-        with self._context.phase("search"):
+            outcomes = read_outcomes(self._job, datasets[self._job.dataset], self._plan.floor)
+        with self._phase("search"):
             self._search_for_cuts()
             dropped = self._floor_given_cuts()
             self._name_categories()
-        with self._context.phase("count"):
+        with self._phase("count"):
             tallies = []
             for bins in self._features.values():
                 tallies.append(Tally.of(bins, self._dataset, outcomes))
@@ -49,8 +52,17 @@ class Shard:
             if self._job.merge != "none":
                 tallies = [self._merge(tally) for tally in tallies]
             if self._job.compare is not None:
-                tallies = self._compare(tallies, self._context.datasets[self._job.compare])
+                tallies = self._compare(tallies, datasets[self._job.compare])
         return [replace(tally, dropped=dropped.get(tally.bins.name)) for tally in tallies]
+
+    @contextmanager
+    def _phase(self, name: Phase) -> Iterator[None]:
+        """A phase, less the time spent reading columns as they were needed."""
+        self._dataset.seconds = 0
+        with self._context.phase(name):
+            yield
+        self._context.seconds[name] -= self._dataset.seconds
+        self._context.seconds["read"] += self._dataset.seconds
 
     def _search_for_cuts(self) -> None:
         searched = [f for f in self._features.values() if f.name in self._plan.searched]
@@ -130,7 +142,7 @@ class Shard:
             self._lasts[tally.bins.name] = self._lasts[tally.bins.name][np.diff(groups) > 0]
         return tally.merged(groups)
 
-    def _compare(self, tallies: list[Tally], dataset: Dataset) -> list[Tally]:
+    def _compare(self, tallies: list[Tally], dataset: Features) -> list[Tally]:
         """Count the `compare` dataset into the final bins.
 
         Inputs: each party gives its rows of that dataset.
@@ -153,7 +165,7 @@ def _with_cuts(features: list[FeatureBins], cuts: list[Floats]) -> dict[str, Fea
     }
 
 
-def _common_categories(feature: FeatureBins, dataset: Dataset, floor: int) -> list[str]:
+def _common_categories(feature: FeatureBins, dataset: Features, floor: int) -> list[str]:
     codes, values = dataset.categories(feature.name)
     counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
     common = [values[index] for index in np.flatnonzero(counts >= floor)]

@@ -8,8 +8,7 @@ from typing import Literal
 import numpy as np
 
 from workers.mpc.prg import Bits, Words
-from workers.protocols.binning.bins import FeatureBins, Floats, Ints
-from workers.protocols.dataset import Dataset
+from workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints
 
 # Columns past this many bytes are sorted again when they are asked about. It changes no message.
 MEMORY_BYTES = 850_000_000
@@ -88,7 +87,7 @@ class SortedColumn:
         return whole
 
 
-def sort_columns(dataset: Dataset, features: Sequence[FeatureBins]) -> list[SortedColumn]:
+def sort_columns(dataset: Features, features: Sequence[FeatureBins]) -> list[SortedColumn]:
     columns = []
     room = MEMORY_BYTES
     for feature in features:
@@ -97,7 +96,7 @@ def sort_columns(dataset: Dataset, features: Sequence[FeatureBins]) -> list[Sort
     return columns
 
 
-def _sorted_values(dataset: Dataset, feature: FeatureBins) -> Floats:
+def _sorted_values(dataset: Features, feature: FeatureBins) -> Floats:
     values = dataset.numbers(feature.name).copy()
     for special in feature.special:
         values[values == float(special)] = np.nan

@@ -38,8 +38,8 @@ def finish(job: BinningJob, context: Context, state: State, parts: Sequence[Stat
         ivs = [description.summary["iv"] for description in descriptions]
         reasons = find_rejections(Pool(context.parties), job.select or Screening(), tallies, ivs)
         tables = make_tables(descriptions, reasons)
-        bins = Bins(id=job.id, features=[tally.bins for tally in tallies])
-        tables["binned"] = bins.binned(dataset, [tally.codes for tally in tallies], job.encode)
+        bins = Bins(id=job.id, encode=job.encode, features=[tally.bins for tally in tallies])
+        tables["binned"] = bins.binned(dataset, [tally.codes for tally in tallies])
     facts = {
         "model": bins.model_dump(mode="json") if job.publish_cuts else None,
         "floor": plan.floor,

@@ -6,9 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.protocols.binning.bins import BLOCK_ROWS, MISSING, Codes, FeatureBins, Ints
+from workers.protocols.binning.bins import BLOCK_ROWS, MISSING, Codes, FeatureBins, Features, Ints
 from workers.protocols.binning.labels import OUTCOMES
-from workers.protocols.dataset import Dataset
 from workers.protocols.steps import State
 
 
@@ -28,7 +27,7 @@ class Tally:
     dropped: list[float] | None = None
 
     @classmethod
-    def of(cls, bins: FeatureBins, dataset: Dataset, outcomes: NDArray[np.int8]) -> Self:
+    def of(cls, bins: FeatureBins, dataset: Features, outcomes: NDArray[np.int8]) -> Self:
         codes = bins.assign(dataset)
         own = count_outcomes(bins, codes, outcomes)
         return cls(bins, codes, own, np.zeros_like(own))
@@ -81,6 +80,6 @@ def count_outcomes(bins: FeatureBins, codes: Codes, outcomes: NDArray[np.int8]) 
     return counts.reshape(-1, OUTCOMES)
 
 
-def count_rows(bins: FeatureBins, dataset: Dataset) -> Ints:
+def count_rows(bins: FeatureBins, dataset: Features) -> Ints:
     """How many of a dataset's rows lie in each of `bins.numbers`."""
     return count_outcomes(bins, bins.assign(dataset), np.zeros(dataset.rows, np.int8))[:, 0]

@@ -1,0 +1,38 @@
+"""Reading features more than once, without reading them again where memory allows."""
+
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from workers.protocols.binning.bins import Floats
+from workers.protocols.dataset import Categories, Dataset
+
+# With more cells than this, the memory is better spent on the sorted columns.
+_MOST_KEPT_CELLS = 50_000_000
+
+T = TypeVar("T")
+
+
+class Reader:
+    """A dataset's features. It also times the reading, which happens in every phase."""
+
+    def __init__(self, dataset: Dataset, features: int) -> None:
+        self._dataset = dataset
+        self._keeps = dataset.rows * features <= _MOST_KEPT_CELLS
+        self._kept: dict[str, Any] = {}
+        self.rows = dataset.rows
+        self.seconds = 0.0
+
+    def numbers(self, column: str) -> Floats:
+        return self._read(self._dataset.numbers, column)
+
+    def categories(self, column: str) -> Categories:
+        return self._read(self._dataset.categories, column)
+
+    def _read(self, read: Callable[[str], T], column: str) -> T:
+        start = time.perf_counter()
+        values: T = self._kept[column] if column in self._kept else read(column)
+        if self._keeps:
+            self._kept[column] = values
+        self.seconds += time.perf_counter() - start
+        return values
