@@ -26,11 +26,11 @@ def exchange_base_ots(channel: Channel, choices: Bits) -> tuple[Bytes, Bytes]:
         prime-order group of Ed25519, hashing in the transcript and the index.
     """
     multiply = sodium.crypto_scalarmult_ed25519_noclamp
-    secret = _random_scalar()
+    secret = random_scalar()
     offer = sodium.crypto_scalarmult_ed25519_base_noclamp(secret)
     [their_offer] = _exchange_points(channel, "base-ot/offer", [offer])
     try:
-        blinds = [_random_scalar() for _ in choices]
+        blinds = [random_scalar() for _ in choices]
         answers = []
         for blind, choice in zip(blinds, choices.tolist(), strict=True):
             point = sodium.crypto_scalarmult_ed25519_base_noclamp(blind)
@@ -53,7 +53,7 @@ def exchange_base_ots(channel: Channel, choices: Bits) -> tuple[Bytes, Bytes]:
     return _array(pairs).reshape(-1, 2, SEED_BYTES), _array(chosen)
 
 
-def _random_scalar() -> bytes:
+def random_scalar() -> bytes:
     return sodium.crypto_core_ed25519_scalar_reduce(os.urandom(64))
 
 
