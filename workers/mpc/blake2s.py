@@ -10,7 +10,7 @@ from workers.mpc.kernels import kernel
 from workers.mpc.text_bytes import text_bytes
 
 BLOCK_BYTES = 64
-_LANES = 128  # so that the working state stays in the first-level cache
+_LANES = 256  # so that the working state stays in the first-level cache
 _BATCH = 8192
 
 _IV = np.frombuffer(
@@ -49,7 +49,7 @@ def hash_blocks(
     if lengths is None:
         lengths = np.full(len(blocks), BLOCK_BYTES)
     digests = np.empty((words, len(blocks)), np.uint64)
-    state, message = np.empty((2, 16, _LANES), np.uint32)
+    state, message = _scratch()
     _compress(blocks.view(np.uint32), lengths, salts, start, state, message, digests)
     digests[2:3] ^= salts  # the start is fed forward, and there it differs from row to row
     return digests
@@ -71,6 +71,12 @@ def hash_texts(texts: pa.LargeStringArray, salt: bytes, person: bytes) -> NDArra
             ]
             rows[long] = np.frombuffer(b"".join(hashes), "<u8").reshape(-1, 4)
     return digests
+
+
+def _scratch() -> NDArray[np.uint32]:
+    """Room for the state and message. Vectors that straddle cache lines are a quarter slower."""
+    spare = np.empty(2 * 16 * _LANES + 16, np.uint32)
+    return spare[-spare.ctypes.data % 64 // 4 :][: 2 * 16 * _LANES].reshape(2, 16, _LANES)
 
 
 @kernel(

@@ -1,13 +1,13 @@
 """Finding out cheaply that all parties hold the very same ids."""
 
 import hashlib
-import os
 
 import numpy as np
 from nacl import bindings as sodium
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.transport import BAD_MESSAGE
+from workers.mpc.base_ot import random_scalar
 from workers.mpc.channel import Channel, Parties
 from workers.mpc.prg import Words
 
@@ -24,7 +24,7 @@ def all_sets_equal(parties: Parties, digests: Words, leader: str) -> bool:
         Trust in Electronic Communities" (1999), on one item: the XOR of a set's digests.
     """
     point = _hash_to_group(b"".join(np.bitwise_xor.reduce(word).tobytes() for word in digests.T))
-    secrets = {peer: _random_scalar() for peer in parties.channels}
+    secrets = {peer: random_scalar() for peer in parties.channels}
     if parties.name != leader:
         channel = parties.channels[leader]
         _send(channel, "equal/once", _blind(secrets[leader], point))
@@ -47,10 +47,6 @@ def _hash_to_group(value: bytes) -> bytes:
     wide = hashlib.blake2b(value, person=_DOMAIN).digest()
     halves = [sodium.crypto_core_ed25519_from_uniform(half) for half in (wide[:32], wide[32:])]
     return sodium.crypto_core_ed25519_add(*halves)
-
-
-def _random_scalar() -> bytes:
-    return sodium.crypto_core_ed25519_scalar_reduce(os.urandom(64))
 
 
 def _blind(secret: bytes, point: bytes) -> bytes:

@@ -81,9 +81,10 @@ def offer(channel: Channel, digests: Words, seeker_count: int) -> NDArray[np.int
 def bucket_count(ids: int) -> int:
     """Enough buckets that the ids fail to fit with probability under 2**-40.
 
-    This is the line that libOTe fits to measured failures, which holds from 512 ids up.
+    This is the line that libOTe fits to measured failures. Small sets need more room than it
+    gives, so they get the table of 1024 ids.
     """
-    ids = max(ids, 512)
+    ids = max(ids, 1024)
     return math.ceil(ids * (STATISTICAL_BITS + 256 + ids.bit_length()) / 240)
 
 
