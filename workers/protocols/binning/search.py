@@ -22,8 +22,10 @@ from workers.protocols.binning.sorted_column import (
     to_values,
 )
 
-# The most pieces that a round splits a window into. Both sides of a comparison must agree on it.
-_FAN_OUT = 16
+# The most pieces that a round splits a window into; all parties must agree. More pieces take
+# fewer rounds and more comparisons. Patterns have many more bits to find, by cheaper comparisons.
+_POSITION_PIECES = 8
+_PATTERN_PIECES = 16
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
@@ -65,7 +67,7 @@ def bracket_by_positions(
 
     low = np.maximum(rank - np.repeat(totals - first_sizes, lengths), 0)
     high = np.minimum(rank, np.repeat(first_sizes, lengths))
-    given = _smallest_true(is_enough, low, high, fewest_rows)
+    given = _smallest_true(is_enough, low, high, fewest_rows, _POSITION_PIECES)
     return _bracket_ties(pool, columns, lengths, given if is_first else rank - given)
 
 
@@ -110,7 +112,7 @@ def bracket_by_counts(
         return pool.reaches("binning/probe", np.concatenate(counts), rank[:, None], pooled_rows)
 
     low, high = (to_keys(np.full(len(rank), end)) for end in (-np.inf, np.inf))
-    value = to_values(_smallest_true(is_enough, low, high, widest=(1 << 64) - 1))
+    value = to_values(_smallest_true(is_enough, low, high, (1 << 64) - 1, _PATTERN_PIECES))
     brackets = []
     for column, (at,) in _by_column(columns, lengths, value):
         runs = column.runs()
@@ -143,19 +145,19 @@ def locate_hidden_cuts(
 
     # Past its end a column gives AFTER_ALL, so each search may span the larger party's rows.
     low = np.zeros(2 * len(last), np.int64)
-    counts = _smallest_true(is_above, low, low + most_rows, most_rows)[own]
+    counts = _smallest_true(is_above, low, low + most_rows, most_rows, _POSITION_PIECES)[own]
     return np.split(counts, np.cumsum(lengths)[:-1])
 
 
 def _smallest_true(
-    test: Callable[[Array, Array, Array], Bits], low: Any, high: Any, widest: int
+    test: Callable[[Array, Array, Array], Bits], low: Any, high: Any, widest: int, most_pieces: int
 ) -> Any:
     """Find the first number in each window [low, high] that passes a test, as `high` does.
 
     The rounds and the probes in each depend on `widest`, a bound on high - low, and nothing else.
     """
-    rounds = next(count for count in range(1, 65) if _FAN_OUT**count > widest)
-    pieces = next(count for count in range(2, _FAN_OUT + 1) if count**rounds > widest)
+    rounds = next(count for count in range(1, 65) if most_pieces**count > widest)
+    pieces = next(count for count in range(2, most_pieces + 1) if count**rounds > widest)
     each = np.arange(len(low))
     for _ in range(rounds):
         span = (high - low)[:, None]

@@ -97,23 +97,28 @@ class _Search:
             return
         events, non_events, stops = events[allowed], non_events[allowed], allowed + start + 1
         iv = woe_and_iv(events, non_events, self.limits.all_events, self.limits.all_non_events)[1]
-        gain = (np.rint(iv * _UNITS_PER_IV) - _BIN_COST)[:, None]
+        gain = np.rint(iv * _UNITS_PER_IV) - _BIN_COST
         places = stops * (stops - 1) // 2 + start
         if start == 0:
-            self.best[places, :, 0] = gain
+            self.best[places, :, 0] = gain[:, None]
             return
 
         rates, earlier_rates = events / (events + non_events), self._rates_ending_at(start)
         earlier = self._ending_at(start)[:, :, : self.layers - self.step]
+        possible = np.flatnonzero(earlier.max(axis=(1, 2), initial=-np.inf) > -np.inf)
+        order = possible[np.argsort(earlier_rates[possible])]
+        # [slope, layer, bin], with an impossible bin at each end for a rate that nothing fits.
+        ranked = np.full((*earlier.shape[1:], len(order) + 2), -np.inf)
+        ranked[:, :, 1:-1] = earlier[order].transpose(1, 2, 0)
+        at_most = np.searchsorted(earlier_rates[order], rates, "right")
+        at_least = len(order) - np.searchsorted(earlier_rates[order], rates)
+
+        reached = np.empty((*earlier.shape[1:], len(rates)))
         for index, slope in enumerate(self.slopes):
-            sign = 1 if slope.rises else -1
-            order = np.argsort(sign * earlier_rates)
-            candidates = np.maximum(earlier[order, slope.after[0]], earlier[order, slope.after[-1]])
-            best_so_far = np.maximum.accumulate(candidates)
-            fitting = np.searchsorted(sign * earlier_rates[order], sign * rates, "right")
-            reached = best_so_far[fitting - 1] + gain
-            reached[fitting == 0] = -np.inf
-            self.best[places, index, self.step :] = reached
+            candidates = np.maximum(ranked[slope.after[0]], ranked[slope.after[-1]])
+            best_so_far = np.maximum.accumulate(candidates[:, :: 1 if slope.rises else -1], axis=1)
+            reached[index] = best_so_far.take(at_most if slope.rises else at_least, axis=1)
+        self.best[places, :, self.step :] = (reached + gain).transpose(2, 0, 1)
 
     def _predecessor(self, slope: Slope, layer: int, start: int, stop: int) -> tuple[int, int]:
         """The slope and start of the best bin before (start, stop)."""
