@@ -1,1 +1,83 @@
-"""Why a worker refuses or abandons a job."""
+"""Why a worker refuses or abandons a job.
+
+Where a sentence names a dataset, a disclosure or a peer, that word of the job travels as `column`.
+"""
+
+from jobs.errors import Fault, Reason
+
+
+def _refusal(code: str, rule: str, why: str) -> Reason:
+    sentence = f"{{party}} refused the job: {why} (rule `policy.{rule}`). Ask its operator."
+    return Reason(code, Fault.REFUSED, sentence)
+
+
+SUBMITTER_REFUSED = _refusal("submitter-refused", "submitters", "it takes no jobs from '{column}'")
+PEER_REFUSED = _refusal("peer-refused", "peers", "it does not work with '{column}'")
+KIND_REFUSED = _refusal("kind-refused", "kinds", "it does not run '{column}' jobs")
+DATASET_REFUSED = _refusal("dataset-refused", "datasets", "it offers no dataset '{column}'")
+COLUMN_REFUSED = _refusal("column-refused", "datasets.*.columns", "it offers no column '{column}'")
+DISCLOSURE_REFUSED = _refusal("disclosure-refused", "disclosures", "it does not allow '{column}'")
+JOB_BUDGET_SPENT = _refusal(
+    "job-budget-spent", "datasets.*.budget.jobs", "the budget of jobs for '{column}' is spent"
+)
+QUERY_BUDGET_SPENT = _refusal(
+    "query-budget-spent",
+    "datasets.*.budget.queries",
+    "the budget for '{column}' has too few queries left",
+)
+SUBMITTER_UNKNOWN = Reason(
+    "submitter-unknown",
+    Fault.REFUSED,
+    "{party} refused the job: it does not trust the submitter's certificate. Ask its operator.",
+)
+
+BAD_USAGE = Reason("bad-usage", Fault.BAD_INPUT, "The command cannot be run as it was given.")
+BAD_SETTING = Reason(
+    "bad-setting", Fault.BAD_INPUT, "A setting of {party} cannot be used. Its log says which."
+)
+JOB_ID_TAKEN = Reason(
+    "job-id-taken", Fault.BAD_INPUT, "{party} knows another job by this id. Choose a new id."
+)
+UNKNOWN_JOB = Reason("unknown-job", Fault.BAD_INPUT, "No job has this id. Check its spelling.")
+INPUT_CHANGED = Reason(
+    "input-changed",
+    Fault.FATAL,
+    "The data of {party} changed between the steps of the job, or differs between its replicas. "
+    "Submit the job again once it is steady.",
+)
+STATE_LOST = Reason(
+    "state-lost",
+    Fault.FATAL,
+    "{party} lacks what an earlier step of the job left. Give all its replicas one ledger.",
+)
+CANCELLED = Reason("cancelled", Fault.FATAL, "The job was cancelled.")
+REPLAYED = Reason("replayed", Fault.FATAL, "An invitation from {party} came a second time.")
+RAN_TOO_LONG = Reason(
+    "ran-too-long", Fault.FATAL, "The job's `timeout` passed while it ran. Allow it more time."
+)
+TIMED_OUT = Reason(
+    "timed-out",
+    Fault.FATAL,
+    "The job's `timeout` passed while it waited for {party}. "
+    "Check that party's worker and its log, or allow more time.",
+)
+STOPPING = Reason("stopping", Fault.PASSING, "A worker of {party} was stopped during the job.")
+WORKER_DIED = Reason(
+    "worker-died", Fault.PASSING, "A worker of {party} died during the job. Check its log."
+)
+JOB_PROCESS_DIED = Reason(
+    "job-process-died",
+    Fault.PASSING,
+    "The job's process at {party} was killed or ran out of memory. "
+    "Give that worker more memory, or make the job smaller.",
+)
+LEDGER_FAILED = Reason(
+    "ledger-failed",
+    Fault.PASSING,
+    "{party} cannot use its ledger. Check that its disk has room and its database is running.",
+)
+UNEXPECTED = Reason(
+    "unexpected", Fault.FATAL, "Something unexpected went wrong at {party}. Its log says what."
+)
+NOT_WELL = Reason("not-well", Fault.FATAL, "A check failed.")
+TOO_LATE = Reason("too-late", Fault.FATAL, "The job had already finished, and its tables stand.")

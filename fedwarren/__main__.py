@@ -1,0 +1,75 @@
+"""The `fedwarren` command.
+
+Each module in `jobs.commands` and `workers.commands` is a command: it has a function `command`,
+or for a group a Typer `app`. Only the one that is asked for is imported.
+"""
+
+import gc
+import importlib
+import os
+import pkgutil
+import sys
+
+PACKAGES = ("jobs.commands", "workers.commands")
+INTERRUPTED = 130
+
+
+def main() -> None:
+    # Imports make many objects and no garbage, so collecting meanwhile is wasted.
+    gc.disable()
+    from jobs.errors import FedwarrenError
+    from jobs.terminal import say
+
+    try:
+        _run(sys.argv[1:])
+    except FedwarrenError as error:
+        say(f"Error: {error}")
+        sys.exit(error.reason.fault.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except OSError as error:
+        say(f"Error: {error.strerror or error}: {error.filename or 'the system'}. Check it.")
+        sys.exit(1)
+    except Exception as error:
+        if os.environ.get("FEDWARREN_TRACEBACK"):
+            raise
+        say(f"Error: unexpected {error!r}. Set FEDWARREN_TRACEBACK=1, and report what it shows.")
+        sys.exit(1)
+
+
+def _run(arguments: list[str]) -> None:
+    import typer
+
+    modules = {
+        module.name.replace("_", "-"): f"{package}.{module.name}"
+        for package in PACKAGES
+        for module in pkgutil.iter_modules(importlib.import_module(package).__path__)
+    }
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+    def show_version(is_asked: bool) -> None:
+        if is_asked:
+            from importlib.metadata import version
+
+            print(f"fedwarren {version('fedwarren')}")
+            raise typer.Exit
+
+    @app.callback()
+    def _(
+        _: bool = typer.Option(False, "--version", callback=show_version, help="Show the version."),
+    ) -> None:
+        """Exact, private binning and KNN between organisations."""
+
+    for name in [name for name in arguments[:1] if name in modules] or sorted(modules):
+        module = importlib.import_module(modules[name])
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(module.command)
+    gc.freeze()
+    gc.enable()
+    typer.main.get_command(app).main(arguments, prog_name="fedwarren")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The commands that need no party's data, a module each."""

@@ -1,0 +1,20 @@
+from jobs.cli import SubmitterConfig
+from jobs.errors import FedwarrenError
+from jobs.messages import State
+from jobs.reasons.service import TOO_LATE
+from jobs.submitter import Submitter
+from jobs.terminal import say
+
+
+def command(job_id: str, config: SubmitterConfig) -> None:
+    """Stop a queued or running job at every party."""
+    with Submitter(config) as submitter:
+        status = submitter.cancel(job_id)
+    if status.state == State.CANCELLED:
+        say(f"{job_id} is cancelled.")
+    elif status.state == State.FAILED:
+        say(f"{job_id} had already failed.")
+    elif any(report.state == State.DONE for report in status.parties.values()):
+        raise FedwarrenError(TOO_LATE)
+    else:
+        say("No party has answered yet. Each will stop the job once its worker is back.")

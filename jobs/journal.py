@@ -1,0 +1,130 @@
+"""What a submitter has sent and heard, shared by its commands through one SQLite file.
+
+It uses sqlite3 itself, because importing SQLAlchemy would take longer than a small job.
+"""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from jobs.errors import FedwarrenError
+from jobs.messages import Order
+from jobs.packing import pack, unpack
+from jobs.reasons.service import BAD_SETTING, JOB_ID_TAKEN, UNKNOWN_JOB
+from jobs.status import Report, Status
+
+VERSION = 1
+LOCK_SECONDS = 30
+
+_SCHEMA = [
+    """CREATE TABLE jobs (
+        job_id TEXT PRIMARY KEY, submitter TEXT, parties TEXT, deadline REAL, text TEXT,
+        signed BLOB, cancelled INTEGER DEFAULT 0)""",
+    "CREATE TABLE reports (job_id TEXT, party TEXT, body BLOB, PRIMARY KEY (job_id, party))",
+    "CREATE TABLE inbox AS SELECT 0.0 AS marker",
+    f"PRAGMA user_version = {VERSION}",
+]
+
+
+class Journal:
+    """Any thread may use it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.RLock()
+        try:
+            path.touch(0o600)
+            self._db = sqlite3.connect(
+                path, LOCK_SECONDS, isolation_level=None, check_same_thread=False
+            )
+        except (OSError, sqlite3.Error) as error:
+            raise self._unusable(error) from None
+        with self._transaction("IMMEDIATE"):
+            [version] = self._db.execute("PRAGMA user_version").fetchone()
+            for statement in [] if version else _SCHEMA:
+                self._db.execute(statement)
+        if version > VERSION:
+            raise self._unusable("a newer fedwarren wrote it")
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def add(self, order: Order) -> Order:
+        """Record a job, and return it as it was first signed."""
+        parties = " ".join(order.parties)
+        with self._transaction("IMMEDIATE"):
+            self._db.execute(
+                "INSERT OR IGNORE INTO jobs VALUES (?, ?, ?, ?, ?, ?, 0)",
+                [order.job_id, order.submitter, parties, order.deadline, order.text, order.signed],
+            )
+            first = self.order(order.job_id)
+        if first.digest != order.digest and first.job != order.job:
+            detail = f"The id {order.job_id} belongs to another job. Choose a new id."
+            raise FedwarrenError(JOB_ID_TAKEN, detail)
+        return first
+
+    def order(self, job_id: str) -> Order:
+        query = "SELECT submitter, parties, deadline, text, signed FROM jobs WHERE job_id = ?"
+        with self._transaction():
+            row = self._db.execute(query, [job_id]).fetchone()
+        if row is None:
+            detail = f"This submitter has no job {job_id!r}. `fedwarren status` lists its jobs."
+            raise FedwarrenError(UNKNOWN_JOB, detail)
+        submitter, parties, *rest = row
+        return Order(job_id, submitter, tuple(parties.split()), *rest)
+
+    def job_ids(self) -> list[str]:
+        with self._transaction():
+            return [row[0] for row in self._db.execute("SELECT job_id FROM jobs ORDER BY rowid")]
+
+    def note_cancel(self, job_id: str) -> None:
+        with self._transaction("IMMEDIATE"):
+            self._db.execute("UPDATE jobs SET cancelled = 1 WHERE job_id = ?", [job_id])
+
+    def note_marker(self, marker: float) -> None:
+        with self._transaction("IMMEDIATE"):
+            self._db.execute("UPDATE inbox SET marker = ?", [marker])
+
+    def marker(self) -> float:
+        """When the last marker to come out of the inbox was put in."""
+        with self._transaction():
+            return float(self._db.execute("SELECT marker FROM inbox").fetchone()[0])
+
+    def note_report(self, job_id: str, party: str, report: Report) -> None:
+        with self._transaction("IMMEDIATE"):
+            earlier = self.reports(job_id).get(party)
+            if earlier is None or report.replaces(earlier):
+                row = [job_id, party, pack(report.body(party))]
+                self._db.execute("INSERT OR REPLACE INTO reports VALUES (?, ?, ?)", row)
+
+    def reports(self, job_id: str) -> dict[str, Report]:
+        with self._transaction():
+            rows = self._db.execute("SELECT party, body FROM reports WHERE job_id = ?", [job_id])
+            return {party: Report.from_body(unpack(body)) for party, body in rows}
+
+    def status(self, job_id: str) -> Status:
+        with self._transaction():
+            order = self.order(job_id)
+            row = self._db.execute("SELECT cancelled FROM jobs WHERE job_id = ?", [job_id])
+            return Status.of(order, self.reports(job_id), row.fetchone()[0], time.time())
+
+    @contextmanager
+    def _transaction(self, mode: str = "") -> Iterator[None]:
+        with self._lock:
+            if self._db.in_transaction:
+                yield
+                return
+            try:
+                with self._db:
+                    self._db.execute(f"BEGIN {mode}")
+                    yield
+            except sqlite3.Error as error:
+                raise self._unusable(error) from None
+
+    def _unusable(self, cause: object) -> FedwarrenError:
+        detail = f"The journal {self._path} cannot be used ({cause}). Check `journal` and its disk."
+        return FedwarrenError(BAD_SETTING, detail)

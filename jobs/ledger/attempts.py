@@ -1,0 +1,114 @@
+"""Each try at a step of a job, and what it leaves for later steps."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from jobs.errors import FedwarrenError
+from jobs.ledger.database import Database
+from jobs.ledger.records import check_open, is_open
+from jobs.ledger.schema import attempts, jobs, states
+from jobs.messages import State, pack_error, unpack_error
+from jobs.reasons.service import STATE_LOST
+
+# A job with one shard has one step. Any other has `prepare`, a number for each shard, and `finish`.
+WHOLE, PREPARE, FINISH = "whole", "prepare", "finish"
+PIECE_BYTES = 1 << 24
+
+
+@dataclass(frozen=True)
+class Attempt:
+    job_id: str
+    token: str
+    step: str
+    # The attempts whose states this step builds on, by step.
+    earlier: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_last(self) -> bool:
+        return self.step in (WHOLE, FINISH)
+
+    @property
+    def key(self) -> dict[str, str]:
+        return {"job_id": self.job_id, "attempt": self.token}
+
+
+class Attempts:
+    def __init__(self, database: Database, party: str) -> None:
+        self._database = database
+        self._party = party
+
+    def join(self, attempt: Attempt, replica: str) -> bool:
+        """Record an invitation. False means that it has been seen before."""
+        with self._database.write() as connection:
+            if connection.scalar(sa.select(attempts.c.step).filter_by(**attempt.key)):
+                return False
+            add(connection, attempt, replica)
+            return True
+
+    def start(self, attempt: Attempt) -> None:
+        with self._database.write() as connection:
+            check_open(connection, attempt.job_id)
+            _change(connection, attempt, started=time.time())
+            job = sa.update(jobs).where(jobs.c.job_id == attempt.job_id, is_open)
+            connection.execute(job.values(state=State.RUNNING, waiting_for=None))
+
+    def check(self, attempt: Attempt) -> None:
+        """Raise if the job has ended, or if the attempt has failed elsewhere."""
+        with self._database.read() as connection:
+            check_open(connection, attempt.job_id)
+            error = connection.scalar(sa.select(attempts.c.error).filter_by(**attempt.key))
+        if failure := unpack_error(error or []):
+            raise failure
+
+    def fail(self, attempt: Attempt, error: FedwarrenError) -> None:
+        """Record why an attempt failed, unless that is known."""
+        with self._database.write() as connection:
+            fail(connection, attempt, self._party, error)
+
+    def keep_state(self, attempt: Attempt, state: bytes, inputs: dict[str, str]) -> None:
+        with self._database.write() as connection:
+            check_open(connection, attempt.job_id)
+            for piece, start in enumerate(range(0, len(state), PIECE_BYTES)):
+                row = {**attempt.key, "piece": piece, "data": state[start : start + PIECE_BYTES]}
+                connection.execute(sa.insert(states), row)
+            _change(connection, attempt, ended=time.time(), inputs=inputs)
+
+    def state(self, job_id: str, token: str) -> bytes:
+        query = sa.select(states.c.data).filter_by(job_id=job_id, attempt=token)
+        with self._database.read() as connection:
+            if state := b"".join(connection.scalars(query.order_by(states.c.piece))):
+                return state
+            check_open(connection, job_id)
+        raise FedwarrenError(STATE_LOST)
+
+    def promise(self, attempt: Attempt, inputs: dict[str, str], disclosed: list[str]) -> None:
+        """Record that the tables are staged. From now on only the leader can end the job."""
+        with self._database.write() as connection:
+            check_open(connection, attempt.job_id)
+            fields = {"inputs": inputs, "disclosed": disclosed, "ended": time.time()}
+            _change(connection, attempt, staged=True, **fields)
+
+    def of_job(self, job_id: str) -> list[sa.Row[Any]]:
+        """The attempts that every party joined, in order."""
+        query = sa.select(attempts).filter_by(job_id=job_id).where(attempts.c.started.is_not(None))
+        with self._database.read() as connection:
+            return list(connection.execute(query.order_by(attempts.c.started)))
+
+
+def add(connection: sa.Connection, attempt: Attempt, replica: str) -> None:
+    connection.execute(
+        sa.insert(attempts), {**attempt.key, "step": attempt.step, "replica": replica}
+    )
+
+
+def fail(connection: sa.Connection, attempt: Attempt, party: str, error: FedwarrenError) -> None:
+    change = sa.update(attempts).filter_by(**attempt.key).where(attempts.c.error.is_(None))
+    fields = {"ended": time.time(), "error": pack_error(error, party), "detail": error.detail}
+    connection.execute(change.values(fields))
+
+
+def _change(connection: sa.Connection, attempt: Attempt, **fields: Any) -> None:
+    connection.execute(sa.update(attempts).filter_by(**attempt.key).values(fields))

@@ -1,0 +1,63 @@
+"""The ledger as an audit trail, in plain JSON values."""
+
+import json
+from contextlib import closing
+from datetime import UTC, datetime
+from typing import Any
+
+from jobs.errors import FedwarrenError
+from jobs.ledger import Ledger
+from jobs.ledger.records import Record
+from jobs.reasons.service import UNKNOWN_JOB
+
+
+def read_trail(
+    place: str, party: str, job_id: str | None = None, last: int | None = None
+) -> list[dict[str, Any]]:
+    with closing(Ledger(place, party)) as ledger:
+        if job_id is None:
+            return [_entry(ledger, record) for record in ledger.jobs.latest(last)]
+        if record := ledger.jobs.get(job_id):
+            return [_entry(ledger, record)]
+    raise FedwarrenError(UNKNOWN_JOB, f"The ledger of {party} has no job {job_id!r}.")
+
+
+def _entry(ledger: Ledger, record: Record) -> dict[str, Any]:
+    order, attempts = record.order, ledger.attempts.of_job(record.order.job_id)
+    return {
+        "job_id": order.job_id,
+        "submitter": order.submitter,
+        "kind": record.kind,
+        "parties": list(order.parties),
+        "datasets": order.job.datasets,
+        "job": json.loads(order.text),
+        "digest": order.digest.hex(),
+        "received": _moment(record.received),
+        "ended": _moment(record.ended),
+        "state": record.state.value,
+        "waiting_for": record.waiting_for,
+        "code": record.error and record.error.reason.code,
+        "error": record.error and str(record.error),
+        "queries": ledger.budgets.queries(order.job_id),
+        "disclosures": sorted(each.value for each in order.job.disclosures),
+        "disclosed": list(dict.fromkeys(line for row in attempts for line in row.disclosed or [])),
+        "attempts": [
+            {
+                "step": row.step,
+                "attempt": row.attempt,
+                "replica": row.replica,
+                "started": _moment(row.started),
+                "ended": _moment(row.ended),
+                "inputs": row.inputs,
+                "code": row.error and row.error[0],
+                "detail": row.detail,
+            }
+            for row in attempts
+        ],
+    }
+
+
+def _moment(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")

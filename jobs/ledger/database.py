@@ -1,0 +1,105 @@
+"""Transactions on a ledger, in SQLite or PostgreSQL."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from jobs.errors import FedwarrenError
+from jobs.ledger import schema
+from jobs.reasons.service import BAD_SETTING, LEDGER_FAILED
+
+LOCK_SECONDS = 30
+_CREATION_LOCK = 0x66656477
+
+
+class Database:
+    """`place` is a file's path or a PostgreSQL URL. Any thread may use it."""
+
+    def __init__(self, place: str, party: str) -> None:
+        try:
+            if "://" in place:
+                self._open_postgres(place, party)
+            else:
+                self._open_sqlite(Path(place), party)
+        except OSError as error:
+            detail = f"The ledger cannot be opened: {error}. Check `ledger` in the config."
+            raise FedwarrenError(BAD_SETTING, detail) from None
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                yield connection
+        except sa.exc.DBAPIError as error:
+            detail = f"The ledger cannot be used ({error.orig}). Check its disk or database."
+            raise FedwarrenError(LEDGER_FAILED, " ".join(detail.split())) from None
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that runs alone among all of the party's writers."""
+        with self.read() as connection:
+            if self._engine.name == "sqlite":
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(sa.select(schema.owner).with_for_update())
+            yield connection
+
+    def _open_sqlite(self, path: Path, party: str) -> None:
+        url = sa.URL.create("sqlite", database=str(path))
+        self._engine = sa.create_engine(url, connect_args={"timeout": LOCK_SECONDS})
+        sa.event.listen(self._engine, "connect", _tune_sqlite)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Replicas may start at once, and SQLite does not wait its turn to change journals.
+        with path.with_name(f"{path.name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            path.touch(0o600)
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                _create(connection, party)
+
+    def _open_postgres(self, place: str, party: str) -> None:
+        try:
+            url = sa.make_url(place)
+            if url.get_backend_name() not in ("postgres", "postgresql"):
+                raise ValueError
+            # A replica that freezes in a transaction must not hold the others up for long.
+            options = f"-c idle_in_transaction_session_timeout={LOCK_SECONDS}s"
+            self._engine = sa.create_engine(
+                url.set(drivername="postgresql+psycopg"),
+                pool_pre_ping=True,
+                connect_args={"connect_timeout": 10, "options": options, **url.query},
+            )
+        except (ValueError, sa.exc.ArgumentError):
+            detail = "`ledger` must be a file's path or a postgresql:// URL."
+            raise FedwarrenError(BAD_SETTING, detail) from None
+        except ImportError:
+            detail = "A PostgreSQL ledger needs its driver. Install `fedwarren[postgres]`."
+            raise FedwarrenError(BAD_SETTING, detail) from None
+        with self.read() as connection:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_CREATION_LOCK)))
+            _create(connection, party)
+
+
+def _tune_sqlite(connection: Any, _: object) -> None:
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA secure_delete = ON")
+    connection.execute(f"PRAGMA journal_size_limit = {1 << 22}")
+
+
+def _create(connection: sa.Connection, party: str) -> None:
+    schema.metadata.create_all(connection)
+    found = connection.execute(sa.select(schema.owner)).first()
+    if found is None:
+        connection.execute(sa.insert(schema.owner).values(version=schema.VERSION, party=party))
+    elif found.version > schema.VERSION:
+        raise FedwarrenError(BAD_SETTING, "A newer fedwarren wrote this ledger. Upgrade this one.")
+    elif found.party != party:
+        detail = f"This ledger belongs to {found.party}. Give {party} a `ledger` of its own."
+        raise FedwarrenError(BAD_SETTING, detail)

@@ -1,0 +1,159 @@
+"""The jobs that a party has heard of, and how each ended."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from jobs.errors import FedwarrenError
+from jobs.ledger.database import Database
+from jobs.ledger.schema import attempts, jobs, states, steps
+from jobs.messages import Order, State, pack_error, unpack_error
+from jobs.reasons.service import JOB_ID_TAKEN
+
+# A job that nothing has happened to is looked at again after this long, then ever more rarely.
+NUDGE_SECONDS = 20.0
+# Whoever ends a job has this long to commit and tell the others, before a replica takes over.
+SETTLE_SECONDS = 5.0
+
+is_open = jobs.c.ended.is_(None)
+
+
+@dataclass(frozen=True)
+class Record:
+    order: Order
+    kind: str
+    state: State
+    received: float
+    ended: float | None = None
+    waiting_for: str | None = None
+    error: FedwarrenError | None = None
+    winner: str | None = None
+    is_settled: bool = False
+
+    @classmethod
+    def of(cls, row: sa.Row[Any]) -> Self:
+        parties = tuple(row.parties)
+        order = Order(row.job_id, row.submitter, parties, row.deadline, row.text, row.signed)
+        error = unpack_error(row.error or [], row.detail)
+        facts = row.received, row.ended, row.waiting_for, error, row.winner, row.due is None
+        return cls(order, row.kind, State(row.state), *facts)
+
+
+class Records:
+    def __init__(self, database: Database, party: str) -> None:
+        self._database = database
+        self._party = party
+
+    def get(self, job_id: str) -> Record | None:
+        with self._database.read() as connection:
+            return _get(connection, job_id)
+
+    def add(self, order: Order) -> Record:
+        """Record a job unless it is known, and return its record."""
+        now = time.time()
+        with self._database.write() as connection:
+            known = _get(connection, order.job_id)
+            if known is None:
+                fields = ["job_id", "digest", "submitter", "parties", "text", "signed", "deadline"]
+                row = {name: getattr(order, name) for name in fields}
+                row |= {"kind": order.job.kind, "state": State.QUEUED, "received": now}
+                row |= {"due": min(now + NUDGE_SECONDS, self.expiry(order))}
+                connection.execute(sa.insert(jobs), row)
+                return Record(order, order.job.kind, State.QUEUED, now)
+        if known.order.digest != order.digest:
+            raise FedwarrenError(JOB_ID_TAKEN)
+        return known
+
+    def expiry(self, order: Order) -> float:
+        """When to end an overdue job. Its attempt, then its leader, know better whom to name."""
+        return order.deadline + (0.5 if order.leader == self._party else 2.0)
+
+    def note_waiting(self, job_id: str, party: str) -> None:
+        with self._database.write() as connection:
+            change = sa.update(jobs).where(jobs.c.job_id == job_id, is_open)
+            connection.execute(change.values(waiting_for=party))
+
+    def give_up(self, order: Order, error: FedwarrenError) -> bool:
+        """End a job without a result, if this party is still free to. Return whether it did.
+
+        A party that has told the leader that its tables are staged must await the verdict.
+        """
+        has_promised = sa.exists().where(attempts.c.job_id == order.job_id, attempts.c.staged)
+        with self._database.write() as connection:
+            if order.leader != self._party and connection.scalar(sa.select(has_promised)):
+                return False
+            return end(connection, order.job_id, self._party, error)
+
+    def accept_verdict(self, job_id: str, verdict: FedwarrenError | str) -> bool:
+        """End a job as its leader decided: with an error, or with one attempt's tables."""
+        with self._database.write() as connection:
+            if isinstance(verdict, str):
+                staged = sa.select(attempts.c.staged).filter_by(job_id=job_id, attempt=verdict)
+                if not connection.scalar(staged):
+                    return False
+            return end(connection, job_id, self._party, verdict)
+
+    def note_settled(self, job_id: str) -> None:
+        with self._database.write() as connection:
+            for table in states, steps:
+                connection.execute(sa.delete(table).filter_by(job_id=job_id))
+            connection.execute(sa.update(jobs).filter_by(job_id=job_id).values(due=None))
+
+    def take_due(self) -> Record | None:
+        """A job that needs looking at, put off so that no other replica takes it too."""
+        now = time.time()
+        query = sa.select(jobs).where(jobs.c.due <= now).order_by(jobs.c.due).limit(1)
+        with self._database.read() as connection:
+            if connection.execute(query).first() is None:
+                return None
+        with self._database.write() as connection:
+            row = connection.execute(query).first()
+            if row is None:
+                return None
+            if row.ended:
+                due = now + max(SETTLE_SECONDS, (now - row.ended) / 10)
+            else:
+                due = now + max(NUDGE_SECONDS, now - row.received)
+                expiry = self.expiry(Record.of(row).order)
+                due = min(due, expiry) if now < expiry else due
+            connection.execute(sa.update(jobs).filter_by(job_id=row.job_id).values(due=due))
+            return Record.of(row)
+
+    def latest(self, limit: int | None = None) -> list[Record]:
+        """The newest jobs, oldest first."""
+        with self._database.read() as connection:
+            rows = connection.execute(sa.select(jobs).order_by(jobs.c.received.desc()).limit(limit))
+            return [Record.of(row) for row in rows][::-1]
+
+    def counts(self) -> list[tuple[str, str, int]]:
+        """How many jobs there are of each kind and state."""
+        groups = jobs.c.kind, jobs.c.state
+        with self._database.read() as connection:
+            rows = connection.execute(sa.select(*groups, sa.func.count()).group_by(*groups))
+            return [(kind, state, count) for kind, state, count in rows]
+
+
+def end(connection: sa.Connection, job_id: str, party: str, how: FedwarrenError | str) -> bool:
+    """The one way in which a job ends, which succeeds once."""
+    now = time.time()
+    fields: dict[str, Any] = {"ended": now, "due": now + SETTLE_SECONDS, "waiting_for": None}
+    if isinstance(how, str):
+        fields |= {"state": State.DONE, "winner": how}
+    else:
+        fields |= {"state": State.after(how), "error": pack_error(how, party), "detail": how.detail}
+    change = sa.update(jobs).where(jobs.c.job_id == job_id, is_open).values(fields)
+    return connection.execute(change).rowcount == 1
+
+
+def check_open(connection: sa.Connection, job_id: str) -> None:
+    """Raise the error with which the job has ended, if it has."""
+    error = connection.scalar(sa.select(jobs.c.error).filter_by(job_id=job_id))
+    if ended := unpack_error(error or []):
+        raise ended
+
+
+def _get(connection: sa.Connection, job_id: str) -> Record | None:
+    row = connection.execute(sa.select(jobs).filter_by(job_id=job_id)).first()
+    return None if row is None else Record.of(row)

@@ -1,0 +1,87 @@
+"""The ledger's tables. Times are seconds since 1970, and errors are [code, party, column]."""
+
+import sqlalchemy as sa
+
+VERSION = 1
+
+metadata = sa.MetaData()
+
+# One row. Every writer locks it first, so that replicas take turns.
+owner = sa.Table(
+    "fedwarren_ledger",
+    metadata,
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("party", sa.Text, nullable=False),
+)
+
+jobs = sa.Table(
+    "fedwarren_jobs",
+    metadata,
+    sa.Column("job_id", sa.Text, primary_key=True),
+    sa.Column("digest", sa.LargeBinary, nullable=False),
+    sa.Column("submitter", sa.Text, nullable=False),
+    sa.Column("parties", sa.JSON, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("signed", sa.LargeBinary, nullable=False),
+    sa.Column("received", sa.Double, nullable=False),
+    sa.Column("deadline", sa.Double, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("waiting_for", sa.Text),
+    sa.Column("error", sa.JSON),
+    sa.Column("detail", sa.Text),
+    sa.Column("winner", sa.Text),  # the attempt whose tables are the result
+    sa.Column("ended", sa.Double),
+    # When to look at the job again. Null once it has ended, and everyone has been told.
+    sa.Column("due", sa.Double, index=True),
+)
+
+# The leader's list of what is left to run. A step is free if it is not done and has no lease.
+steps = sa.Table(
+    "fedwarren_steps",
+    metadata,
+    sa.Column("job_id", sa.Text, primary_key=True),
+    sa.Column("step", sa.Text, primary_key=True),
+    sa.Column("done", sa.Boolean, nullable=False, default=False),
+    sa.Column("attempt", sa.Text),
+    sa.Column("lease", sa.Double),
+    sa.Column("failures", sa.Integer, nullable=False, default=0),
+    sa.Column("waits", sa.Integer, nullable=False, default=0),
+)
+
+attempts = sa.Table(
+    "fedwarren_attempts",
+    metadata,
+    sa.Column("job_id", sa.Text, primary_key=True),
+    sa.Column("attempt", sa.Text, primary_key=True),
+    sa.Column("step", sa.Text, nullable=False),
+    sa.Column("replica", sa.Text, nullable=False),
+    sa.Column("started", sa.Double),  # null until every party has joined
+    sa.Column("ended", sa.Double),
+    sa.Column("staged", sa.Boolean, nullable=False, default=False),
+    sa.Column("error", sa.JSON),
+    sa.Column("detail", sa.Text),
+    sa.Column("inputs", sa.JSON),  # each dataset's fingerprint
+    sa.Column("disclosed", sa.JSON),
+)
+
+# What counts against budgets. The step "" stands for the job itself.
+charges = sa.Table(
+    "fedwarren_charges",
+    metadata,
+    sa.Column("dataset", sa.Text, primary_key=True),
+    sa.Column("job_id", sa.Text, primary_key=True),
+    sa.Column("step", sa.Text, primary_key=True),
+    sa.Column("amount", sa.BigInteger, nullable=False),
+    sa.Column("at", sa.Double, nullable=False, index=True),
+)
+
+# What one step leaves for the next, in pieces. Deleted when the job ends.
+states = sa.Table(
+    "fedwarren_states",
+    metadata,
+    sa.Column("job_id", sa.Text, primary_key=True),
+    sa.Column("attempt", sa.Text, primary_key=True),
+    sa.Column("piece", sa.Integer, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)

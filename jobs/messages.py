@@ -1,0 +1,127 @@
+"""What submitters and workers tell each other about a job. docs/submitting.md has the format."""
+
+import hashlib
+import re
+import time
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Self
+
+import pydantic_core
+
+import jobs.reasons  # noqa: F401  (fills Reason.by_code)
+from jobs import envelope
+from jobs.documents import parse_job
+from jobs.errors import FedwarrenError, Reason
+from jobs.identity import Identity, Keyring
+from jobs.packing import fields_of, pack
+from jobs.reasons.data import BAD_JOB
+from jobs.reasons.service import BAD_USAGE, CANCELLED, UNEXPECTED
+from jobs.reasons.transport import MALFORMED
+from jobs.spec import MAX_TIMEOUT, Job
+
+MAX_JOB_BYTES = 4 << 20
+MAX_ERROR_WORD = 256
+CLOCK_SLACK_SECONDS = 3600.0
+
+# An id becomes a folder's name.
+_JOB_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_final(self) -> bool:
+        return self not in (State.QUEUED, State.RUNNING)
+
+    @classmethod
+    def after(cls, error: FedwarrenError) -> "State":
+        return cls.CANCELLED if error.reason is CANCELLED else cls.FAILED
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job as its submitter signed it. Parties pass `signed` on, and each checks it."""
+
+    job_id: str
+    submitter: str
+    parties: tuple[str, ...]  # in name order
+    deadline: float
+    text: str = field(repr=False)
+    signed: bytes = field(repr=False)
+
+    @classmethod
+    def sign(cls, identity: Identity, job_id: str, job: Job) -> Self:
+        if not _JOB_ID.fullmatch(job_id):
+            detail = (
+                f"{job_id!r} cannot be a job's id. Use up to 64 letters, digits, '_' and '-', "
+                "starting with a letter or digit."
+            )
+            raise FedwarrenError(BAD_USAGE, detail)
+        body = {"job": job.model_dump_json(exclude_defaults=True)}
+        deadline = time.time() + job.timeout
+        return cls.read(envelope.sign(identity, "job", job.parties, job_id, deadline, body))
+
+    @classmethod
+    def verify(cls, keyring: Keyring, signed: bytes) -> Self:
+        """Check the signature. An overdue job passes, so that it can be reported as failed."""
+        return cls.read(envelope.verify(keyring, signed, now=0))
+
+    @classmethod
+    def read(cls, message: envelope.Message) -> Self:
+        [text] = read_body(message, job=str)
+        latest = time.time() + MAX_TIMEOUT + CLOCK_SLACK_SECONDS
+        if message.type != "job" or not _JOB_ID.fullmatch(message.job_id):
+            raise FedwarrenError(MALFORMED)
+        if len(message.signed) > MAX_JOB_BYTES or not message.expires < latest:
+            detail = f"A job may take {MAX_JOB_BYTES >> 20} MiB, and a week. List fewer `ids`."
+            raise FedwarrenError(BAD_JOB, detail)
+        parties = tuple(sorted(message.recipients))
+        return cls(message.job_id, message.sender, parties, message.expires, text, message.signed)
+
+    @cached_property
+    def job(self) -> Job:
+        try:
+            fields = pydantic_core.from_json(self.text)
+        except ValueError as error:
+            raise FedwarrenError(BAD_JOB, f"The job is not JSON: {error}.") from None
+        job = parse_job(fields)
+        if tuple(sorted(job.parties)) != self.parties:
+            raise FedwarrenError(BAD_JOB, "The job's `parties` are not its message's recipients.")
+        return job
+
+    @cached_property
+    def digest(self) -> bytes:
+        """The same whenever this submitter sends this job under this id."""
+        return hashlib.sha256(pack([self.submitter, self.job_id, self.text])).digest()
+
+    @property
+    def leader(self) -> str:
+        """The first party, which starts every attempt and decides how the job ends."""
+        return self.parties[0]
+
+
+def read_body(message: envelope.Message, **types: type) -> list[Any]:
+    """The named fields of a message, checked. Other fields are left for later versions."""
+    return fields_of([message.body.get(name) for name in types], *types.values())
+
+
+def pack_error(error: FedwarrenError | None, raised_by: str) -> list[str]:
+    """All of an error that may leave a party: its code, who is at fault, and a column's name."""
+    if error is None:
+        return []
+    return [error.reason.code, error.party or raised_by, (error.column or "")[:MAX_ERROR_WORD]]
+
+
+def unpack_error(fields: list[Any], detail: str | None = None) -> FedwarrenError | None:
+    if not fields:
+        return None
+    code, party, column = (word[:MAX_ERROR_WORD] for word in fields_of(fields, str, str, str))
+    reason = Reason.by_code.get(code, UNEXPECTED)
+    return FedwarrenError(reason, detail, party=party, column=column or None)

@@ -1,0 +1,99 @@
+"""One member's signed and sealed mail, through the broker."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from jobs import envelope
+from jobs.broker import Address, Broker, connect
+from jobs.errors import FedwarrenError
+from jobs.identity import Keyring
+from jobs.keys import KeyFolder
+from jobs.reasons.service import BAD_SETTING
+from jobs.reasons.transport import BROKER_LOST
+from jobs.settings import MemberSettings
+
+# One job at a time is taken from `work`. `control` is read even while a job runs.
+WORK, CONTROL = "work", "control"
+
+# How long news of a job stays good: its recipient may be away for a while.
+LIFETIME_SECONDS = 90 * 86_400
+
+
+def address(owner: str, inbox: str, federation: str | None) -> Address:
+    return Address(owner, f"{inbox}-{federation}" if federation else inbox)
+
+
+class Post:
+    """Outlives any one connection: after a loss, call `connect` again."""
+
+    def __init__(self, settings: MemberSettings) -> None:
+        self.name = settings.name
+        self._settings = settings
+        self._keys = KeyFolder(settings.keys)
+        self._broker: Broker | None = None
+        if self.keyring.name != self.name:
+            detail = (
+                f"The config's `name` is {self.name}, but the key in {settings.keys} belongs to "
+                f"{self.keyring.name}. Correct `name` or `keys`."
+            )
+            raise FedwarrenError(BAD_SETTING, detail)
+
+    @property
+    def keyring(self) -> Keyring:
+        return self._keys.keyring()
+
+    @property
+    def broker(self) -> Broker:
+        if self._broker is None:
+            raise FedwarrenError(BROKER_LOST)
+        self._broker.check()
+        return self._broker
+
+    @property
+    def is_connected(self) -> bool:
+        try:
+            return bool(self.broker)
+        except FedwarrenError:
+            return False
+
+    def connect(self, on_lost: Callable[[FedwarrenError], None] | None = None) -> None:
+        self.close()
+        # pika logs every lost connection as several errors, which ours report once.
+        logging.getLogger("pika").setLevel(logging.CRITICAL)
+        url = self._settings.broker.get_secret_value()
+        self._broker = connect(url, ca_file=self._settings.ca_file, on_lost=on_lost)
+
+    def close(self) -> None:
+        if self._broker is not None:
+            self._broker.close()
+
+    def address(self, owner: str, inbox: str) -> Address:
+        return address(owner, inbox, self._settings.federation)
+
+    def seal(
+        self,
+        to: str,
+        type: str,
+        job_id: str,
+        body: dict[str, Any],
+        *,
+        among: Iterable[str] = (),
+        lifetime: float = LIFETIME_SECONDS,
+    ) -> bytes:
+        keyring, expires = self.keyring, time.time() + lifetime
+        message = envelope.sign(keyring.identity, type, among or [to], job_id, expires, body)
+        return envelope.seal(keyring, to, message)
+
+    def send(self, to: str, inbox: str, sealed: bytes) -> None:
+        self.broker.send(self.address(to, inbox), sealed)
+
+    def open(self, sealed: bytes) -> envelope.Message:
+        """Decrypt and verify. An overdue job passes, so that it can be reported as failed."""
+        try:
+            return envelope.unseal(self.keyring, sealed)
+        except envelope.Expired as expired:
+            if expired.message.type != "job":
+                raise
+            return expired.message

@@ -1,0 +1,53 @@
+"""The settings that submitters and workers share, and a submitter's own."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, SecretStr
+
+from jobs.documents import load_document
+from jobs.spec import Model, Name
+
+
+def from_environment(text: Any) -> Any:
+    def look_up(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise ValueError(f"the environment variable {match[1]} is not set")
+        return os.environ[match[1]]
+
+    return re.sub(r"\$\{(\w+)\}", look_up, text) if isinstance(text, str) else text
+
+
+# Text that may hold a password. `${NAME}` in it is read from the environment.
+Secret = Annotated[SecretStr, BeforeValidator(from_environment)]
+
+
+class MemberSettings(Model):
+    """Who a member of a federation is, and how it reaches the others."""
+
+    version: Annotated[Literal["1"], BeforeValidator(str)] = "1"
+    name: Name
+    broker: Secret
+    ca_file: Path | None = None
+    federation: Name | None = None
+    keys: Path = Path("keys")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        settings = load_document(path, cls)
+        return settings.model_copy(update=settings._paths_from(path.absolute().parent))
+
+    def _paths_from(self, folder: Path) -> dict[str, Any]:
+        """The fields that hold paths, with relative ones taken from the config's folder."""
+        return {
+            name: folder / value.expanduser() for name, value in self if isinstance(value, Path)
+        }
+
+
+class SubmitterSettings(MemberSettings):
+    """A submitter.yaml."""
+
+    journal: Path = Path("journal.db")
+    results: Path | None = None

@@ -1,0 +1,94 @@
+"""How a job stands: what each party reports, and what the submitter makes of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from jobs.errors import FedwarrenError
+from jobs.messages import Order, State, pack_error, unpack_error
+from jobs.packing import fields_of
+from jobs.reasons.service import CANCELLED, TIMED_OUT
+from jobs.reasons.transport import MALFORMED
+
+# Workers report a timeout themselves. After this long, the submitter concludes it without them.
+OVERDUE_SECONDS = 4.0
+
+
+@dataclass(frozen=True)
+class Report:
+    """One party's word on a job."""
+
+    state: State
+    error: FedwarrenError | None = None
+    waiting_for: str = ""
+    progress: str = ""
+    at: float = 0.0
+
+    def body(self, party: str) -> dict[str, Any]:
+        return {**vars(self), "error": pack_error(self.error, party)}
+
+    @classmethod
+    def from_body(cls, body: Mapping[str, Any]) -> Self:
+        values = [body.get(name) for name in cls.__dataclass_fields__]
+        state, error, waiting_for, progress, at = fields_of(values, str, list, str, str, float)
+        if state not in list(State) or bool(error) != (state in (State.FAILED, State.CANCELLED)):
+            raise FedwarrenError(MALFORMED)
+        return cls(State(state), unpack_error(error), waiting_for[:64], progress[:200], at)
+
+    def replaces(self, earlier: "Report") -> bool:
+        return not earlier.state.is_final and (self.state.is_final or self.at >= earlier.at)
+
+
+@dataclass(frozen=True)
+class Status:
+    """A job as its submitter sees it."""
+
+    job_id: str
+    state: State
+    parties: dict[str, Report]
+    error: FedwarrenError | None = None
+    waiting_for: str | None = None
+    progress: str = ""
+
+    @classmethod
+    def of(cls, order: Order, heard: Mapping[str, Report], cancelled: bool, now: float) -> Self:
+        reports = {name: heard.get(name, Report(State.QUEUED)) for name in order.parties}
+        leader = reports[order.leader]
+        unfinished = [name for name, each in reports.items() if each.state != State.DONE]
+        if not unfinished:
+            return cls(order.job_id, State.DONE, reports)
+        if len(unfinished) < len(reports):
+            # It is decided, and the rest commit as soon as they can, however late.
+            return cls(order.job_id, State.RUNNING, reports, None, unfinished[0], "committing")
+
+        waiting_for = leader.waiting_for or order.leader
+        error = next((each.error for each in reports.values() if each.error), None)
+        if error is None and cancelled and leader.state == State.QUEUED:
+            error = FedwarrenError(CANCELLED)
+        if error is None and now > order.deadline + OVERDUE_SECONDS:
+            error = FedwarrenError(TIMED_OUT, party=waiting_for)
+        if error is not None:
+            # A job that ends at one party can finish at none.
+            ended = Report(State.after(error), error)
+            reports = {name: each if each.error else ended for name, each in reports.items()}
+            return cls(order.job_id, ended.state, reports, error)
+        if leader.state == State.RUNNING:
+            return cls(order.job_id, State.RUNNING, reports, progress=leader.progress)
+        reports = {name: replace(each, state=State.QUEUED) for name, each in reports.items()}
+        return cls(order.job_id, State.QUEUED, reports, waiting_for=waiting_for)
+
+    def describe(self) -> str:
+        waiting = self.waiting_for and f"waiting for {self.waiting_for}"
+        return ", ".join(filter(None, [self.state, self.progress, waiting]))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "job_id": self.job_id,
+            "state": self.state,
+            "error": self.error and self.error.public(),
+            "waiting_for": self.waiting_for,
+            "parties": {
+                name: {"state": each.state, "error": each.error and each.error.public(name)}
+                for name, each in self.parties.items()
+            },
+        }

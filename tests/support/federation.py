@@ -1,0 +1,169 @@
+"""Real worker processes on a real broker, for tests and benchmarks. Nothing here needs pytest."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from jobs.ledger import Ledger
+from jobs.ledger.audit import read_trail
+from jobs.submitter import Submitter
+from tests.support.workloads import assert_pooled_answer
+from workers.settings import WorkerSettings
+from workers.trial import create_trial
+
+COMMAND = [sys.executable, "-m", "fedwarren"]
+PATIENCE = 120
+
+
+def fedwarren(*arguments, **options):
+    """Run the command, and return the finished process with its output as text."""
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
+
+
+def wait_until(condition, seconds=PATIENCE, every=0.02):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"{condition} did not come true in {seconds} s")
+        time.sleep(every)
+    return found
+
+
+def save_tables(folder, tables):
+    """`tables[party][dataset]` with each DataFrame replaced by a Parquet file of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    saved = {party: dict(datasets) for party, datasets in tables.items()}
+    for party, datasets in saved.items():
+        for name, table in datasets.items():
+            if isinstance(table, pd.DataFrame):
+                datasets[name] = folder / f"{party}-{name}.parquet"
+                table.to_parquet(datasets[name], index=False)
+    return saved
+
+
+class Worker:
+    """One `fedwarren worker` process."""
+
+    def __init__(self, config, log, arguments=(), **options):
+        self.log = log
+        with log.open("wb") as file:
+            command = [*COMMAND, "worker", str(config), *arguments]
+            self.process = subprocess.Popen(command, stderr=file, **options)
+
+    def events(self, name=None, **fields):
+        """The lines of its log so far, as dicts."""
+        lines = self.log.read_text().split("\n")[:-1]
+        events = [json.loads(line) for line in lines if line.startswith("{")]
+        wanted = {**fields, "event": name} if name else fields
+        return [event for event in events if wanted.items() <= event.items()]
+
+    def wait_for(self, name, **fields):
+        def find():
+            found = self.events(name, **fields)
+            if not found and self.process.poll() is not None:
+                raise RuntimeError(f"The worker has ended:\n{self.log.read_text()[-3000:]}")
+            return found
+
+        return wait_until(find)[0]
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        return self.process.wait(PATIENCE)
+
+
+class Federation:
+    """What `fedwarren init` makes, and the workers started on it. Use it as a context manager.
+
+    `tables[party][dataset]` is a DataFrame, a path or a dataset's keys.
+    """
+
+    def __init__(self, folder, tables, broker, **options):
+        self.folder = Path(folder)
+        self.frames = tables
+        self.data = save_tables(self.folder / "data", tables)
+        trial = create_trial(self.folder, self.data, broker, **options)
+        self.configs, self.submitter_config = trial.workers, trial.submitter
+        self.submitter = Submitter(trial.submitter)
+        self.workers = {party: [] for party in self.configs}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.submitter.close()
+        for worker in self.running():
+            worker.kill()
+
+    def configure(self, party, policy=(), **fields):
+        """Replace fields of a party's config and of its policy, for workers started later."""
+        config = yaml.safe_load(self.configs[party].read_text()) | fields
+        config["policy"].update(policy)
+        self.configs[party].write_text(yaml.safe_dump(config))
+
+    def launch(self, party, *arguments, **options):
+        log = self.folder / party / f"worker-{len(self.workers[party])}.log"
+        self.workers[party].append(Worker(self.configs[party], log, arguments, **options))
+        return self.workers[party][-1]
+
+    def start(self, *parties):
+        """Start a replica for each name given, or for every party, and wait until all are ready."""
+        workers = [self.launch(party) for party in parties or self.configs]
+        for worker in workers:
+            worker.wait_for("ready")
+        return workers
+
+    def running(self, *parties):
+        workers = [worker for party in parties or self.workers for worker in self.workers[party]]
+        return [worker for worker in workers if worker.process.poll() is None]
+
+    def job_file(self, job):
+        path = self.folder / f"job-{time.monotonic_ns()}.json"
+        path.write_text(json.dumps(job))
+        return path
+
+    def command(self, *arguments):
+        """Run `submit`, `status` or `cancel` with this federation's submitter."""
+        return fedwarren(*arguments, "--config", self.submitter_config)
+
+    def run(self, job, job_id=None):
+        """Submit a job, wait until it is done, and return its id."""
+        return self.submitter.wait(self.submitter.submit(job, job_id)).job_id
+
+    def result_folder(self, party, job_id):
+        return self.folder / "results" / party / job_id
+
+    def tables(self, party, job_id):
+        files = self.result_folder(party, job_id).glob("*.parquet")
+        return {path.stem: pd.read_parquet(path) for path in files}
+
+    def assert_done(self, job, job_id):
+        """Check that every party committed the pooled answer, from one and the same attempt."""
+        winners = set()
+        for party in job["parties"]:
+            with self.ledger(party) as ledger:
+                winners.add(ledger.jobs.get(job_id).winner)
+            assert (self.result_folder(party, job_id) / "run.json").exists()
+        assert len(winners) == 1 and None not in winners
+        assert_pooled_answer(job, self.frames, lambda party: self.tables(party, job_id))
+
+    def files(self, party):
+        """Every file among a party's results, staged ones too."""
+        return [path for path in (self.folder / "results" / party).rglob("*") if path.is_file()]
+
+    def ledger(self, party):
+        return closing(Ledger(WorkerSettings.load(self.configs[party]).ledger_place, party))
+
+    def history(self, party, job_id=None):
+        return read_trail(WorkerSettings.load(self.configs[party]).ledger_place, party, job_id)

@@ -1,0 +1,111 @@
+"""Tests everything that a config relies on."""
+
+import queue
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from jobs.documents import load_document
+from jobs.errors import FedwarrenError
+from jobs.keys import KeyFolder
+from jobs.ledger import Ledger
+from jobs.post import CONTROL, Post
+from jobs.reasons.service import NOT_WELL
+from jobs.settings import MemberSettings, SubmitterSettings
+from workers.settings import WorkerSettings
+from workers.tables import open_dataset
+from workers.tables.results import open_results
+
+ANSWER_SECONDS = 3.0
+
+Finding = tuple[str, str | FedwarrenError]
+
+
+class _AnyConfig(BaseModel, extra="allow"):
+    pass
+
+
+def run_checks(config: Path) -> Iterator[Finding]:
+    """Each thing tested, with what was found or what is wrong."""
+    keys = set(load_document(config, _AnyConfig).model_extra or {})
+    is_worker = bool(keys - set(SubmitterSettings.model_fields))
+    settings = (WorkerSettings if is_worker else SubmitterSettings).load(config)
+    yield "config", f"{settings.name}, a {'worker' if is_worker else 'submitter'}"
+    with closing(Post(settings)) as post:
+        yield "keys", post.keyring.identity.certificate.fingerprint
+        if isinstance(settings, WorkerSettings):
+            yield from _check_party(settings, post)
+        yield _try("broker", lambda: post.connect() or "connected")  # type: ignore[func-returns-value]
+        if post.is_connected:
+            yield from _check_peers(settings, post)
+
+
+def _try(subject: str, test: Callable[[], str]) -> Finding:
+    try:
+        return subject, test()
+    except FedwarrenError as error:
+        return subject, error
+
+
+def _check_party(settings: WorkerSettings, post: Post) -> Iterator[Finding]:
+    def ledger() -> str:
+        with closing(Ledger(settings.ledger_place, settings.name)) as opened:
+            return f"{sum(count for *_, count in opened.jobs.counts()):,} jobs"
+
+    def results() -> str:
+        open_results(settings.results, settings.name).check()
+        return "writable"
+
+    def dataset(name: str) -> str:
+        table, rule = open_dataset(settings.datasets[name]), settings.policy.datasets.get(name)
+        for column in (rule and rule.columns) or []:
+            table.kind(column)
+        offered = "none" if rule is None else "all" if rule.columns is None else len(rule.columns)
+        return f"{table.rows:,} rows and {len(table.columns):,} columns, {offered} offered"
+
+    def submitter(name: str) -> str:
+        return ", ".join(each.fingerprint for each in post.keyring.certificates(name))
+
+    yield _try("ledger", ledger)
+    yield _try("results", results)
+    for name in settings.datasets:
+        yield _try(f"dataset {name}", partial(dataset, name))
+    for name in settings.policy.submitters:
+        yield _try(f"submitter {name}", partial(submitter, name))
+
+
+def _check_peers(settings: MemberSettings, post: Post) -> Iterator[Finding]:
+    if isinstance(settings, WorkerSettings):
+        role, peers = "peer", settings.policy.peers
+    else:
+        roles = KeyFolder(settings.keys).roles()
+        role, peers = "submitter", sorted({each.name for each, how in roles if how == "trusted"})
+    inbox = secrets.token_hex(16)
+    answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    post.broker.subscribe(post.address(post.name, inbox), answers.put)
+
+    def ping(peer: str) -> str:
+        start = time.monotonic()
+        post.send(peer, CONTROL, post.seal(peer, "ping", "", {"reply_to": inbox}))
+        while (left := start + ANSWER_SECONDS - time.monotonic()) > 0:
+            with suppress(queue.Empty):
+                pong = post.open(answers.get(timeout=left))
+                if (pong.type, pong.sender, pong.job_id) != ("pong", peer, inbox):
+                    continue
+                if pong.body.get(f"as_{role}") is not True:
+                    detail = f"It answers, but its `policy.{role}s` does not list {post.name}."
+                    raise FedwarrenError(NOT_WELL, detail)
+                return f"answered in {(time.monotonic() - start) * 1000:.0f} ms"
+        detail = (
+            f"No answer. Check that its worker runs, that it trusts {post.name}'s certificate, "
+            "and that both have the same `federation`."
+        )
+        raise FedwarrenError(NOT_WELL, detail)
+
+    for peer in peers:
+        yield _try(f"peer {peer}", partial(ping, peer))

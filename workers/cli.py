@@ -1,0 +1,52 @@
+"""Parameters that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.service import BAD_USAGE
+from jobs.spec import Disclosure
+
+WorkerConfig = Annotated[Path, typer.Argument(metavar="CONFIG", help="A worker.yaml.")]
+MonitorPort = Annotated[
+    int | None,
+    typer.Option(min=0, max=65_535, help="This replica's port for /health and /metrics."),
+]
+Data = Annotated[
+    list[str], typer.Option(metavar="PARTY:DATASET=PATH", help="A party's table. Repeat it.")
+]
+Read = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PARTY:DATASET.KEY=VALUE", help="How to read a table. Repeat it."),
+]
+Allow = Annotated[
+    list[Disclosure] | None, typer.Option(help="A disclosure that all parties allow. Repeat it.")
+]
+Format = Annotated[Literal["parquet", "csv"], typer.Option(help="Of the result tables.")]
+
+
+def parse_datasets(data: list[str], read: list[str] | None) -> dict[str, dict[str, dict[str, Any]]]:
+    """`--data` and `--read` as each dataset's keys, by party and dataset."""
+    parties: dict[str, dict[str, dict[str, Any]]] = {}
+    for option in data:
+        names, _, path = option.partition("=")
+        party, _, dataset = names.partition(":")
+        if not (party and dataset and path):
+            raise FedwarrenError(BAD_USAGE, f"Write `--data {option}` as PARTY:DATASET=PATH.")
+        if dataset in parties.setdefault(party, {}):
+            raise FedwarrenError(BAD_USAGE, f"`--data` gives {names} twice. Keep one.")
+        parties[party][dataset] = {"path": path}
+    for option in read or []:
+        target, has_value, value = option.partition("=")
+        names, _, key = target.partition(".")
+        party, _, dataset = names.partition(":")
+        if not (has_value and key and dataset):
+            raise FedwarrenError(BAD_USAGE, f"Write `--read {option}` as PARTY:DATASET.KEY=VALUE.")
+        if dataset not in parties.get(party, {}):
+            raise FedwarrenError(BAD_USAGE, f"`--read` names {names}, which no `--data` gives.")
+        keys = parties[party][dataset]
+        is_list = key in keys and key in ("missing", "rename", "names")
+        keys[key] = f"{keys[key]},{value}" if is_list else value
+    return parties

@@ -1,0 +1,49 @@
+import json
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jobs.cli import JobFile
+from jobs.documents import load_job
+from jobs.terminal import Progress, say
+from workers.cli import Allow, Data, Format, Read, parse_datasets
+
+
+def command(
+    job: JobFile,
+    data: Data,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Results go to DIR/PARTY/JOB-ID.")],
+    broker: Annotated[
+        str | None, typer.Option(metavar="URL", help="Use this RabbitMQ, not the embedded broker.")
+    ] = None,
+    allow: Allow = None,
+    read: Read = None,
+    format: Format = "parquet",
+) -> None:
+    """Run one job with all its parties on this machine, and print its id."""
+    from workers.local import run
+
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with Progress() as progress:
+        folders = run(
+            load_job(job),
+            parse_datasets(data, read),
+            out,
+            allow=allow or [],
+            broker=broker,
+            format=format,
+            watch=lambda status: progress.show(status.describe()),
+        )
+    runs = {party: json.loads((path / "run.json").read_bytes()) for party, path in folders.items()}
+    print(next(iter(runs.values()))["job_id"], flush=True)
+    seconds = max(each["seconds"] for each in runs.values())
+    sent = sum(each["bytes_sent"] for each in runs.values())
+    say(f"Done in {seconds:.2f} s, with {sent / 1e6:,.2f} MB sent between the parties.")
+    for party, each in runs.items():
+        tables = ", ".join(f"{name} ({rows:,} rows)" for name, rows in each["tables"].items())
+        say(f"{party} used {each['rows']:,} rows, and has {tables or 'no tables'}")
+        say(f"  {folders[party]}")
+    say("Each run.json says what was disclosed. `fedwarren report FOLDER` draws a report.")

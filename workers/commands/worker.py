@@ -1,0 +1,25 @@
+import signal
+
+from jobs.spec import JOB_KINDS
+from workers.cli import MonitorPort, WorkerConfig
+from workers.execution.nursery import Nursery
+
+
+def command(config: WorkerConfig, monitor_port: MonitorPort = None) -> None:
+    """Run one party's daemon. Several may run on one config, as replicas."""
+    with Nursery(list(JOB_KINDS), warm=True) as nursery:
+        from workers import logs
+        from workers.daemon import Daemon
+        from workers.settings import WorkerSettings
+
+        settings = WorkerSettings.load(config).on_port(monitor_port)
+        logs.log_to_stderr(settings.name, settings.log_format)
+        daemon = Daemon(settings, nursery)
+
+        def stop(*_: object) -> None:
+            """The first signal lets a job finish, and a second hands it back at once."""
+            daemon.stop(0 if daemon.is_stopping else settings.shutdown_grace)
+
+        signal.signal(signal.SIGTERM, stop)
+        signal.signal(signal.SIGINT, stop)
+        daemon.serve()

@@ -1,0 +1,5 @@
+"""One replica of a party's worker. docs/operations.md follows a job through it."""
+
+from workers.daemon.service import Daemon
+
+__all__ = ["Daemon"]

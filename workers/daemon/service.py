@@ -1,0 +1,180 @@
+"""The daemon's life: connect, hand out messages, reconnect, and stop."""
+
+import logging
+import random
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+
+from jobs.broker import Delivery
+from jobs.envelope import Message
+from jobs.errors import Fault, FedwarrenError
+from jobs.post import CONTROL, WORK
+from jobs.reasons import transport
+from workers import logs
+from workers.daemon import control
+from workers.daemon.metrics import Metrics
+from workers.daemon.office import Office
+from workers.daemon.supervisor import Supervisor
+from workers.daemon.work import Work
+from workers.execution.nursery import Nursery
+from workers.settings import WorkerSettings
+
+SWEEP_SECONDS = 0.5
+FIRST_BACK_OFF_SECONDS, MAX_BACK_OFF_SECONDS = 0.25, 15.0
+COME_AGAIN_SECONDS = 2.0
+VERDICT_SECONDS = 3.0
+QUIET_SECONDS = 0.05
+
+
+class Daemon:
+    def __init__(self, settings: WorkerSettings, nursery: Nursery) -> None:
+        self.office = Office(settings)
+        self.is_ready = threading.Event()
+        self._supervisor = Supervisor(nursery, settings)
+        self._metrics = Metrics(self.office, self.trouble)
+        self._work = Work(self.office, self._supervisor, self._metrics)
+        self._working, self._controlling = threading.Lock(), threading.Lock()
+        self._stopping = threading.Event()
+        self._controlled_at = 0.0
+
+    def serve(self) -> None:
+        """Work until `stop`. Only settings that the broker rejects from the start make it raise."""
+        try:
+            if monitor := self.office.settings.monitor:
+                self._metrics.serve(monitor)
+            back_off = FIRST_BACK_OFF_SECONDS
+            while not self._stopping.is_set():
+                try:
+                    self._connect()
+                    back_off = FIRST_BACK_OFF_SECONDS
+                    while not self._stopping.wait(SWEEP_SECONDS):
+                        self._sweep()
+                except FedwarrenError as error:
+                    if error.reason.fault != Fault.PASSING and not self.is_ready.is_set():
+                        raise
+                    self._metrics.reconnects.inc()
+                    logs.warn("not-connected", str(error), code=error.reason.code)
+                    self.office.post.close()
+                    self._stopping.wait(back_off * random.uniform(0.5, 1))
+                    back_off = min(2 * back_off, MAX_BACK_OFF_SECONDS)
+        finally:
+            self._shut_down()
+
+    def stop(self, grace: float) -> None:
+        """Take no more jobs, and hand the running one back unless it ends in `grace` seconds."""
+        self._work.stop_by = min(self._work.stop_by, time.monotonic() + grace)
+        self._stopping.set()
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stopping.is_set()
+
+    def trouble(self) -> str | None:
+        """Why this replica could not take a job, if it could not."""
+        if self._stopping.is_set() or not self.is_ready.is_set():
+            return "stopping" if self._stopping.is_set() else "starting"
+        try:
+            self.office.post.broker.check()
+            self.office.ledger.jobs.get("")
+        except FedwarrenError as error:
+            return error.reason.code
+        return None
+
+    def _connect(self) -> None:
+        post = self.office.post
+        post.connect()
+        post.broker.consume(post.address(post.name, CONTROL), self._take_control)
+        self._controlled_at = time.monotonic()
+        with self._working:
+            self._supervisor.ready()
+        # A job that was cancelled while this party was away should not start.
+        give_up = time.monotonic() + COME_AGAIN_SECONDS
+        while time.monotonic() < min(self._controlled_at + QUIET_SECONDS, give_up):
+            time.sleep(QUIET_SECONDS / 5)
+        self.office.absent.clear()
+        post.broker.consume(post.address(post.name, WORK), self._take_work)
+        self.is_ready.set()
+        message = f"{post.name} is connected and waiting for jobs."
+        logs.note("ready", message, job_pid=self._supervisor.pid)
+
+    def _sweep(self) -> None:
+        self.office.post.broker.check()
+        try:
+            while not self._stopping.is_set() and (record := self.office.ledger.jobs.take_due()):
+                control.look_at(self.office, record)
+        except Exception as cause:
+            _log_trouble(cause)
+            self.office.post.broker.check()
+            self._stopping.wait(COME_AGAIN_SECONDS)
+
+    def _take_work(self, delivery: Delivery) -> None:
+        with self._working:
+            # Left unsettled, the message goes to another replica once we disconnect.
+            if not self._stopping.is_set():
+                self._take(delivery, self._work.handle)
+
+    def _take_control(self, delivery: Delivery) -> None:
+        with self._controlling:
+            self._controlled_at = time.monotonic() + COME_AGAIN_SECONDS
+            self._take(delivery, lambda message: control.handle(self.office, message))
+            self._controlled_at = time.monotonic()
+
+    def _take(self, delivery: Delivery, handle: Callable[[Message], float | None]) -> None:
+        message = None
+        try:
+            message = self.office.post.open(delivery.body)
+            self.office.absent.discard(message.sender)
+            delay = handle(message)
+        except Exception as cause:
+            job_id = message.job_id[:128] if message else None
+            if isinstance(cause, FedwarrenError) and not _is_own_trouble(cause, message):
+                code = cause.reason.code
+                self._metrics.refused.labels(code).inc()
+                logs.warn("message-refused", str(cause), job_id=job_id, code=code)
+                delay = None
+            else:
+                _log_trouble(cause, job_id)
+                # What cannot be explained would fail again. The ledger brings its job back.
+                delay = COME_AGAIN_SECONDS if isinstance(cause, FedwarrenError) else None
+        if delay is None:
+            delivery.ack()
+        else:
+            delivery.put_back(delay)
+
+    def _shut_down(self) -> None:
+        self.stop(self.office.settings.shutdown_grace)
+        with self._working:
+            self._await_verdict()
+            with self._controlling:
+                self.office.post.close()
+            self._supervisor.close()
+        self._metrics.close()
+        self.office.close()
+        logs.note("stopped", f"{self.office.name} has stopped.")
+
+    def _await_verdict(self) -> None:
+        """Stay a moment for the leader's word, or the job is unfinished until we are back."""
+        give_up = min(self._work.stop_by, time.monotonic() + VERDICT_SECONDS)
+        with suppress(FedwarrenError):
+            while self._work.last_promised and time.monotonic() < give_up:
+                record = self.office.ledger.jobs.get(self._work.last_promised)
+                if record is None or record.is_settled:
+                    return
+                time.sleep(QUIET_SECONDS)
+
+
+def _is_own_trouble(error: FedwarrenError, message: Message | None) -> bool:
+    """Whether the fault is this party's and not the message's, which should then come again."""
+    is_passing = message is not None and error.reason.fault == Fault.PASSING
+    return is_passing or error.reason is transport.BAD_KEY_FILE
+
+
+def _log_trouble(cause: Exception, job_id: str | None = None) -> None:
+    if isinstance(cause, FedwarrenError):
+        logs.warn("trouble", str(cause), job_id=job_id, code=cause.reason.code)
+    else:
+        trace = "".join(traceback.format_exception(cause))
+        logs.note("bug", f"Unexpected {cause!r}.", logging.ERROR, job_id=job_id, trace=trace)

@@ -1,0 +1,78 @@
+"""The daemon's hold on its job process."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.service import JOB_PROCESS_DIED
+from workers.execution.nursery import Nursery
+from workers.execution.orders import Assignment, Failure, Finished, Progress
+from workers.settings import WorkerSettings
+
+CHECK_SECONDS = 0.2
+# A job process that is told to stop, and is deep in a computation, is killed after this long.
+ABORT_SECONDS = 1.0
+
+
+class Supervisor:
+    """The process stays from job to job, warm and connected, and is replaced if it dies."""
+
+    def __init__(self, nursery: Nursery, settings: WorkerSettings) -> None:
+        self._nursery = nursery
+        self._settings = settings
+        self._pipe: Connection | None = None
+        self._lock = threading.Lock()
+        self.pid = 0
+
+    def ready(self) -> Connection:
+        """Wait until there is a job process that can start at once."""
+        # An idle process says nothing, so anything to read is its end.
+        if self._pipe is None or self._pipe.poll():
+            self.close()
+            self.pid, link = self._nursery.fork()
+            self._pipe = Connection(link.detach())
+            try:
+                self._pipe.send(self._settings)
+                self._pipe.recv()
+            except (EOFError, OSError):
+                raise FedwarrenError(JOB_PROCESS_DIED) from None
+        return self._pipe
+
+    def run(
+        self, assignment: Assignment, check: Callable[[], None], tell: Callable[[str], None]
+    ) -> Failure | None:
+        """Run an attempt. `check` is called now and then, and stops it by raising."""
+        name, pipe = self._settings.name, self.ready()
+        aborted, kill_at = None, math.inf
+        with suppress(EOFError, OSError):
+            pipe.send(assignment)
+            while time.monotonic() < kill_at:
+                match pipe.recv() if pipe.poll(CHECK_SECONDS) else None:
+                    case Finished():
+                        return None
+                    case Failure() as failure:
+                        return failure
+                    case Progress(text):
+                        tell(text)
+                    case None if aborted is None:
+                        try:
+                            check()
+                        except FedwarrenError as error:
+                            aborted, kill_at = (
+                                Failure.of(error, name),
+                                time.monotonic() + ABORT_SECONDS,
+                            )
+                            pipe.send(aborted)
+        self.close()
+        return aborted or Failure.of(FedwarrenError(JOB_PROCESS_DIED), name)
+
+    def close(self) -> None:
+        with self._lock:
+            pipe, self._pipe = self._pipe, None
+        if pipe is not None:
+            self._nursery.kill(self.pid)
+            pipe.close()

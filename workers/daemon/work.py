@@ -1,0 +1,201 @@
+"""Messages that need the job process: jobs to lead, and invitations to follow."""
+
+import math
+import os
+import re
+import socket
+import time
+from contextlib import suppress
+
+from jobs.envelope import Message
+from jobs.errors import Fault, FedwarrenError
+from jobs.ledger.attempts import FINISH, PREPARE, WHOLE, Attempt
+from jobs.ledger.steps import LEASE_SECONDS, Claim
+from jobs.messages import Order, State, read_body
+from jobs.post import WORK
+from jobs.reasons import service, transport
+from jobs.status import Report
+from workers import logs
+from workers.daemon.metrics import Metrics
+from workers.daemon.office import Office
+from workers.daemon.supervisor import Supervisor
+from workers.execution.orders import Assignment
+
+# How long a leader waits for the others before it lets go. It doubles each time for that step.
+PATIENCE_SECONDS = 2.0
+MAX_PATIENCE_SECONDS = 32.0
+RETRY_SECONDS = 1.0
+
+_TOKEN = re.compile(r"[0-9a-f]{24}")
+
+
+class Work:
+    """Handles one message at a time, and returns how soon it should come again, if at all."""
+
+    def __init__(self, office: Office, supervisor: Supervisor, metrics: Metrics) -> None:
+        self._office, self._supervisor, self._metrics = office, supervisor, metrics
+        self._ledger = office.ledger
+        self._replica = f"{socket.gethostname()}:{os.getpid()}"
+        self._has_started = False
+        self._renewed = 0.0
+        # Once set, a running attempt has until then to finish.
+        self.stop_by = math.inf
+        self.last_promised: str | None = None
+
+    def handle(self, message: Message) -> float | None:
+        if message.type not in ("job", "wake", "invite", "knock"):
+            raise FedwarrenError(transport.MALFORMED)
+        try:
+            order = self._office.order_in(message)
+            if (order.leader == self._office.name) != (message.type in ("job", "wake")):
+                raise FedwarrenError(transport.MISADDRESSED)
+            if message.type in ("invite", "knock") and message.sender not in order.parties:
+                raise FedwarrenError(transport.FORGED, party=message.sender)
+            record = self._ledger.jobs.add(order)
+        except FedwarrenError as error:
+            if error.reason is not service.LEDGER_FAILED:
+                self._turn_away(message, error)
+            raise
+        if record.state.is_final:
+            self._office.settle(order.job_id)
+        elif not self._office.admits(record):
+            pass
+        elif message.type == "knock":
+            self._office.send(order.leader, WORK, "wake", order)
+        elif message.type == "invite":
+            self._follow(record.order, message)
+        else:
+            return self._lead(record.order)
+        return None
+
+    def _turn_away(self, message: Message, error: FedwarrenError) -> None:
+        """Answer for a job that cannot even be recorded."""
+        if message.type == "job":
+            self._office.report(Order.read(message), Report(State.FAILED, error))
+        elif message.type in ("invite", "knock"):
+            if error.reason is transport.UNKNOWN_CERTIFICATE:
+                error = FedwarrenError(service.SUBMITTER_UNKNOWN)
+            [signed] = read_body(message, job=bytes)
+            leader = min(message.sender, *message.recipients)
+            self._office.tell_leader(Order(message.job_id, "", (leader,), 0, "", signed), error)
+
+    def _lead(self, order: Order) -> float | None:
+        office, steps = self._office, self._ledger.steps
+        if absent := office.absent.intersection(order.parties):
+            self._wait_for(min(absent), order)
+            return None
+        self._supervisor.ready()
+        claim = steps.claim(order, self._replica)
+        if claim is None:
+            office.settle(order.job_id)
+            return RETRY_SECONDS if steps.is_leased(order.job_id) else None
+        if claim.leaves_more:
+            with suppress(FedwarrenError):
+                office.send(office.name, WORK, "wake", order)
+        patience = min(PATIENCE_SECONDS * 2 ** min(claim.waits, 10), MAX_PATIENCE_SECONDS)
+        if error := self._run(Assignment(order, claim.attempt, patience)):
+            return self._after_failure(order, claim, error)
+        has_moved_on = steps.complete(order, claim.attempt)
+        if claim.attempt.is_last:
+            office.settle(order.job_id)
+        return 0 if has_moved_on and not claim.attempt.is_last else None
+
+    def _after_failure(self, order: Order, claim: Claim, error: FedwarrenError) -> float | None:
+        office, steps = self._office, self._ledger.steps
+        if error.reason.fault != Fault.PASSING:
+            office.give_up(order, error)
+            return None
+        if error.reason is transport.PEER_ABSENT and error.party in order.parties[1:]:
+            steps.let_go(claim.attempt)
+            office.absent.add(error.party)
+            self._wait_for(error.party, order)
+            return None
+        counts = self._has_started or error.reason is service.JOB_PROCESS_DIED
+        if not counts or error.reason is service.STOPPING:
+            steps.let_go(claim.attempt)
+        elif steps.fail(claim.attempt, error):
+            office.settle(order.job_id)
+            return None
+        self._note_waiting(error.party or office.name, order)
+        return RETRY_SECONDS
+
+    def _wait_for(self, party: str, order: Order) -> None:
+        """Leave the job in the party's own queue. Its answer to this knock brings the job back."""
+        self._office.send(party, WORK, "knock", order)
+        self._note_waiting(party, order)
+        logs.note("job-waiting", f"The job waits for {party}.", job_id=order.job_id, peer=party)
+
+    def _note_waiting(self, party: str, order: Order) -> None:
+        if not self._ledger.steps.is_leased(order.job_id):
+            self._ledger.jobs.note_waiting(order.job_id, party)
+            self._office.report_if_possible(order, Report(State.QUEUED, waiting_for=party))
+
+    def _follow(self, order: Order, message: Message) -> None:
+        attempt, patience = _read_invitation(order, message)
+        self._supervisor.ready()
+        if not self._ledger.attempts.join(attempt, self._replica):
+            raise FedwarrenError(service.REPLAYED, party=message.sender)
+        error = self._run(Assignment(order, attempt, patience))
+        if error is None:
+            self.last_promised = order.job_id if attempt.is_last else None
+        elif error.reason.fault != Fault.PASSING:
+            self._office.give_up(order, error)
+        elif error.reason in (service.JOB_PROCESS_DIED, service.STOPPING):
+            # A process that was killed has told nobody why.
+            self._office.tell_leader(order, error, attempt.token)
+
+    def _run(self, assignment: Assignment) -> FedwarrenError | None:
+        order, attempt = assignment.order, assignment.attempt
+        about = {"job_id": order.job_id, "step": attempt.step, "attempt": attempt.token}
+        self._has_started, self._renewed = False, time.monotonic()
+
+        def tell(progress: str) -> None:
+            if not self._has_started:
+                message = f"Running a {order.job.kind} job from {order.submitter}."
+                logs.note("attempt-started", message, job_pid=self._supervisor.pid, **about)
+            if not self._has_started or order.leader == self._office.name:
+                self._office.report_if_possible(order, Report(State.RUNNING, progress=progress))
+            self._has_started = True
+            with suppress(FedwarrenError):
+                self._keep_lease(attempt)
+
+        with self._metrics.busy.track_inprogress(), self._metrics.attempt_seconds.time():
+            failure = self._supervisor.run(assignment, lambda: self._check(order, attempt), tell)
+        self._metrics.attempts.labels(failure.error.reason.code if failure else "ok").inc()
+        if failure is None:
+            return None
+        error = failure.error
+        if self._has_started or error.reason is not transport.PEER_ABSENT:
+            logs.warn(
+                "attempt-failed", str(error), code=error.reason.code, trace=failure.trace, **about
+            )
+        self._ledger.attempts.fail(attempt, error)
+        # The job may have ended, and been tidied up, while this attempt was still writing.
+        if (record := self._ledger.jobs.get(order.job_id)) and record.state.is_final:
+            self._office.discard_losers(record)
+        return error
+
+    def _check(self, order: Order, attempt: Attempt) -> None:
+        if time.monotonic() > self.stop_by:
+            raise FedwarrenError(service.STOPPING)
+        self._ledger.attempts.check(attempt)
+        self._keep_lease(attempt)
+
+    def _keep_lease(self, attempt: Attempt) -> None:
+        if time.monotonic() - self._renewed > LEASE_SECONDS / 4:
+            self._ledger.steps.renew(attempt)
+            self._renewed = time.monotonic()
+
+
+def _read_invitation(order: Order, message: Message) -> tuple[Attempt, float]:
+    token, step, earlier, patience = read_body(
+        message, attempt=str, step=str, earlier=dict, patience=float
+    )
+    shards = order.job.shards
+    steps = [WHOLE] if shards == 1 else [PREPARE, FINISH, *map(str, range(shards))]
+    tokens = [token, *earlier.values()]
+    if step not in steps or not all(isinstance(t, str) and _TOKEN.fullmatch(t) for t in tokens):
+        raise FedwarrenError(transport.MALFORMED)
+    if not 0 < patience <= MAX_PATIENCE_SECONDS:
+        raise FedwarrenError(transport.MALFORMED)
+    return Attempt(order.job_id, token, step, earlier), patience

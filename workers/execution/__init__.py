@@ -1,0 +1,1 @@
+"""The processes in which jobs run, apart from the daemon that looks after them."""

@@ -1,0 +1,193 @@
+"""One party's part in one attempt: gather the parties, run a step, and keep what it gives."""
+
+import importlib
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from jobs.errors import FedwarrenError
+from jobs.ledger import Ledger
+from jobs.ledger.attempts import FINISH, PREPARE, WHOLE
+from jobs.post import WORK, Post
+from jobs.reasons.service import INPUT_CHANGED
+from jobs.spec import Disclosure
+from workers.channel import Session
+from workers.execution.orders import Assignment, as_known
+from workers.execution.run_file import Costs, run_fields
+from workers.execution.states import pack_state, unpack_state
+from workers.mpc.channel import Parties
+from workers.offered import OfferedColumns
+from workers.protocols.dataset import Dataset
+from workers.protocols.steps import Context, Outcome, Phase, State, Steps
+from workers.settings import WorkerSettings
+from workers.tables import open_dataset
+from workers.tables.results import open_results
+
+PROGRESS_SECONDS = 1.0
+INVITATION_SECONDS = 3600.0  # far more than it is of use, to allow for clocks
+
+_PACKAGES = {"binning": "binning", "knn": "knn", "align": "alignment"}
+
+
+def steps_of(kind: str) -> Steps[Any]:
+    steps: Steps[Any] = importlib.import_module(f"workers.protocols.{_PACKAGES[kind]}").STEPS
+    return steps
+
+
+class AttemptRun:
+    def __init__(
+        self,
+        assignment: Assignment,
+        settings: WorkerSettings,
+        ledger: Ledger,
+        post: Post,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._order, self._attempt = assignment.order, assignment.attempt
+        self._patience = assignment.patience
+        self._settings, self._ledger, self._post, self._tell = settings, ledger, post, tell
+        self._session: Session | None = None
+        self._aborted: FedwarrenError | None = None
+        self._began = self._told = 0.0
+        self._queries = 0
+        self._inputs: dict[str, str] = {}
+        self._dataset_facts: dict[str, Any] = {}
+
+    def abort(self, error: FedwarrenError) -> None:
+        """From any thread: stop at the next message or report of progress."""
+        self._aborted = error
+        if self._session:
+            self._session.abort(error)
+
+    def carry_out(self) -> None:
+        """Return once this party's result is kept and, at the leader, once everyone's is."""
+        order, post = self._order, self._post
+        limits = {"timeout": order.deadline - time.time(), "silence": self._settings.peer_timeout}
+        with Session(
+            post.broker, post.keyring, order.parties, order.digest, self._attempt.token, **limits
+        ) as self._session:
+            try:
+                parties = self._gather(self._session)
+                self._run_step(self._start(parties))
+                self._vote(parties)
+            except Exception as cause:
+                error = as_known(cause)
+                # The detail is on record before any peer can end the job.
+                with suppress(FedwarrenError):
+                    self._ledger.attempts.fail(self._attempt, error)
+                self._session.close(error)
+                raise
+
+    def _gather(self, session: Session) -> Parties:
+        order, attempt = self._order, self._attempt
+        if self._aborted:
+            raise self._aborted
+        place = order.parties.index(self._post.name)
+        for guest in order.parties[place + 1 : place + 2]:
+            body: dict[str, Any] = {
+                "job": order.signed,
+                "attempt": attempt.token,
+                "step": attempt.step,
+            }
+            body |= {"earlier": attempt.earlier, "patience": self._patience}
+            sealed = self._post.seal(
+                guest,
+                "invite",
+                order.job_id,
+                body,
+                among=order.parties,
+                lifetime=INVITATION_SECONDS,
+            )
+            self._post.send(guest, WORK, sealed)
+        return session.open(self._patience, expected=order.parties[:place])
+
+    def _start(self, parties: Parties) -> Context:
+        job, policy = self._order.job, self._settings.policy
+        offers = parties.share_value("disclosures", policy.disclosures_for(job), list[Disclosure])
+        allowed = frozenset.intersection(*map(frozenset, offers.values()))
+        self._ledger.budgets.charge_job(self._order.job_id, policy.allowances(job, "jobs"))
+        self._ledger.attempts.start(self._attempt)
+        self._began = time.time()
+        datasets: dict[str, Dataset] = {}
+        context = Context(parties, datasets, allowed, self._progress, self._charge_queries)
+        with context.phase("read"):
+            for name in job.datasets:
+                table, columns = (
+                    open_dataset(self._settings.datasets[name]),
+                    policy.datasets[name].columns,
+                )
+                self._dataset_facts[name] = table.facts
+                # It costs a pass over the input, and matters only where steps read it apart.
+                if self._attempt.step != WHOLE:
+                    self._inputs[name] = table.fingerprint
+                datasets[name] = table if columns is None else OfferedColumns(table, columns)
+        return context
+
+    def _run_step(self, context: Context) -> None:
+        job, step = self._order.job, self._attempt.step
+        steps = steps_of(job.kind)
+        if step == WHOLE:
+            self._stage(steps.run(job, context), context, [])
+        elif step == PREPARE:
+            self._keep(steps.prepare(job, context), context)
+        elif step == FINISH:
+            earlier = [self._recall(name) for name in [PREPARE, *map(str, range(job.shards))]]
+            plan, *parts = (state for state, _ in earlier)
+            outcome = steps.finish(job, context, plan, parts)
+            self._stage(outcome, context, [costs for _, costs in earlier])
+        else:
+            self._keep(steps.work(job, context, self._recall(PREPARE)[0], int(step)), context)
+
+    def _keep(self, state: State, context: Context) -> None:
+        costs = Costs.of(context, self._began)
+        packed = pack_state({"state": state, "inputs": self._inputs, "costs": vars(costs)})
+        self._ledger.attempts.keep_state(self._attempt, packed, self._inputs)
+
+    def _recall(self, step: str) -> tuple[State, Costs]:
+        token = self._attempt.earlier.get(step, "")
+        kept = unpack_state(self._ledger.attempts.state(self._order.job_id, token))
+        if kept["inputs"] != self._inputs:
+            raise FedwarrenError(INPUT_CHANGED)
+        return kept["state"], Costs(**kept["costs"])
+
+    def _stage(self, outcome: Outcome, context: Context, earlier: list[Costs]) -> None:
+        name, job_id, token = self._post.name, self._order.job_id, self._attempt.token
+        self._progress("write", 0)
+
+        def describe(seconds: float) -> dict[str, Any]:
+            context.seconds["write"] = context.seconds.get("write", 0) + seconds
+            costs = [*earlier, Costs.of(context, self._began)]
+            return run_fields(self._order, name, outcome, costs, self._dataset_facts)
+
+        results = open_results(self._settings.results, name)
+        try:
+            results.stage(job_id, token, outcome.tables, describe)
+            self._ledger.attempts.promise(self._attempt, self._inputs, outcome.disclosed)
+        except FedwarrenError:
+            with suppress(FedwarrenError):
+                results.discard(job_id, token)
+            raise
+
+    def _vote(self, parties: Parties) -> None:
+        if parties.name != self._order.leader:
+            parties.channels[self._order.leader].send_value("kept", True)
+            return
+        for channel in parties.channels.values():
+            channel.receive_value("kept", bool)
+
+    def _charge_queries(self, queries: int) -> None:
+        self._queries += queries
+        allowances = self._settings.policy.allowances(self._order.job, "queries")
+        step = self._attempt.step
+        self._ledger.budgets.charge_queries(self._order.job_id, step, self._queries, allowances)
+
+    def _progress(self, phase: Phase, done: float) -> None:
+        if self._session:
+            self._session.check()
+        now, step = time.time(), self._attempt.step
+        # The longer the work, the rarer the news, so that an unwatched job leaves few messages.
+        if now - self._told >= max(PROGRESS_SECONDS, (now - self._began) / 50):
+            shard = f"shard {int(step) + 1} of {self._order.job.shards}: " if step.isdigit() else ""
+            self._tell(f"{shard}{phase} {done:.0%}" if done else shard + phase)
+            self._told = now

@@ -1,0 +1,105 @@
+"""The process that runs one party's attempts, one after another, until its daemon goes."""
+
+import gc
+import importlib
+import os
+import queue
+import threading
+import traceback
+from collections.abc import Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import NoReturn
+
+from jobs.errors import FedwarrenError
+from jobs.ledger import Ledger
+from jobs.post import Post
+from jobs.spec import JOB_KINDS
+from workers.execution import memory
+from workers.execution.attempt import AttemptRun, steps_of
+from workers.execution.orders import Assignment, Failure, Finished, Progress
+from workers.settings import WorkerSettings
+
+IDLE_SECONDS = 5.0
+
+# What a job would otherwise import on first use.
+_LATE_IMPORTS = ["jobs.broker.rabbitmq", "sqlalchemy.dialects.sqlite", "workers.tables.dataset"]
+
+
+def preload(kinds: Sequence[str], warm: bool) -> None:
+    gc.disable()
+    for name in _LATE_IMPORTS:
+        importlib.import_module(name)
+    for kind in kinds:
+        steps_of(kind)
+        JOB_KINDS[kind].model_rebuild()
+    if warm:
+        from workers.mpc.kernels import load_kernels
+
+        load_kernels()
+    # Collections would copy every page that the children share, and find nothing.
+    gc.freeze()
+    gc.enable()
+
+
+def serve(descriptor: int) -> NoReturn:
+    try:
+        memory.keep_pages()
+        memory.be_first_to_die()
+        daemon = Connection(descriptor)
+        _JobProcess(daemon, daemon.recv()).serve()
+    except (EOFError, ConnectionError, FedwarrenError):
+        pass  # The daemon has gone, or meets the same error itself and reports it.
+    except BaseException:
+        traceback.print_exc()
+    os._exit(1)
+
+
+class _JobProcess:
+    def __init__(self, daemon: Connection, settings: WorkerSettings) -> None:
+        self._daemon = daemon
+        self._settings = settings
+        self._ledger = Ledger(settings.ledger_place, settings.name)
+        self._post = Post(settings)
+        self._runs: queue.SimpleQueue[AttemptRun] = queue.SimpleQueue()
+
+    def serve(self) -> NoReturn:
+        threading.Thread(target=self._listen, daemon=True).start()
+        with suppress(FedwarrenError):
+            self._post.connect()
+        self._daemon.send(Finished())
+        while True:
+            self._daemon.send(self._carry_out(self._next_run()))
+
+    def _next_run(self) -> AttemptRun:
+        try:
+            return self._runs.get(timeout=IDLE_SECONDS)
+        except queue.Empty:
+            memory.release_pages()
+            return self._runs.get()
+
+    def _carry_out(self, run: AttemptRun) -> Finished | Failure:
+        try:
+            if not self._post.is_connected:
+                self._post.connect()
+            run.carry_out()
+        except Exception as cause:
+            return Failure.of(cause, self._settings.name)
+        return Finished()
+
+    def _listen(self) -> NoReturn:
+        run = None
+        try:
+            while True:
+                match self._daemon.recv():
+                    case Assignment() as assignment:
+                        means = self._settings, self._ledger, self._post, self._tell
+                        run = AttemptRun(assignment, *means)
+                        self._runs.put(run)
+                    case Failure() as failure if run:
+                        run.abort(failure.error)
+        finally:
+            os._exit(0)
+
+    def _tell(self, text: str) -> None:
+        self._daemon.send(Progress(text))

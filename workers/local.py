@@ -1,0 +1,192 @@
+"""Runs jobs with all their parties on this machine, through the code that daemons use."""
+
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from jobs.documents import suggestion
+from jobs.errors import FedwarrenError
+from jobs.post import CONTROL, WORK, Post
+from jobs.reasons.service import BAD_USAGE, DISCLOSURE_REFUSED
+from jobs.settings import MemberSettings
+from jobs.spec import JOB_KINDS, Job
+from jobs.status import Status
+from jobs.submitter import JobLike, Submitter, as_job
+from workers.execution.nursery import Nursery
+from workers.trial import SUBMITTER, Datasets, create_trial
+
+if TYPE_CHECKING:
+    from workers.daemon import Daemon
+    from workers.settings import WorkerSettings
+
+TIDYING_SECONDS = 2.0
+
+Watch = Callable[[Status], None]
+
+
+def run(
+    job: JobLike,
+    datasets: Datasets,
+    out: str | PathLike[str],
+    *,
+    allow: Iterable[str] = (),
+    broker: str | None = None,
+    format: str = "parquet",
+    watch: Watch = lambda status: None,
+) -> dict[str, Path]:
+    """Run one job, and return each party's result folder."""
+    job = as_job(job)
+    _check_given(job, datasets)
+    needed = {party: datasets[party] for party in job.parties}
+    options = {"allow": allow, "broker": broker, "format": format, "kinds": [job.kind]}
+    with LocalFederation(needed, out, **options) as federation:  # type: ignore[arg-type]
+        return federation.run(job, watch)
+
+
+class LocalFederation:
+    """A job process for each party, kept for any number of jobs. Their daemons are threads here.
+
+    `datasets[party][dataset]` is a path, or a dataset's keys. Keys and ledgers are temporary.
+    """
+
+    def __init__(
+        self,
+        datasets: Datasets,
+        out: str | PathLike[str],
+        *,
+        allow: Iterable[str] = (),
+        broker: str | None = None,
+        format: str = "parquet",
+        kinds: Iterable[str] = JOB_KINDS,
+    ) -> None:
+        self._datasets, self._out = datasets, Path(out)
+        self._daemons: dict[str, Daemon] = {}
+        self._failures: list[BaseException] = []
+        with ExitStack() as stack:
+            # It goes first, so that its imports overlap ours.
+            nursery = stack.enter_context(Nursery(list(kinds), warm=False))
+            from jobs.broker.embedded_server import EmbeddedServer
+            from workers.settings import WorkerSettings
+
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fedwarren-")))
+            url = broker or stack.enter_context(EmbeddedServer()).url
+            name = f"{SUBMITTER}-{folder.name[-8:]}"
+            trial = create_trial(
+                folder, datasets, url, allow=allow, format=format, out=self._out, submitter=name
+            )
+            _make_folder(self._out)
+            self._submitter = Submitter(trial.submitter)
+            if broker:
+                self._remove_queues_later(stack, self._submitter.settings, [name, *datasets])
+            stack.enter_context(self._submitter)
+            for config in trial.workers.values():
+                self._start(stack, WorkerSettings.load(config), nursery)
+            self._stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for daemon in self._daemons.values():
+            daemon.stop(0)
+        self._stack.close()
+
+    def run(self, job: JobLike, watch: Watch = lambda status: None) -> dict[str, Path]:
+        """Run a job, and return each party's result folder."""
+        job = as_job(job)
+        _check_given(job, self._datasets)
+        job_id = self._submitter.submit(job)
+
+        def check_and_watch(status: Status) -> None:
+            if self._failures:
+                raise self._failures[0]
+            watch(status)
+
+        try:
+            self._submitter.wait(job_id, check_and_watch)
+        except FedwarrenError as error:
+            self._await_tidying(job_id, job.parties)
+            raise self._with_detail(job_id, error) from None
+        except BaseException:
+            with suppress(FedwarrenError):
+                self._submitter.cancel(job_id)
+                self._await_tidying(job_id, job.parties)
+            raise
+        return {party: self._out / party / job_id for party in sorted(job.parties)}
+
+    def _start(self, stack: ExitStack, settings: "WorkerSettings", nursery: Nursery) -> None:
+        from workers.daemon import Daemon
+
+        daemon = self._daemons[settings.name] = Daemon(settings, nursery)
+
+        def serve() -> None:
+            try:
+                daemon.serve()
+            except Exception as error:
+                self._failures.append(error)
+
+        thread = threading.Thread(target=serve, name=f"fedwarren-{settings.name}", daemon=True)
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(daemon.stop, 0)
+
+    def _remove_queues_later(
+        self, stack: ExitStack, settings: MemberSettings, members: list[str]
+    ) -> None:
+        post = Post(settings)
+        post.connect()
+
+        def remove() -> None:
+            with suppress(FedwarrenError):
+                post.connect()
+                for member in members:
+                    for inbox in WORK, CONTROL:
+                        post.broker.remove(post.address(member, inbox))
+            post.close()
+
+        stack.callback(remove)
+
+    def _await_tidying(self, job_id: str, parties: list[str]) -> None:
+        """One party's word is enough for a job to have failed. Let the others discard theirs."""
+        give_up = time.monotonic() + TIDYING_SECONDS
+        for party in parties:
+            while not self._failures and time.monotonic() < give_up:
+                record = self._daemons[party].office.ledger.jobs.get(job_id)
+                if record and record.is_settled:
+                    break
+                time.sleep(0.01)
+
+    def _with_detail(self, job_id: str, error: FedwarrenError) -> FedwarrenError:
+        """All the data is the caller's, so it may have what the failing party keeps to itself."""
+        if error.reason is DISCLOSURE_REFUSED:
+            error.detail = f"{error.public()} Here, that is you: add `--allow {error.column}`."
+        for party in sorted(self._daemons, key=lambda party: party != error.party):
+            for row in self._daemons[party].office.ledger.attempts.of_job(job_id):
+                if row.detail and row.error[0] == error.reason.code and not error.detail:
+                    error.detail = f"At {error.party}: {row.detail}"
+        return error
+
+
+def _check_given(job: Job, datasets: Datasets) -> None:
+    for party in job.parties:
+        for name in job.datasets:
+            if name not in datasets.get(party, {}):
+                hint = suggestion(party, list(datasets)) if party not in datasets else ""
+                detail = f"The job needs `--data {party}:{name}=PATH`, which is not given.{hint}"
+                raise FedwarrenError(BAD_USAGE, detail)
+
+
+def _make_folder(out: Path) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        detail = f"Cannot make the folder {out}: {error.strerror}. Choose another for `--out`."
+        raise FedwarrenError(BAD_USAGE, detail) from None
