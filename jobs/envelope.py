@@ -12,14 +12,15 @@ from nacl.exceptions import CryptoError
 
 from jobs.errors import FedwarrenError
 from jobs.identity import Identity, Keyring
-from jobs.packing import fields_of, pack, unpack, unpack_fields
+from jobs.packing import fields_of, pack, unpack
 from jobs.reasons import transport as reasons
 
 VERSION = 1
 MAX_BYTES = 8 << 20
 SIGNATURE_DOMAIN = b"fedwarren/envelope/1\0"
 
-_MAX_OUTER_ITEMS = 64
+# Anyone can write the outer layers, so they may hold little: enough for 32 keys of a recipient.
+_MAX_OUTER_ITEMS = 100
 # Each envelope has a key of its own, so the nonce needn't vary.
 _NONCE = bytes(sodium.crypto_secretbox_NONCEBYTES)
 
@@ -86,8 +87,8 @@ def verify(keyring: Keyring, signed: bytes, now: float | None = None) -> Message
     except CryptoError:
         raise FedwarrenError(reasons.FORGED, party=signer) from None
 
-    kind, sender, names, job_id, expires, body = unpack_fields(
-        content, str, str, list, str, float, dict
+    kind, sender, names, job_id, expires, body = fields_of(
+        unpack(content), str, str, list, str, float, dict
     )
     fields_of(names, *[str] * len(names))
     if sender != signer:

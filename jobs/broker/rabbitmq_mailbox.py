@@ -17,6 +17,8 @@ from jobs.broker import amqp, layout
 from jobs.broker.interface import REPLY_SECONDS, Address, Mailbox, lost
 from jobs.errors import FedwarrenError
 
+READ_BYTES = 1 << 19
+
 
 class RabbitMailbox(Mailbox):
     def __init__(self, settings: pika.URLParameters, inbox: Address) -> None:
@@ -75,6 +77,9 @@ class RabbitMailbox(Mailbox):
         return self._connection._get_write_buffer_size()
 
     def _open_channel(self, connection: Any) -> None:
+        # pika has no setting for how much it reads at once.
+        transport = connection._transport
+        transport._MAX_RECV_BYTES = transport._MAX_CONSUME_BYTES = READ_BYTES
         self._channel: Channel = connection.channel(on_open_callback=self._declare)
         self._channel.add_on_close_callback(self._on_closed)
 

@@ -20,9 +20,10 @@ from workers.channel.tls import pinned_context
 
 VERSION = 1
 PREFIX_BYTES = 2
-CHUNK_BYTES = 1 << 20
+# With TLS's overhead this just fits four AMQP frames, and it stays in the processor's cache.
+CHUNK_BYTES = 520_000
 # What may be on its way to a peer, and so the most that the broker holds for it.
-WINDOW_BYTES = 16 << 20
+WINDOW_BYTES = 8 << 20
 MAX_FRAME_BYTES = 4 << 20
 
 # Kind, length of the payload, and how many bytes of data in all the sender has taken in.

@@ -22,7 +22,7 @@ LAST_WORDS_SECONDS = 1.0
 KEEP_ALIVE_SECONDS = 0.25
 TICK_SECONDS = 0.02
 # While this party computes, a peer may run this far ahead. While it waits there is no limit.
-READ_AHEAD_BYTES = 2 * WINDOW_BYTES
+READ_AHEAD_BYTES = 4 * WINDOW_BYTES
 
 _BINDING_DOMAIN = "fedwarren/channel/1"
 
