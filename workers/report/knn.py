@@ -1,0 +1,74 @@
+"""What the page shows of a KNN job. No id and no single row reaches it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from markupsafe import Markup
+
+from workers.report import charts
+from workers.tables.arrays import texts, to_numpy
+from workers.tables.results import Results
+
+# Residuals are counted on a grid, so that a million queries make no larger a page than a thousand.
+_GRID = (72, 48)
+
+
+@dataclass(frozen=True)
+class Confusion:
+    classes: list[str]
+    # By actual class and then predicted. A last row counts labels that no training row had.
+    counts: list[list[int]]
+
+    @property
+    def predicted(self) -> list[int]:
+        return [sum(column) for column in zip(*self.counts, strict=True)]
+
+
+def describe(results: Results) -> dict[str, Any]:
+    job, tables = results.run["job"], results.tables
+    shown: dict[str, Any] = {"metrics": []}
+    if "metrics" in tables:
+        shown["metrics"] = results.tables["metrics"].to_pylist()
+    if "actuals" in tables:
+        predictions, actual = results.tables["predictions"], results.tables["actuals"]["actual"]
+        known = pc.and_(predictions["prediction"].is_valid(), actual.is_valid())
+        predicted, actual = predictions["prediction"].filter(known), actual.filter(known)
+        shown["measured"] = len(actual)
+        if job["task"] == "regress":
+            shown["residuals_chart"] = _residuals(predicted, actual)
+        else:
+            shares = [name for name in predictions.column_names if name not in job["id"]]
+            classes = [name.removeprefix("p_") for name in shares if name.startswith("p_")]
+            shown["confusion"] = _confusion(classes, predicted, actual)
+    return shown
+
+
+def _confusion(
+    classes: list[str], predicted: pa.ChunkedArray, actual: pa.ChunkedArray
+) -> Confusion:
+    width, names = len(classes), texts(classes)
+    rows, columns = (
+        to_numpy(pc.index_in(labels.cast(names.type), names), np.int64, width)
+        for labels in (actual, predicted)
+    )
+    counts = np.bincount(rows * width + columns, minlength=(width + 1) * width)
+    return Confusion(classes, counts.reshape(width + 1, width).tolist())
+
+
+def _residuals(predicted: pa.ChunkedArray, actual: pa.ChunkedArray) -> Markup:
+    across, truth = (
+        to_numpy(each.cast(pa.float64(), safe=False), np.float64, np.nan)
+        for each in (predicted, actual)
+    )
+    points = np.stack([across, truth - across])
+    low, span = points.min(axis=1, keepdims=True), np.ptp(points, axis=1, keepdims=True)
+    steps = span / np.array(_GRID)[:, None]
+    places = np.rint((points - low) / np.where(steps > 0, steps, 1)).astype(np.int64)
+    shape = np.add(_GRID, 1)
+    counts = np.bincount(np.ravel_multi_index(tuple(places), shape))
+    filled = np.flatnonzero(counts)
+    xs, ys = (low + steps * np.unravel_index(filled, shape)).tolist()
+    return charts.residuals(list(zip(xs, ys, counts[filled].tolist(), strict=True)))
