@@ -30,6 +30,8 @@ def parameters(url: str, ca_file: Path | None) -> pika.URLParameters:
             or "@" in parts.path + parts.query + parts.fragment
         ):
             raise ValueError
+        if not parts.hostname:
+            raise ValueError
         settings = pika.URLParameters(url)
     except (ValueError, TypeError, SyntaxError, OSError):
         detail = (

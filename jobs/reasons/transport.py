@@ -102,7 +102,8 @@ PEER_ABSENT = Reason(
 PEER_LOST = Reason(
     "peer-lost",
     Fault.PASSING,
-    "The worker of {party} stopped answering in the middle of the job. Check its log.",
+    "The worker of {party} stopped answering in the middle of the job. "
+    "Check its log, and the broker.",
 )
 PEER_TOO_SLOW = Reason(
     "peer-too-slow",

@@ -1,0 +1,19 @@
+FROM python:3.12-slim-bookworm AS build
+COPY . /source
+RUN python -m venv /opt/fedwarren \
+    && /opt/fedwarren/bin/pip install --no-cache-dir "/source[postgres]"
+
+FROM python:3.12-slim-bookworm
+COPY --from=build /opt/fedwarren /opt/fedwarren
+# A new volume takes its owner from the folder that it is mounted on.
+RUN useradd --uid 10001 --user-group --home-dir /var/lib/fedwarren --no-create-home fedwarren \
+    && install -d -o fedwarren -g fedwarren /var/lib/fedwarren /var/cache/fedwarren \
+        /trial/broker /trial/bank_a /trial/bank_b /trial/analyst
+# The packages' own folders are read-only, so compiled kernels and fonts are cached here.
+ENV PATH="/opt/fedwarren/bin:$PATH" \
+    NUMBA_CACHE_DIR=/var/cache/fedwarren/numba \
+    MPLCONFIGDIR=/var/cache/fedwarren/matplotlib
+USER 10001:10001
+WORKDIR /var/lib/fedwarren
+ENTRYPOINT ["fedwarren"]
+CMD ["worker", "worker.yaml"]

@@ -1,0 +1,15 @@
+# setup.sh puts each worker's `name` and `broker` in front of these.
+version: 1
+datasets:
+  loans: loans.csv
+  customers: customers.csv
+  applicants: applicants.csv
+policy:
+  submitters: [analyst]
+  peers: [bank_a, bank_b]
+  kinds: [binning, knn, align]
+  datasets:
+    loans: {columns: all}
+    customers: {columns: all}
+    applicants: {columns: all}
+monitor: {port: 9464}

@@ -1,0 +1,120 @@
+"""What only a real broker can do wrong."""
+
+import logging
+import queue
+import secrets
+import time
+
+import pytest
+
+from benchmarks.slow_link import SlowLink
+from jobs.broker import Address, connect, layout
+from jobs.reasons import transport as reasons
+from jobs.spec import MAX_TIMEOUT
+from tests.support.rabbitmq import free_ports
+from tests.support.transport import raises
+
+WORK = Address("bank", "work")
+
+
+def test_a_killed_broker_is_noticed_and_keeps_held_and_delayed_messages(private_rabbitmq):
+    losses, arrived = queue.SimpleQueue(), queue.SimpleQueue()
+    with connect(private_rabbitmq.url, on_lost=losses.put) as broker:
+        broker.consume(WORK, arrived.put)
+        mailbox = broker.mailbox(Address("bank", "attempt"), [])
+        broker.send(WORK, b"delayed")
+        arrived.get(timeout=10).put_back(4)
+        time.sleep(2)  # see RabbitNode.kill
+        broker.send(WORK, b"held")
+        held = arrived.get(timeout=10)
+        private_rabbitmq.kill()
+        assert losses.get(timeout=10).reason is reasons.BROKER_LOST
+        held.ack()
+        with raises(reasons.BROKER_LOST):
+            broker.send(WORK, b"lost")
+        with raises(reasons.BROKER_LOST):
+            mailbox.receive(10)
+        mailbox.close()
+    private_rabbitmq.start()
+    with connect(private_rabbitmq.url) as broker:
+        broker.consume(WORK, arrived.put, prefetch=2)
+        assert {arrived.get(timeout=60).body for _ in range(2)} == {b"held", b"delayed"}
+
+
+def test_a_job_may_be_held_past_the_brokers_own_timeout(private_rabbitmq, monkeypatch):
+    def set_milliseconds(timeout, tick):
+        private_rabbitmq.ctl(
+            "eval",
+            f"application:set_env(rabbit, consumer_timeout, {timeout}),"
+            f"application:set_env(rabbit, channel_tick_interval, {tick}).",
+        )
+
+    assert layout.ACK_TIMEOUT_SECONDS > MAX_TIMEOUT
+    losses, held = queue.SimpleQueue(), []
+    set_milliseconds(100, 50)
+    try:
+        with (
+            connect(private_rabbitmq.url) as patient,
+            connect(private_rabbitmq.url, on_lost=losses.put) as hasty,
+        ):
+            patient.consume(WORK, held.append)
+            patient.send(WORK, b"job")
+            # With a short limit the broker closes the channel, and that must not go unnoticed.
+            monkeypatch.setattr(layout, "ACK_TIMEOUT_SECONDS", 1)
+            hasty.consume(Address("telco", "work"), held.append)
+            hasty.send(Address("telco", "work"), b"job")
+            assert "timed out" in str(losses.get(timeout=10))
+            patient.check()
+    finally:
+        set_milliseconds(1_800_000, 60_000)
+
+
+def test_a_consumer_whose_queue_is_deleted_is_told(rabbitmq_url):
+    inbox, losses = Address("bank", secrets.token_hex(4)), queue.SimpleQueue()
+    with connect(rabbitmq_url, on_lost=losses.put) as owner, connect(rabbitmq_url) as other:
+        owner.consume(inbox, print)
+        other.remove(inbox)
+        assert losses.get(timeout=10).reason is reasons.BROKER_LOST
+
+
+def test_no_queue_outlasts_its_mailbox_its_subscriber_or_its_removal(private_rabbitmq):
+    with connect(private_rabbitmq.url) as broker:
+        broker.mailbox(Address("bank", "attempt"), ["telco"]).close()
+        broker.subscribe(Address("bank", "news"), print).close()
+        broker.send(WORK, b"job", delay=60)
+        broker.send(WORK, b"job")
+        broker.remove(WORK)
+        assert private_rabbitmq.queues(private_rabbitmq.url) == {}
+
+
+@pytest.mark.parametrize(
+    ("url", "reason"),
+    [
+        ("amqp://guest:hunter2@127.0.0.1:{port}/%2F", reasons.BROKER_REFUSED),
+        ("amqp://guest:guest@127.0.0.1:{port}/absent", reasons.BROKER_REFUSED),
+        ("amqp://guest:hunter2@127.0.0.1:{closed}/%2F", reasons.BROKER_UNREACHABLE),
+        ("amqps://guest:hunter2@127.0.0.1:{port}/%2F", reasons.BROKER_UNREACHABLE),
+        ("amqp://guest:hunter2/x@127.0.0.1:{port}/%2F", reasons.BAD_BROKER_SETTING),
+        ("amqp://guest:hunter2@127.0.0.1:{port}/%2F?hunter2=1", reasons.BAD_BROKER_SETTING),
+        ("http://guest:hunter2@127.0.0.1:{port}", reasons.BAD_BROKER_SETTING),
+        ("amqp://guest:hunter2@/vhost", reasons.BAD_BROKER_SETTING),
+    ],
+)
+def test_a_failed_connection_says_why_and_shows_no_password(_node, caplog, url, reason):
+    caplog.set_level(logging.DEBUG)
+    with raises(reason) as caught:
+        connect(url.format(port=_node[0].port, closed=free_ports(1)[0]))
+    assert "hunter2" not in f"{caught.value} {caught.value.__cause__} {caplog.text}"
+
+
+def test_the_slow_link_adds_its_delay_and_caps_its_bandwidth(private_rabbitmq):
+    with (
+        SlowLink(private_rabbitmq.url, round_trip=0.02, megabits=20) as link,
+        connect(link.url) as broker,
+    ):
+        broker.subscribe(WORK, lambda _: None)
+        broker.announce(WORK, b"")
+        for size, least in ((1, 0.02), (500_000, 0.22)):
+            began = time.monotonic()
+            broker.announce(WORK, bytes(size))
+            assert time.monotonic() - began >= least
