@@ -25,3 +25,58 @@ REPEATED_ID = Reason(
 EMPTY_ID = Reason(
     "empty-id", Fault.BAD_INPUT, "Some ids are empty at {party}. Its own log says where."
 )
+DAMAGED_ID = Reason(
+    "damaged-id",
+    Fault.BAD_INPUT,
+    "The ids in column '{column}' at {party} were saved as rounded numbers. Export them as text.",
+)
+AMBIGUOUS_NUMBER = Reason(
+    "ambiguous-number",
+    Fault.BAD_INPUT,
+    "The numbers in column '{column}' at {party} can be read in two ways. "
+    "Set `decimal` in that dataset.",
+)
+UNUSABLE_COLUMN = Reason(
+    "unusable-column",
+    Fault.BAD_INPUT,
+    "Column '{column}' at {party} holds neither numbers nor text. Leave it out.",
+)
+BAD_CONFIG = Reason(
+    "bad-config", Fault.BAD_INPUT, "The config of {party} is not valid. Its own log says why."
+)
+UNREADABLE_TABLE = Reason(
+    "unreadable-table",
+    Fault.BAD_INPUT,
+    "{party} cannot read one of the job's datasets. Its own log has the cause and the fix.",
+)
+TABLE_TOO_LARGE = Reason(
+    "table-too-large",
+    Fault.BAD_INPUT,
+    "A dataset at {party} is past the limits on size. Its own log says which.",
+)
+TABLE_CHANGED = Reason(
+    "table-changed",
+    Fault.PASSING,
+    "A dataset at {party} changed while the job read it. Submit the job again.",
+)
+DATABASE_UNREACHABLE = Reason(
+    "database-unreachable",
+    Fault.PASSING,
+    "{party} cannot reach its database. Its own log says why.",
+)
+DISK_FULL = Reason(
+    "disk-full",
+    Fault.FATAL,
+    "{party} has no disk space left for the results. Free some and submit the job again.",
+)
+UNWRITABLE_RESULTS = Reason(
+    "unwritable-results", Fault.FATAL, "{party} cannot store the results. Its own log says why."
+)
+UNREADABLE_RESULTS = Reason(
+    "unreadable-results",
+    Fault.BAD_INPUT,
+    "{party} cannot read these results. Name the folder that holds a job's run.json.",
+)
+UNWRITABLE_FILE = Reason(
+    "unwritable-file", Fault.BAD_INPUT, "{party} cannot write that file. Name another."
+)

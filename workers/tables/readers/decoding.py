@@ -1,0 +1,78 @@
+"""The bytes of a text file, unpacked and as UTF-8."""
+
+import codecs
+import gzip
+import zlib
+from pathlib import Path
+
+import chardet
+
+from workers.tables.stored import too_large, unreadable
+
+MAX_TEXT_BYTES = 8 * 2**30
+# Tables shrink to a tenth or so. A file that unpacks to far more is built to exhaust memory.
+MAX_EXPANSION = 200
+ALWAYS_UNPACKED = 64 * 2**20
+
+_BLOCK = 1 << 20
+_SAMPLE_BYTES = 1 << 16
+_ENCODINGS = [
+    *["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
+    *["cp874", "cp932", "cp949", "gb18030", "big5hkscs"],
+    *(f"cp{page}" for page in range(1250, 1258)),
+]
+
+
+def unpacked_limit(path: Path) -> int:
+    return min(MAX_TEXT_BYTES, max(ALWAYS_UNPACKED, MAX_EXPANSION * path.stat().st_size))
+
+
+def read_bytes(path: Path) -> bytes:
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise too_large(path, f"{MAX_TEXT_BYTES >> 30} GiB of text. Save it as Parquet")
+    data = path.read_bytes()
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    blocks, limit = [], unpacked_limit(path)
+    try:
+        with gzip.open(path) as file:
+            while block := file.read(_BLOCK):
+                blocks.append(block)
+                if len(blocks) * _BLOCK > limit:
+                    raise too_large(path, f"{limit >> 20} MiB once unpacked. Unpack it first")
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise unreadable(path, "the gzip file is cut off or damaged. Copy it again.") from None
+    return b"".join(blocks)
+
+
+def to_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text as UTF-8 with no byte-order mark, and the encoding that it was in."""
+    encoding = encoding or chardet.detect(_sample(data), include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise unreadable(path, "it is not CSV, Parquet or xlsx. If it is text, set `encoding`.")
+    encoding = codecs.lookup(encoding).name
+    if encoding in ("ascii", "utf-8") and data.isascii():
+        return data, "utf-8"
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        problem = f"line {line} is not {encoding} text. Set `encoding`, or save it again as UTF-8."
+        raise unreadable(path, problem) from None
+
+
+def _sample(data: bytes) -> bytes:
+    """The lines that say something about the encoding. In a table they may be few, and late."""
+    # In UTF-16 and UTF-32 every line does, and a line doesn't end at a byte.
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:8]:
+        return data[:_SAMPLE_BYTES]
+    lines: list[bytes] = []
+    start = size = 0
+    while start < len(data) and size < _SAMPLE_BYTES:
+        end = data.find(b"\n", start + _SAMPLE_BYTES) + 1 or len(data)
+        if not (block := data[start:end]).isascii():
+            found = [line for line in block.splitlines(keepends=True) if not line.isascii()]
+            lines += found
+            size += sum(map(len, found))
+        start = end
+    return b"".join(lines) or data[:256].partition(b"\0")[0]

@@ -1,0 +1,214 @@
+"""CSV and its relatives. Arrow splits the cells, and they stay text until a column is asked for."""
+
+import csv
+import io
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+from clevercsv import Detector
+
+from workers.arrays import text_buffers, whole
+from workers.tables.readers.decoding import read_bytes, to_utf8
+from workers.tables.readers.layout import (
+    HEAD_ROWS,
+    check_no_totals,
+    decimal_mark,
+    find_header,
+    named_columns,
+    without_empty_rows,
+)
+from workers.tables.source import DatasetSource
+from workers.tables.stored import Stored, check_size, too_large, unreadable
+
+MAX_LINE_BYTES = 4 * 2**20
+
+_SEPARATORS = [",", ";", "\t", "|"]
+_SAMPLE_LINES = 40
+_SAMPLE_BYTES = 1 << 14
+# The first line with which Excel can be told the separator.
+_HINT = re.compile(rb'"?sep=([ -~\t])"?[\r\n]')
+
+
+@dataclass(frozen=True)
+class _Text:
+    """A file's text, and a slow reading of it that counts rows as a spreadsheet would."""
+
+    path: Path
+    data: bytes
+    separator: str
+
+    def lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")
+
+    def rows(self, lines: Iterator[str] | None = None, strict: bool = False) -> Iterator[list[str]]:
+        lines = lines or self.lines()
+        if self.separator == " ":
+            lines = (line.strip() + "\n" for line in lines)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
+        count = 0
+        try:
+            for row in reader:
+                count += 1
+                yield row
+        except csv.Error:
+            raise unreadable(
+                self.path,
+                f"row {count + 1} has a quote that is not closed, or a cell of over "
+                f"{csv.field_size_limit():,} characters. If the file is cut off, copy it again.",
+            ) from None
+
+    def offset_after(self, rows: int) -> int:
+        """Where the first `rows` rows end, in bytes."""
+        sizes: list[int] = []
+
+        def measured() -> Iterator[str]:
+            for line in self.lines():
+                sizes.append(len(line.encode()))
+                yield line
+
+        for _ in islice(self.rows(measured()), rows):
+            pass
+        return sum(sizes)
+
+
+def read_delimited(path: Path, source: DatasetSource) -> Stored:
+    text, encoding = _load(path, source)
+    head = list(islice(text.rows(), (source.header_row or 0) + HEAD_ROWS))
+    check_size(path, columns=max(map(len, head), default=0))
+    if _HINT.match(text.data):
+        head[0] = []
+    header_row, names = find_header(str(path), head, source)
+    width = _width(names, head[header_row:])
+    table = named_columns(str(path), names, _split(text, header_row, width), header_row)
+    check_size(path, rows=table.num_rows)
+    mark = decimal_mark(table, source, trusts_point=text.separator != ";")
+    checksum = f"{len(text.data)}:{zlib.crc32(text.data)}"
+
+    def row_number(position: int) -> int:
+        # Only errors need this, so the text isn't kept for it.
+        rows = islice(enumerate(_load(path, source)[0].rows(), 1), header_row, None)
+        numbers = (number for number, row in rows if len(row) == width)
+        return next(islice(numbers, position, None), header_row + position + 1)
+
+    facts = {
+        "format": "csv",
+        "encoding": encoding,
+        "separator": text.separator,
+        "decimal": mark.usual or ".",
+        "header_row": header_row or None,
+    }
+    stored = without_empty_rows(
+        Stored(
+            str(path),
+            table.column_names,
+            table.num_rows,
+            table.column,
+            lambda: checksum,
+            facts,
+            mark,
+            row_number,
+        )
+    )
+    check_no_totals(stored)
+    return stored
+
+
+def _load(path: Path, source: DatasetSource) -> tuple[_Text, str]:
+    data, encoding = to_utf8(path, read_bytes(path), source.encoding)
+    if len(data) > MAX_LINE_BYTES and not re.search(rb"[\r\n]", data[:MAX_LINE_BYTES]):
+        raise too_large(path, f"{MAX_LINE_BYTES >> 20} MiB in a row. Check that it is a table")
+    return _Text(path, data, source.separator or _separator(path, data, source)), encoding
+
+
+def _separator(path: Path, data: bytes, source: DatasetSource) -> str:
+    if hint := _HINT.match(data):
+        return hint[1].decode()
+    top = data[: 1 << 18].splitlines()[(source.header_row or 1) - 1 :]
+    lines = [line for line in top[: 2 * HEAD_ROWS] if line.strip()][:_SAMPLE_LINES]
+    whole_lines = max(2, _SAMPLE_BYTES // max(map(len, lines), default=1))
+    sample = b"\n".join(lines[:whole_lines]).decode(errors="ignore")
+    dialect = Detector().detect(sample, delimiters=_SEPARATORS)
+    if dialect is None:
+        raise unreadable(path, "its separator is unclear. Set `separator`.")
+    # A table of one column has no separator.
+    return dialect.delimiter or ","
+
+
+def _width(names: list[str], body: list[list[str]]) -> int:
+    """The number of fields in a row, which a separator at the end of each makes one too many."""
+    named = max(at for at, name in enumerate(names) if name) + 1
+    widths = Counter(len(row) for row in body if any(row))
+    usual = widths.most_common(1)[0][0] if widths else len(names)
+    return usual if named <= usual <= len(names) + 1 else len(names)
+
+
+def _split(text: _Text, header_row: int, width: int) -> pa.Table:
+    """The cells below the header."""
+    start = text.offset_after(header_row)
+    has_quotes = text.data.find(b'"', start) >= 0
+    # Arrow takes neither runs of spaces as one separator, nor a space before an opening quote.
+    is_padded = has_quotes and f'{text.separator} "'.encode() in text.data
+    table = None
+    if text.separator != " " and not is_padded:
+        table = _parse(pa.py_buffer(text.data)[start:], text.separator, width, has_quotes)
+    if table is None:
+        table = _parse(pa.py_buffer(_rewritten(text, header_row, width)), ",", width, True)
+    if table is None:
+        raise too_large(text.path, f"{MAX_LINE_BYTES >> 20} MiB in a row")
+    # A quote left open swallows the rows after it, or shows that the last was cut off.
+    if has_quotes and (_ends_in_open_quote(text) or any(map(_has_line_break, table.columns))):
+        for _ in text.rows(strict=True):
+            pass
+    return table
+
+
+def _parse(data: pa.Buffer, separator: str, width: int, has_quotes: bool) -> pa.Table | None:
+    """The cells as text, or None if some row has another width."""
+    names = [str(at) for at in range(width)]
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data if data.size else b"\n"),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_LINE_BYTES),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _rewritten(text: _Text, header_row: int, width: int) -> bytes:
+    """The rows below the header as plain CSV. Raises for one that lacks fields or has too many."""
+    out = io.StringIO()
+    writer = csv.writer(out)
+    for number, row in islice(enumerate(text.rows(), 1), header_row, None):
+        if len(row) == width:
+            writer.writerow(row)
+        elif "".join(row).strip():
+            raise unreadable(
+                text.path,
+                f"row {number} has {len(row)} fields, where {width} were expected. "
+                "If the file is cut off, copy it again. Otherwise correct or remove the row, "
+                f"or set `separator` (now {text.separator!r}), `header_row` or `names`.",
+            )
+    return out.getvalue().encode()
+
+
+def _ends_in_open_quote(text: _Text) -> bool:
+    return text.data[text.data.rfind(b"\n") + 1 :].count(b'"') % 2 == 1
+
+
+def _has_line_break(column: pa.ChunkedArray) -> bool:
+    data = text_buffers(whole(column.cast(pa.large_string())))[1]
+    return bool(data.min(initial=255) <= ord("\r") and ((data == 10) | (data == 13)).any())

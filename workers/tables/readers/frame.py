@@ -1,0 +1,42 @@
+"""Tables that are already Python objects."""
+
+from collections.abc import Sequence
+from datetime import datetime, time
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from workers.tables.stored import Stored, table_checksum
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_frame(frame: "pd.DataFrame") -> Stored:
+    names = [str(name) for name in frame.columns]
+    table = pa.Table.from_arrays([from_objects(column) for _, column in frame.items()], names)
+    return Stored(
+        "The DataFrame",
+        names,
+        len(frame),
+        table.column,
+        lambda: table_checksum(table),
+        {"format": "frame"},
+    )
+
+
+def from_objects(values: "Sequence[Any] | pd.Series[Any]") -> pa.Array:
+    """A column in its values' own type if they share one, else as text."""
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
+        return pa.array([cell_text(value) for value in values], pa.string())
+
+
+def cell_text(value: Any, exact_below: float = 2.0**53) -> str:
+    """A value as a CSV would have it. A float too large to be an exact id keeps its exponent."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value)) if abs(value) < exact_below else f"{value:.16e}"
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return "" if value is None else str(value)

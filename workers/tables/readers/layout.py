@@ -1,0 +1,154 @@
+"""Finds the table in a grid of cells: its header, its columns and its rows."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from workers.arrays import Cells, flags, from_numpy, texts, to_numpy, whole
+from workers.tables.numerals import DecimalMark, find_mark
+from workers.tables.source import DatasetSource
+from workers.tables.stored import Stored, unreadable
+from workers.tables.text import PADDING, is_text, tidy
+
+# How many rows are searched for the header.
+HEAD_ROWS = 100
+# What pandas calls an index that had no name.
+SAVED_INDEX = r"|Unnamed: 0(\.\d+)?|__index_level_\d+__"
+
+_MARK_SAMPLE_CELLS = 20_000
+_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?")
+_TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum|summe|gesamt|totale|totaal|合计|总计", re.I)
+
+Row = Sequence[str]
+
+
+def find_header(origin: str, head: Sequence[Row], source: DatasetSource) -> tuple[int, list[str]]:
+    """The header's row number, 0 if there is none, and the names, from the top rows of a grid."""
+    rows = [[cell.strip(PADDING) for cell in row] for row in head]
+    if source.names:
+        return source.header_row or 0, source.names
+    if source.header_row:
+        if source.header_row > len(rows) or not any(rows[source.header_row - 1]):
+            problem = f"row {source.header_row} is empty. `header_row` counts from 1."
+            raise unreadable(origin, problem)
+        return source.header_row, rows[source.header_row - 1]
+    if not any(map(any, rows)):
+        raise unreadable(origin, "it is empty. Export it again, with a header and rows.")
+    at = _first_wide_row(rows)
+    if _is_data(rows[at]):
+        raise unreadable(
+            origin,
+            f"row {at + 1} holds numbers where the header should be. If the table has no header, "
+            f"set `names`; if these are its names, set `header_row` to {at + 1}.",
+        )
+    return at + 1, rows[at]
+
+
+def _first_wide_row(rows: Sequence[Row]) -> int:
+    """The first row that fills most of the table's columns, as no title does."""
+    filled = [{at for at, cell in enumerate(row) if cell} for row in rows]
+    used = set().union(*filled)
+    # The first column may be a saved index, which has no name.
+    needed = used - {min(used)} or used
+    wide = [at for at, cells in enumerate(filled) if 2 * len(cells & needed) >= len(needed)]
+    first = wide[0] if wide else next(at for at, cells in enumerate(filled) if cells)
+    # Notes or group names can be wide too, but they leave gaps that the header below fills.
+    for at in wide[:5]:
+        if needed <= filled[at]:
+            below = rows[at + 1 : at + 2]
+            is_header = not _numbers(rows[at]) and any(map(_numbers, below))
+            return at if is_header else first
+    return first
+
+
+def _numbers(row: Row) -> list[str]:
+    return [cell for cell in row if _NUMBER.fullmatch(cell)]
+
+
+def _is_data(row: Row) -> bool:
+    """Whether a row has numbers other than the years or serial numbers that can name columns.
+
+    Column names go to the other parties, so a row of values must not pass for them.
+    """
+    numbers = _numbers(row)
+    if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])?", number) for number in numbers):
+        return False
+    serials = [str(at) for at in range(len(numbers) + 1)]
+    return len(numbers) < 3 or numbers not in (serials[:-1], serials[1:])
+
+
+def named_columns(origin: str, names: Row, table: pa.Table, header_row: int) -> pa.Table:
+    """The grid's columns under their names, less a saved index and empty unnamed columns."""
+    padded = [*names, *[""] * (table.num_columns - len(names))]
+    kept: list[int] = []
+    for at, name in enumerate(padded):
+        if not re.fullmatch(SAVED_INDEX, name):
+            kept.append(at)
+        elif kept and not name and at < table.num_columns and not _blank(table.column(at)).all():
+            raise unreadable(
+                origin,
+                f"column {at + 1} has values but no name in row {header_row}. "
+                "Name it, or set `header_row` if the header is another row.",
+            )
+    return table.select(kept).rename_columns([padded[at] for at in kept])
+
+
+def decimal_mark(table: pa.Table, source: DatasetSource, trusts_point: bool = True) -> DecimalMark:
+    """The dataset's `decimal`, else what the text in the table's first rows shows."""
+    if source.decimal:
+        return DecimalMark(source.decimal, is_given=True)
+    top = table.slice(0, max(20, _MARK_SAMPLE_CELLS // max(table.num_columns, 1)))
+    pieces = [whole(column).cast(pa.large_string()) for column in top.columns if is_text(column)]
+    return DecimalMark(find_mark(tidy(pa.concat_arrays([texts([]), *pieces]))), False, trusts_point)
+
+
+def without_empty_rows(stored: Stored, is_sheet: bool = False) -> Stored:
+    """The table less its rows with nothing in them.
+
+    With one column, such a row is a missing value, except on a sheet, which can't show one.
+    """
+    if len(stored.names) < (1 if is_sheet else 2):
+        return stored
+    empty = np.flatnonzero(_blank(stored.read(0)))
+    for column in range(1, len(stored.names)):
+        if len(empty):
+            empty = empty[_blank(stored.read(column).take(from_numpy(empty)))]
+    if not len(empty):
+        return stored
+    kept = np.ones(stored.rows, bool)
+    kept[empty] = False
+    mask = from_numpy(kept)
+    row_number: Callable[[int], int] = stored.row_number
+    return replace(
+        stored,
+        rows=stored.rows - len(empty),
+        read=lambda column: stored.read(column).filter(mask),
+        row_number=lambda position: row_number(int(np.flatnonzero(kept)[position])),
+        facts={**stored.facts, "empty_rows": len(empty)},
+    )
+
+
+def check_no_totals(stored: Stored) -> None:
+    """Refuse a last row of totals, which would pass for one more customer."""
+    for column in range(len(stored.names) if stored.rows > 2 else 0):
+        cells = stored.read(column)
+        last = cells[-1].as_py()
+        says_total = isinstance(last, str) and _TOTAL.fullmatch(last.strip())
+        if says_total and flags(pc.equal(cells, cells[-1])).sum() == 1:
+            row = stored.row_number(stored.rows - 1)
+            problem = f"row {row} starts with {last!r}, so it holds totals. Remove it."
+            raise unreadable(stored.origin, problem)
+        if last not in (None, ""):
+            return
+
+
+def _blank(cells: Cells) -> NDArray[np.bool_]:
+    if is_text(cells):
+        blank: NDArray[np.bool_] = to_numpy(pc.binary_length(tidy(cells)), np.int64) == 0
+        return blank
+    return flags(cells.is_null())

@@ -1,0 +1,100 @@
+"""One sheet of an Excel workbook."""
+
+import hashlib
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from workers.arrays import from_numpy, texts
+from workers.protocols.dataset import column_key
+from workers.tables.readers.decoding import unpacked_limit
+from workers.tables.readers.frame import cell_text
+from workers.tables.readers.layout import (
+    HEAD_ROWS,
+    check_no_totals,
+    decimal_mark,
+    find_header,
+    named_columns,
+    without_empty_rows,
+)
+from workers.tables.source import DatasetSource
+from workers.tables.stored import Stored, check_size, too_large, unreadable
+
+MAX_WORKBOOK_BYTES = 2**30
+# Excel keeps 15 digits of a number and turns the rest into zeros.
+_EXACT_BELOW = 1e15
+
+
+def read_workbook(path: Path, source: DatasetSource) -> Stored:
+    sheet, grid = _read_sheet(path, source.sheet)
+    origin = f"{path}, sheet '{sheet}'"
+    check_size(origin, len(grid), len(grid[0]) if grid else 0)
+    top = grid[: (source.header_row or 0) + HEAD_ROWS]
+    header_row, names = find_header(origin, [list(map(cell_text, row)) for row in top], source)
+    if source.names and grid and len(names) != len(grid[0]):
+        raise unreadable(origin, f"it has {len(grid[0])} columns, but `names` has {len(names)}.")
+    body = list(zip(*grid[header_row:], strict=True)) or [()] * len(names)
+    cells = pa.Table.from_arrays([_column(values) for values in body], [""] * len(body))
+    table = named_columns(origin, names, cells, header_row)
+    mark = decimal_mark(table, source)
+    checksum = hashlib.sha256(path.read_bytes()).hexdigest()
+    stored = Stored(
+        origin,
+        table.column_names,
+        table.num_rows,
+        table.column,
+        lambda: checksum,
+        {"format": "xlsx", "sheet": sheet, "header_row": header_row or None},
+        mark,
+        lambda position: header_row + position + 1,
+        exact_below=_EXACT_BELOW,
+    )
+    stored = without_empty_rows(stored, is_sheet=True)
+    check_no_totals(stored)
+    return stored
+
+
+def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]]]:
+    try:
+        _check_unpacked_size(path)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            name = _choose_sheet(path, book, wanted)
+            return name, book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        problem = f"it is cut off, locked with a password or not a workbook ({error})."
+        raise unreadable(path, f"{problem} Save it again as xlsx or CSV.") from None
+
+
+def _check_unpacked_size(path: Path) -> None:
+    if zipfile.is_zipfile(path):
+        limit = min(MAX_WORKBOOK_BYTES, unpacked_limit(path))
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > limit:
+                raise too_large(path, f"{limit >> 20} MiB once unpacked. Save it as CSV")
+
+
+def _choose_sheet(path: Path, book: CalamineWorkbook, wanted: str | None) -> str:
+    """The sheet with that name or number, or else the first that can be seen."""
+    sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    if wanted is None:
+        found = [each for each in sheets if each.visible == SheetVisibleEnum.Visible]
+    else:
+        found = [each for each in sheets if column_key(each.name) == column_key(wanted)]
+        found += [each for number, each in enumerate(sheets, 1) if str(number) == wanted]
+    if not found:
+        listed = ", ".join(each.name for each in sheets)
+        raise unreadable(path, f"it has no sheet '{wanted}'. Set `sheet` to one of: {listed}.")
+    return found[0].name
+
+
+def _column(values: Sequence[Any]) -> pa.Array:
+    """Numbers if the column has nothing else, and otherwise text, as a CSV would have it."""
+    if all(type(value) in (float, int) or value == "" for value in values):
+        numbers = np.array([np.nan if value == "" else value for value in values], np.float64)
+        return from_numpy(numbers, np.isnan(numbers))
+    return texts([cell_text(value, _EXACT_BELOW) for value in values])

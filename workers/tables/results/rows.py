@@ -1,0 +1,78 @@
+"""One table into a database, and back."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+import sqlalchemy as sa
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.data import UNWRITABLE_RESULTS
+from workers.tables.readers.query import fetch
+from workers.tables.results.formats import flat, named_type
+
+_BATCH_ROWS = 20_000
+
+
+def store_table(connection: sa.Connection, name: str, table: pa.Table) -> None:
+    """Create the table and fill it, keeping the order of its rows."""
+    for column in table.column_names:
+        # PostgreSQL would cut the name short without a word.
+        if len(column.encode()) > connection.dialect.max_identifier_length:
+            detail = f"The column name '{column}' is too long for the database. Use `rename`."
+            raise FedwarrenError(UNWRITABLE_RESULTS, detail)
+    table = pa.Table.from_arrays([_storable(each) for each in table.columns], table.column_names)
+    columns = [
+        sa.Column(field.name, _sql_type(field.type), key=f"c{at}", quote=True)
+        for at, field in enumerate(table.schema)
+    ]
+    created = sa.Table(name, sa.MetaData(), *columns)
+    created.create(connection)
+    batches = [batch for batch in table.to_batches(_BATCH_ROWS) if batch.num_rows]
+    if connection.dialect.driver == "psycopg":
+        _copy(connection.connection.cursor(), name, batches)
+        return
+    insert = created.insert().compile(connection)
+    for batch in batches:
+        rows = list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
+        if insert.positional:
+            connection.exec_driver_sql(str(insert), rows)
+        else:
+            keys = created.columns.keys()
+            connection.execute(
+                created.insert(), [dict(zip(keys, row, strict=True)) for row in rows]
+            )
+
+
+def load_table(connection: sa.Connection, name: str, types: Mapping[str, str]) -> pa.Table:
+    quoted = connection.dialect.identifier_preparer.quote(name)
+    order = {"postgresql": " ORDER BY ctid"}.get(connection.dialect.name, "")
+    table = fetch(connection, f"SELECT * FROM {quoted}{order}", name)
+    return table.cast(pa.schema({column: named_type(kind) for column, kind in types.items()}))
+
+
+def _copy(cursor: Any, name: str, batches: list[pa.RecordBatch]) -> None:
+    with cursor, cursor.copy(f"COPY {name} FROM STDIN (FORMAT csv, ENCODING UTF8)") as copy:
+        for batch in batches:
+            text = io.BytesIO()
+            pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
+            copy.write(text.getvalue())
+
+
+def _storable(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Numbers and booleans as they are, and the rest as text, which every database keeps whole."""
+    cells = flat(cells)
+    if pa.types.is_floating(cells.type):
+        return cells.cast(pa.float64())
+    is_integer = pa.types.is_integer(cells.type) and cells.type != pa.uint64()
+    return cells if is_integer or pa.types.is_boolean(cells.type) else cells.cast(pa.large_string())
+
+
+def _sql_type(kind: pa.DataType) -> sa.types.TypeEngine[Any]:
+    if pa.types.is_integer(kind):
+        return sa.SmallInteger() if kind in (pa.int8(), pa.int16()) else sa.BigInteger()
+    if pa.types.is_floating(kind):
+        return sa.Double()
+    return sa.Boolean() if pa.types.is_boolean(kind) else sa.Text()
