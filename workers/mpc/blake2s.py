@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from workers.arrays import from_numpy
 from workers.mpc.kernels import kernel
 from workers.mpc.text_bytes import text_bytes
 
@@ -67,7 +68,7 @@ def hash_texts(texts: pa.LargeStringArray, salt: bytes, person: bytes) -> NDArra
         if long.size:
             hashes = [
                 hashlib.blake2s(text, salt=salt, person=person).digest()
-                for text in batch.take(long).view(pa.large_binary()).to_pylist()
+                for text in batch.take(from_numpy(long)).view(pa.large_binary()).to_pylist()
             ]
             rows[long] = np.frombuffer(b"".join(hashes), "<u8").reshape(-1, 4)
     return digests

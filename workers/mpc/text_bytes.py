@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from workers.arrays import text_buffers
+
 
 def text_bytes(
     texts: pa.LargeStringArray, skip: int, width: int
@@ -12,15 +14,13 @@ def text_bytes(
 
     Also returns how many bytes each text has after the first `skip`, which none may lack.
     """
-    _, offset_buffer, data_buffer = texts.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int64, len(texts) + 1, 8 * texts.offset)
-    data = np.frombuffer(data_buffer, np.uint8)[offsets[0] : offsets[-1]]
+    offsets, data = text_buffers(texts)
     lengths = np.diff(offsets) - skip
 
     padded = np.concatenate([data, np.zeros(width, np.uint8)])
     # Copying whole items is several times faster than copying their bytes.
     windows = np.ndarray(len(data) + 1, f"V{width}", padded, strides=(1,))
-    rows = windows[offsets[:-1] + (skip - offsets[0])].view(np.uint8).reshape(-1, width)
+    rows = windows[offsets[:-1] + skip].view(np.uint8).reshape(-1, width)
     first_bytes = np.tri(width + 1, width, -1, np.uint8) * np.uint8(255)
     rows &= first_bytes.take(lengths, axis=0, mode="clip")
     return rows, lengths

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from jobs.errors import FedwarrenError
 from jobs.reasons.alignment import TOO_MANY_IDS
 from jobs.reasons.transport import BAD_MESSAGE
+from workers.arrays import from_numpy
 from workers.mpc.blake2s import hash_texts
 from workers.mpc.channel import Channel, Parties
 from workers.mpc.prg import Words
@@ -75,7 +76,7 @@ def _seek(
         peer: seeker.find(channel, counts[peer]) for peer, channel in parties.channels.items()
     }
     common = np.flatnonzero(np.logical_and.reduce([at != ABSENT for at in places.values()]))
-    common = common[text_order(ids.take(common))]
+    common = common[text_order(ids.take(from_numpy(common)))]
     for peer, channel in parties.channels.items():
         channel.send_value("align/common", len(common))
         channel.send("align/places", places[peer][common])

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from workers.arrays import from_numpy, to_numpy
 from workers.mpc.text_bytes import text_bytes
 
 
@@ -22,7 +23,7 @@ def text_order(texts: pa.LargeStringArray) -> NDArray[np.int64]:
     same = keys[1:] == keys[:-1]
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
     rows = order[tied]
-    order[tied] = rows[pc.sort_indices(texts.take(rows)).to_numpy()]
+    order[tied] = rows[to_numpy(pc.sort_indices(texts.take(from_numpy(rows))), np.int64)]
     return order
 
 
