@@ -80,9 +80,24 @@ def test_each_option_gives_the_pooled_tables(fields):
     check(EVERYTHING | fields, split(loans(1500), 2), split(loans(400, 1), 2))
 
 
+@pytest.mark.parametrize(("limit", "kept"), [(1, 4), (0.99, 2), (0, 2)])
+def test_copies_of_a_feature_are_correlated_fully_and_a_constant_not_at_all(limit, kept):
+    frame = loans(300)[["age", "bad"]].assign(
+        copy=lambda f: f["age"], third=lambda f: f["age"], one=1
+    )
+    outcomes = check({"label": "bad", "select": {"min_iv": 0, "max_corr": limit}}, split(frame, 3))
+    assert sum(column(outcomes, "features", "selected")) == kept
+
+
+@pytest.mark.parametrize("min_iv", [0, 99])
+def test_max_corr_copes_with_one_feature_or_none(min_iv):
+    job = {"label": "bad", "features": ["age"], "select": {"min_iv": min_iv, "max_corr": 0.5}}
+    check(job, split(loans(300), 3))
+
+
 def test_a_thousand_bins_give_the_pooled_tables():
-    job = {"features": ["spending"], "bins": 1000, "ranges": {"age": [0, 100]}, "label": "bad"}
-    check(job | {"features": ["spending", "age"]}, split(loans(1500), 2), allow=["small-bins"])
+    job = {"features": ["spending", "age"], "bins": 1000, "ranges": {"age": [0, 100]}}
+    check(job | {"label": "bad"}, split(loans(1500), 2), allow=["small-bins"])
 
 
 def test_a_job_with_no_label_counts_rows_and_leaves_the_rest_null():

@@ -132,6 +132,21 @@ def test_a_rare_special_value_cannot_be_told_from_a_missing_one(opened):
     assert views[0] == views[1] != []
 
 
+def test_screening_shows_whether_a_correlation_is_too_high_but_not_what_it_is(opened):
+    views = []
+    for unlike in (1, 2):
+        x = np.array([0] * 20 + [1] * 20)
+        z = np.roll(x, unlike)
+        frame = pd.DataFrame(
+            {"x": x, "z": z, "y": [0] * 15 + [1] * 3 + [0] * 7 + [1] * 13 + [0] * 2}
+        )
+        outcomes = run({"label": "y", "select": {"max_corr": 0.5}}, split(frame, 2))
+        assert column(outcomes, "features", "selected") == [True, False]
+        views.append(opened.copy())
+        opened.clear()
+    assert views[0] == views[1] != []
+
+
 @pytest.mark.parametrize("customer", [7, 12345])
 def test_a_label_that_singles_out_one_row_is_refused_whether_or_not_it_exists(opened, customer):
     with pytest.raises(FedwarrenError) as caught:

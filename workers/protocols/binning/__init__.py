@@ -1,6 +1,19 @@
 """Binning for parties with the same columns and different rows."""
 
+from typing import TYPE_CHECKING, Any
+
 from workers.protocols.binning.bins import Bins
-from workers.protocols.binning.steps import STEPS
+
+if TYPE_CHECKING:
+    from workers.protocols.binning.steps import STEPS
 
 __all__ = ["STEPS", "Bins"]
+
+
+def __getattr__(name: str) -> Any:
+    """Load the protocol on demand. Its secure core is slow to import, and `Bins` needs none."""
+    if name != "STEPS":
+        raise AttributeError(name)
+    from workers.protocols.binning.steps import STEPS
+
+    return STEPS

@@ -11,6 +11,7 @@ from pydantic import BaseModel, PlainSerializer, ValidationError
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE
+from workers.arrays import from_numpy
 from workers.protocols.dataset import Categories, Dataset
 
 MISSING = -1
@@ -25,6 +26,8 @@ Cut = Annotated[float, PlainSerializer(lambda cut: cut if math.isfinite(cut) els
 
 # Rows handled at a time, so that every pass over them finds them in the processor's cache.
 BLOCK_ROWS = 1 << 16
+# A table with more cells than this is not held in memory as floats.
+MOST_PLAIN_CELLS = 50_000_000
 # Up to this many cuts, comparing every value with each beats a binary search.
 _FEW_CUTS = 100
 
@@ -74,9 +77,9 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
         if self.cuts is None:
             codes, values = dataset.categories(self.name)
             # A missing cell has code -1, which picks the last entry.
-            return np.array([*self.bins_of(values), MISSING], self._code_type)[codes]
+            return np.array([*self.bins_of(values), MISSING], self.code_type)[codes]
         column = dataset.numbers(self.name)
-        bins = np.zeros(len(column), self._code_type)
+        bins = np.zeros(len(column), self.code_type)
         cuts = np.array(self.cuts)
         for start in range(0, len(column), BLOCK_ROWS):
             self._place(column[start : start + BLOCK_ROWS], cuts, bins[start : start + BLOCK_ROWS])
@@ -103,11 +106,15 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
             raise FedwarrenError(NO_WOE)
         return np.array([self.woe.get(number, 0.0) for number in self.numbers])
 
-    def encode(self, codes: Codes, encoding: Encoding) -> pa.Array:
-        """A column of the `binned` table."""
+    def encode(self, codes: Codes, encoding: Encoding, is_packed: bool = False) -> pa.Array:
+        """A column of the `binned` table. Packed, WOE is held as places in a list of its values."""
         if encoding == "bin":
-            return to_arrow(codes.astype(self._code_type, copy=False))
-        return to_arrow(self.look_up(self.woe_table(), codes))
+            return from_numpy(codes)
+        if not is_packed:
+            return from_numpy(self.look_up(self.woe_table(), codes))
+        distinct, places = np.unique(self.woe_table(), return_inverse=True)
+        rows = self.look_up(places.astype(np.min_scalar_type(-len(distinct))), codes)
+        return pa.DictionaryArray.from_arrays(from_numpy(rows), from_numpy(distinct))
 
     def count_unlisted(self, codes: Codes) -> int:
         """How many rows fall in a bin that held none of the job's rows."""
@@ -115,7 +122,7 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
         return int(np.count_nonzero(self.look_up(is_unlisted, codes)))
 
     @property
-    def _code_type(self) -> np.dtype[Any]:
+    def code_type(self) -> np.dtype[Any]:
         return np.min_scalar_type(min(self.numbers.start, -self.numbers.stop))
 
     def _place(self, values: Floats, cuts: Floats, bins: Codes) -> None:
@@ -154,13 +161,8 @@ class Bins(BaseModel, frozen=True, defer_build=True):
 
     def binned(self, dataset: Dataset, codes: Sequence[Codes]) -> pa.Table:
         """The `binned` table of a dataset, from its bin numbers."""
+        is_packed = dataset.rows * len(codes) > MOST_PLAIN_CELLS
         columns = {self.id: dataset.id_column(self.id)} if self.id else {}
         for feature, numbers in zip(self.features, codes, strict=True):
-            columns[feature.name] = feature.encode(numbers, self.encode)
+            columns[feature.name] = feature.encode(numbers, self.encode, is_packed)
         return pa.table(columns)
-
-
-def to_arrow(array: NDArray[Any]) -> pa.Array:
-    """Wrap a contiguous numeric array. `pa.array` would import pandas to do it."""
-    kind = pa.from_numpy_dtype(array.dtype)
-    return pa.Array.from_buffers(kind, len(array), [None, pa.py_buffer(array)])

@@ -13,13 +13,13 @@ def list_disclosures(job: BinningJob, plan: Plan) -> list[str]:
         "the column names and types, and every party's row count": True,
         "how many pooled rows lie below and at each quantile": searched,
         "the value at each quantile": searched and not is_pair,
-        "the other party's value at every position that the search probed": searched
+        "the other party's value at every position probed, the cuts among them": searched
         and job.protocol == "clear",
         "which given cuts passed the floor": has_given_cuts,
         "the categories that each party holds at least the floor of": has_categories,
         "the bins and their pooled counts as they were before merging": job.merge != "none",
         "the pooled count of the `compare` dataset in each bin": job.compare is not None,
-        "the pooled correlations of the WOE columns that passed the other screens": bool(
+        "which pairs of WOE columns are correlated above `max_corr`": bool(
             job.select and job.select.max_corr is not None
         ),
         "the other party's part of every pooled count, by taking away its own": is_pair,

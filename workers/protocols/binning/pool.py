@@ -68,8 +68,11 @@ class Pool:
 
     def reaches(self, tag: str, own: Ints, limits: Ints | int, most: int) -> Bits:
         """`share_reaches`, with the answers, and nothing else, shown to everyone."""
-        shares = self.share_reaches(tag, own, limits, most)
-        opened = np.empty(own.shape, bool) if shares is None else open_bits(self.channel, shares)
+        return self.open(tag, self.share_reaches(tag, own, limits, most), own.shape)
+
+    def open(self, tag: str, shares: Bits | None, shape: tuple[int, ...]) -> Bits:
+        """Show everyone the bits that the pair shares."""
+        opened = np.empty(shape, bool) if shares is None else open_bits(self.channel, shares)
         return self.announce(tag, opened)
 
     def anyone(self, tag: str, own: Bits) -> Bits:

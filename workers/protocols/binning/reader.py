@@ -4,11 +4,8 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from workers.protocols.binning.bins import Floats
+from workers.protocols.binning.bins import MOST_PLAIN_CELLS, Floats
 from workers.protocols.dataset import Categories, Dataset
-
-# With more cells than this, the memory is better spent on the sorted columns.
-_MOST_KEPT_CELLS = 50_000_000
 
 T = TypeVar("T")
 
@@ -18,7 +15,7 @@ class Reader:
 
     def __init__(self, dataset: Dataset, features: int) -> None:
         self._dataset = dataset
-        self._keeps = dataset.rows * features <= _MOST_KEPT_CELLS
+        self._keeps = dataset.rows * features <= MOST_PLAIN_CELLS
         self._kept: dict[str, Any] = {}
         self.rows = dataset.rows
         self.seconds = 0.0

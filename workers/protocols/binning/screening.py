@@ -4,14 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jobs.spec import Screening
+from jobs.spec import MAX_PARTIES, Screening
+from workers.mpc.prg import Bits
 from workers.protocols.binning.bins import MISSING, Floats
 from workers.protocols.binning.pool import Pool
 from workers.protocols.binning.tally import Tally
 
-# Each party's part of a correlation is added in these units, and the sum then rounded to fewer
-# digits, so that how the rows are split between parties does not show in it.
-_UNITS = 2.0**52
+# Correlations are added as whole numbers of 2**-36. One must pass the limit by more than the
+# parties' rounding can add up to, so that a copy of a feature is not above `max_corr: 1`.
+_UNITS = 1 << 36
+_MARGIN = MAX_PARTIES
+# IVs that agree to this many digits are ranked in the job's order, alike on every machine.
 _DIGITS = 10
 _BLOCK_CELLS = 1 << 21
 
@@ -26,14 +29,13 @@ def find_rejections(
         key=lambda index: -round(ivs[index] or 0, _DIGITS),
     )
     if rules.max_corr is not None:
-        strengths = np.abs(pool_correlations(pool, [tallies[index] for index in ranked]))
+        is_alike = find_correlated(pool, [tallies[index] for index in ranked], rules.max_corr)
         kept: list[int] = []
         for place, index in enumerate(ranked):
-            rivals = np.flatnonzero(strengths[place, kept] > rules.max_corr)
+            rivals = np.flatnonzero(is_alike[place, kept])
             if len(rivals):
-                rival = kept[rivals[0]]
-                name, strength = tallies[ranked[rival]].bins.name, strengths[place, rival]
-                reasons[index] = f"max_corr: correlation of {strength:.3f} with {name}"
+                rival = tallies[ranked[kept[rivals[0]]]].bins.name
+                reasons[index] = f"max_corr: correlation above {rules.max_corr:g} with {rival}"
             else:
                 kept.append(place)
         ranked = [ranked[place] for place in kept]
@@ -51,14 +53,28 @@ def _own_fault(rules: Screening, tally: Tally, iv: float | None) -> str | None:
     return None
 
 
-def pool_correlations(pool: Pool, tallies: Sequence[Tally]) -> Floats:
-    """Pearson's correlation of every two WOE columns over all parties' rows.
+def find_correlated(pool: Pool, tallies: Sequence[Tally], limit: float) -> Bits:
+    """Whether each WOE column is correlated above the limit, either way, with each earlier one.
 
-    Inputs: each party gives the sums of products of its own columns, which are standardised by
-        means and deviations that everyone knows from the bins.
-    Learns: everyone gets the correlations, and no single party's part of them.
-    Follows: see `masked_sum`.
+    A correlation itself would be too much to show. With the bins' counts, its digits spell out how
+    many rows share each pair of bins, however few.
+
+    Inputs: each party gives its own part of each Pearson correlation.
+    Learns: everyone gets the answers, but no correlation or sign.
+    Follows: see `Pool.share_reaches`.
     """
+    lower = np.tril_indices(len(tallies), -1)
+    own = np.rint(_own_products(tallies)[lower] * _UNITS).astype(np.int64)
+    above = round(limit * _UNITS) + _MARGIN
+    shares = pool.share_reaches("binning/correlated", np.stack([own, -own]), above, 2 * _UNITS)
+    is_alike = np.zeros((len(tallies), len(tallies)), np.bool_)
+    either = None if shares is None else shares[0] ^ shares[1]
+    is_alike[lower] = pool.open("binning/correlated", either, own.shape)
+    return is_alike
+
+
+def _own_products(tallies: Sequence[Tally]) -> Floats:
+    """The sums of products of this party's standardised WOE columns."""
     scores = [_standard_scores(tally) for tally in tallies]
     products = np.zeros((len(tallies), len(tallies)))
     step = _BLOCK_CELLS // max(len(tallies), 1)
@@ -70,11 +86,7 @@ def pool_correlations(pool: Pool, tallies: Sequence[Tally]) -> Floats:
             ]
         )
         products += block @ block.T
-    lower = np.tril_indices(len(tallies), -1)
-    sums = pool.add("binning/correlations", np.rint(products[lower] * _UNITS).astype(np.int64))
-    correlations = np.zeros_like(products)
-    correlations[lower] = np.round(sums / _UNITS, _DIGITS)
-    return correlations + correlations.T
+    return products
 
 
 def _standard_scores(tally: Tally) -> Floats:

@@ -151,7 +151,8 @@ class Shard:
         features = {tally.bins.name: tally.bins for tally in tallies}
         if self._lasts:
             hidden, lasts = [features[name] for name in self._lasts], list(self._lasts.values())
-            cuts = stand_ins_for(self._pool, dataset, hidden, lasts, self._plan.most_compare_rows)
+            pool = replace(self._pool, in_clear=False)
+            cuts = stand_ins_for(pool, dataset, hidden, lasts, self._plan.most_compare_rows)
             features |= _with_cuts(hidden, cuts)
         own = [count_rows(feature, dataset) for feature in features.values()]
         pooled = self._pool.add_each("binning/compare", own)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from workers.arrays import from_numpy, texts
 from workers.protocols.binning.bins import MISSING, FeatureBins
 from workers.protocols.binning.labels import EVENT, NON_EVENT
 from workers.protocols.binning.statistics import event_rates, ks_and_gini, stability, woe_and_iv
@@ -88,7 +89,16 @@ def make_tables(
 
 
 def _table(rows: list[Row], schema: pa.Schema) -> pa.Table:
-    return pa.Table.from_pylist(rows, schema)
+    columns = [_column([row.get(field.name) for row in rows], field.type) for field in schema]
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+def _column(cells: list[Any], kind: pa.DataType) -> pa.Array:
+    nulls = np.array([cell is None for cell in cells], np.bool_)
+    if kind == _TEXT:
+        text = texts([cell or "" for cell in cells])
+        return text.take(from_numpy(np.arange(len(cells)), nulls)).cast(kind)
+    return from_numpy(np.array([cell or 0 for cell in cells], np.float64), nulls).cast(kind)
 
 
 def _rows(feature: str, columns: dict[str, list[Any]]) -> list[Row]:

@@ -66,7 +66,7 @@ class Tally:
             np.add.at(moved, targets - bins.numbers.start, counts)
             return moved
 
-        codes = self.bins.look_up(targets.astype(self.codes.dtype), self.codes)
+        codes = self.bins.look_up(targets.astype(bins.code_type), self.codes)
         return replace(self, bins=bins, codes=codes, own=move(self.own), pooled=move(self.pooled))
 
 

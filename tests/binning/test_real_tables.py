@@ -1,0 +1,88 @@
+"""Public credit tables, cut into the parties' files line by line, against the oracle."""
+
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from jobs.spec import BinningJob
+from tests.support.binning_oracle import assert_same_tables, expected_tables
+from tests.support.parties import run_parties
+from tests.support.real_data import real_table
+from workers.protocols.binning import STEPS
+from workers.protocols.steps import Context
+from workers.tables import open_dataset
+from workers.tables.source import DatasetSource
+
+GERMAN = [f"a{number}" for number in range(1, 21)] + ["risk"]
+HMEQ = {"label": "BAD", "select": {"max_missing": 0.2, "max_corr": 0.3, "top": 5}}
+SAS = {"encoding": "utf-8-sig", "na_values": [".".rjust(12)]}
+
+# The files, the job, the column to sort by, and the settings for pandas.
+TABLES = {
+    "uci": (
+        ["credit/UCI_Credit_Card.csv"],
+        {"id": "ID", "label": "default.payment.next.month", "categorical": ["EDUCATION"]},
+        "BILL_AMT1",
+        {},
+    ),
+    "german": (
+        ["credit/german.data"],
+        {"label": "risk", "event": 2, "merge": "chi"},
+        "a5",
+        {"sep": " ", "names": GERMAN},
+    ),
+    "hmeq": (["credit/hmeq.csv"], HMEQ | {"merge": "monotonic"}, "LOAN", {}),
+    "hmeq-sas": (["credit/hmeq_sas_export.csv"], HMEQ | {"encode": "woe"}, "VALUE", SAS),
+    "bank": (
+        ["credit/bank-additional.csv"],
+        {"label": "y", "special": {"pdays": [999], "job": ["unknown"]}, "merge": "best"},
+        "euribor3m",
+        {"sep": ";"},
+    ),
+    "breast": (
+        ["fate/breast_homo_guest.csv", "fate/breast_homo_host.csv"],
+        {"id": "id", "label": "y", "select": {"max_corr": 0.9}},
+        "x0",
+        {},
+    ),
+    "default-credit": (
+        [f"fate/default_credit_homo_{party}.csv" for party in ("guest", "host_1", "host_2")],
+        {"id": "id", "label": "y", "bins": 20},
+        "x11",
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("is_sorted", [False, True], ids=["shuffled", "sorted"])
+@pytest.mark.parametrize("names", ["ab", "abc", "abcde"])
+@pytest.mark.parametrize("table", TABLES)
+def test_a_real_table_gives_the_pooled_tables(table, names, is_sorted, tmp_path):
+    files, fields, sort_by, settings = TABLES[table]
+    headers = 0 if "names" in settings else 1
+    texts = [gzip.decompress(real_table(name).read_bytes()).splitlines(True) for name in files]
+    header, lines = texts[0][:headers], [line for text in texts for line in text[headers:]]
+    pooled = pd.read_csv(io.BytesIO(b"".join(header + lines)), **settings)
+    shuffled = np.random.default_rng(0).permutation(len(lines))
+    order = np.argsort(pooled[sort_by].to_numpy()) if is_sorted else shuffled
+    rows = dict(zip(names, np.array_split(order, len(names)), strict=True))
+    job = {"kind": "binning", "dataset": "rows", **fields}
+
+    def play(parties):
+        path = tmp_path / f"{parties.name}.csv"
+        path.write_bytes(b"".join(header + [lines[row] for row in rows[parties.name]]))
+        source = DatasetSource(
+            path=path, separator=settings.get("sep"), names=settings.get("names")
+        )
+        context = Context(parties, {"rows": open_dataset(source)})
+        return STEPS.run(BinningJob(parties=list(names), **job), context)
+
+    expected = expected_tables(job, {name: {"rows": pooled.iloc[rows[name]]} for name in names})
+    if "id" in job:
+        for tables in expected.values():
+            tables["binned"][job["id"]] = tables["binned"][job["id"]].astype(str)
+    for name, outcome in run_parties(names, play).items():
+        assert_same_tables(outcome.tables, expected[name])

@@ -1,0 +1,18 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+
+def command(
+    result_dir: Annotated[Path, typer.Argument(help="A binning job's result folder.")],
+    form: Annotated[Literal["sql", "json"], typer.Option("--as", help="What to print.")],
+) -> None:
+    """Print a finished job's bins as JSON, or as a SELECT from a table named `input`."""
+    from workers.protocols.binning.bins import Bins
+    from workers.protocols.binning.sql import to_sql
+    from workers.tables.column import USUAL_MISSING
+    from workers.tables.results import read_run
+
+    bins = Bins.from_run(read_run(result_dir))
+    print(to_sql(bins, USUAL_MISSING) if form == "sql" else bins.model_dump_json(indent=2))
