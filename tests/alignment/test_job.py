@@ -39,6 +39,13 @@ def test_ids_of_several_columns_match_and_sort_column_by_column():
     assert aligned(outcomes["bank"]) == aligned(outcomes["telco"]) == expected
 
 
+def test_the_id_column_is_spelt_as_in_the_job_and_others_as_their_holder_spells_them():
+    outcomes = run({"bank": {"Age": [30], "ID": [1]}, "telco": {"id": [1], "AGE": [31]}}, id="Id")
+
+    assert list(aligned(outcomes["bank"])) == ["Age", "Id"]
+    assert list(aligned(outcomes["telco"])) == ["Id", "AGE"]
+
+
 def test_of_three_parties_the_first_by_name_is_said_to_learn_its_overlaps():
     outcomes = run({"telco": {"id": [1, 2]}, "bank": {"id": [3, 2, 1]}, "insurer": {"id": [2, 3]}})
 

@@ -6,6 +6,7 @@ from jobs.errors import FedwarrenError
 from jobs.reasons.alignment import NO_COMMON_IDS
 from jobs.spec import AlignJob
 from workers.protocols.alignment.protocol import align, disclosed
+from workers.protocols.dataset import column_key
 from workers.protocols.steps import Context, Outcome, State, Steps
 
 
@@ -27,6 +28,8 @@ def _work(job: AlignJob, context: Context, plan: State, shard: int) -> State:
 def _finish(job: AlignJob, context: Context, plan: State, parts: Sequence[State]) -> Outcome:
     with context.phase("write"):
         table = context.datasets[job.dataset].take(plan["rows"], job.id)
+    spelling = {column_key(name): name for name in job.id}
+    table = table.rename_columns([spelling.get(column_key(n), n) for n in table.column_names])
     return Outcome({"aligned": table}, table.num_rows, disclosed(job.parties, min(job.parties)))
 
 
