@@ -51,6 +51,26 @@ def test_ids_pick_queries_and_may_have_several_columns():
     assert {"neighbour_id", "neighbour_branch"} <= set(tables["neighbours"])
 
 
+@pytest.mark.parametrize(("listed", "shown"), [([99, 1], [1, 99]), (["01", 1], ["1", "01"])])
+def test_a_listed_id_that_the_label_party_lacks_is_unmatched(listed, shown):
+    frames = gaussian(20, 3)
+    for own in frames.values():
+        own["query"]["id"] = range(3)
+    tables, _ = run(frames, ids=listed)
+    assert list(tables["predictions"]["id"]) == list(tables["actuals"]["id"]) == shown
+    assert list(tables["predictions"]["status"]) == ["ok", "unmatched"]
+
+
+@pytest.mark.parametrize("scale", ["standard", "none"])
+def test_an_exact_match_outweighs_rows_a_cent_away(scale):
+    amounts = np.concatenate([[500, 500.01, 500.02], np.arange(1, 50) * 1e4])[:, None]
+    frames = deal(amounts, [1] + [0] * 51, [[500]], "b")
+    tables, _ = run(frames, weights="distance", neighbours=True, scale=scale)
+    assert tables["predictions"]["p_1"].item() == 1
+    unit = 0.01 / (amounts.std() if scale == "standard" else 1)
+    np.testing.assert_allclose(tables["neighbours"]["distance"], [0, unit, 2 * unit], rtol=1e-9)
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 def test_text_and_categorical_columns_become_indicators(metric):
     rng, frames = np.random.default_rng(0), gaussian(200, 40, classes=0)
@@ -105,6 +125,7 @@ def test_metrics_are_scikit_learns_beside_the_baseline_and_the_score_alone(class
     frames["a"]["query"].loc[:9, "y"] = None
     tables, _ = check(frames, k=[5, 1, 8], task="classify" if classes else "regress")
     table = tables["metrics"].set_index(["k", "metric"])
+    np.testing.assert_array_equal(tables["actuals"]["actual"], frames["a"]["query"]["y"])
 
     def measured(truth, predicted, positive):
         if not classes:
@@ -172,7 +193,6 @@ WORD = "many"
         (gaussian(3, 1), {"query": "train"}, "too-few-rows", None),
         (gaussian(9, 1), {"features": {"b": ["age"]}}, "missing-column", "age"),
         (gaussian(9, 1), {"features": {"a": ["Y"]}}, "not-a-feature", "Y"),
-        (gaussian(9, 1), {"ids": ["nobody"]}, "unknown-query", None),
     ],
 )
 def test_bad_input_is_an_error_that_names_the_cause(frames, fields, code, column):

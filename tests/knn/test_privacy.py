@@ -68,6 +68,17 @@ def test_message_sizes_follow_only_from_what_is_disclosed(owners, task):
     assert seen[0] == seen[1]
 
 
+def test_nobody_can_tell_whether_the_label_party_holds_a_listed_id():
+    seen = []
+    for listed in ("query3", "nobody"):
+        frames, received = gaussian(20, 4), {}
+        frames["b"]["query"] = frames["b"]["query"][:3]
+        run(frames, received, ids=["query0", listed])
+        counts = [message[-19:-18] for message in received["b", "a"] if b"align/hello" in message]
+        seen.append((sizes(received), counts[1::2]))
+    assert seen[0] == seen[1] and seen[0][1] == [bytes([20]), bytes([2])]
+
+
 def test_only_the_label_party_is_shown_anything_and_a_retry_shares_no_bytes():
     first, second = {}, {}
     for received in (first, second):

@@ -85,21 +85,17 @@ def _run_network(session: Session, records: Words, k: int, bits: int) -> Words:
 @functools.lru_cache(maxsize=64)
 def network(count: int, k: int) -> list[Layer]:
     """Layers of comparators, as lower and upper places, that sort the k smallest to the front."""
-    places = np.arange(count)
-    layers = []
-    for run in (1 << power for power in range((count - 1).bit_length())):
-        # Odd-even merges of neighbouring sorted runs.
-        for gap in (run >> power for power in range(run.bit_length())):
+    # From the last comparator back, following only the places that the first k depend on.
+    needed, layers = np.arange(k), []
+    for power in reversed(range((count - 1).bit_length())):
+        run = 1 << power
+        # The odd-even merge of neighbouring sorted runs.
+        for gap in (1 << step for step in range(power + 1)):
+            places = np.union1d(needed, needed[needed >= gap] - gap)
             offset = places % (2 * run)
             is_lower = (offset // gap % 2 == (gap < run)) & (offset + gap < 2 * run)
             lower = places[is_lower & (places + gap < count)]
-            layers.append((lower, lower + gap))
-
-    needed = places < k
-    kept = []
-    for lower, upper in reversed(layers):
-        useful = needed[lower] | needed[upper]
-        needed[lower[useful]] = needed[upper[useful]] = True
-        if useful.any():
-            kept.append((lower[useful], upper[useful]))
-    return kept[::-1]
+            if len(lower):
+                layers.append((lower, lower + gap))
+                needed = np.union1d(needed, np.concatenate(layers[-1]))
+    return layers[::-1]

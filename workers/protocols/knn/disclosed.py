@@ -27,4 +27,6 @@ def disclosed(job: KnnJob) -> list[str]:
     else:
         what = "votes for each class" if job.task == "classify" else "sum of the neighbours' labels"
         opened = f"{what}, for k = {', '.join(map(str, job.k))}"
+        if job.task == "regress":
+            opened += ", which can show which rows they were"
     return [*sentences, f"{holder} learned each query's {opened}."]

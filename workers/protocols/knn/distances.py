@@ -111,6 +111,11 @@ def _accumulate(
                     lower = rounded * (1 - 2.0**-53) if rest < 0 else rounded
                     rest = np.floor((rest + (rounded - lower)) * unit)
                     total[row], error[row] = lower, rest if rest < np.inf else 0.0
+            else:
+                for row in range(total.size):
+                    # Keep 40 significant bits, so that sums which differ by rounding alone tie.
+                    split = total[row] * 8193.0
+                    total[row] = split - (split - total[row])
             for row in range(total.size):
                 whole = np.rint(total[row] * unit)
                 total[row] = whole if whole < np.inf else np.inf  # NaN too

@@ -5,20 +5,26 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.alignment import NO_COMMON_IDS
-from jobs.reasons.knn import TOO_FEW_ROWS, UNKNOWN_QUERY
+from jobs.reasons.knn import TOO_FEW_ROWS
 from jobs.spec import KnnJob
+from workers.arrays import flags
 from workers.protocols.alignment import align
-from workers.protocols.dataset import ID_SEPARATOR, column_key, id_text
+from workers.protocols.dataset import column_key
 from workers.protocols.knn.disclosed import disclosed
 from workers.protocols.knn.exact import ExactSearch
 from workers.protocols.knn.features import Rows, Sample, build_space, choose_features
 from workers.protocols.knn.labels import LabelCoding
 from workers.protocols.knn.metrics import metrics_table, scores_alone
-from workers.protocols.knn.tables import neighbours_table, predictions_table
+from workers.protocols.knn.queries import find_listed, offered_ids
+from workers.protocols.knn.tables import (
+    actuals_table,
+    neighbours_table,
+    predictions_table,
+    with_lacking,
+)
 from workers.protocols.knn.tally import Neighbours, Targets, tally_for
 from workers.protocols.knn.transforms import search_transformed
 from workers.protocols.steps import Context, Outcome, State, Steps
@@ -41,15 +47,17 @@ def prepare(job: KnnJob, context: Context) -> State:
         train_ids = train.ids(job.id)
         query_ids = train_ids if job.query == job.train else query.ids(job.id)
         offered, asked = np.arange(train.rows), np.arange(query.rows)
+        lacking: list[str] = []
         if has_labels:
-            offered = np.flatnonzero(np.array(train.labels(job.label).is_valid()))
-            asked = _asked_rows(job, query_ids)
+            offered = np.flatnonzero(flags(train.labels(job.label).is_valid()))
+            asked, lacking = find_listed(job, query_ids)
 
     with context.phase("align"):
-        train_rows = offered[align(parties, _subset(train_ids, offered), job.label_party)]
+        train_rows = offered[align(parties, offered_ids(train_ids, offered), job.label_party)]
         if not len(train_rows):
             raise FedwarrenError(NO_COMMON_IDS)
-        query_rows = asked[align(parties, _subset(query_ids, asked), job.label_party)]
+        asked_ids = offered_ids(query_ids, asked, decoys=len(lacking))
+        query_rows = asked[align(parties, asked_ids, job.label_party)]
         own_rows = np.full(len(query_rows), -1)
         if job.query == job.train:
             own_rows = _places(train_rows, train.rows)[query_rows]
@@ -59,9 +67,9 @@ def prepare(job: KnnJob, context: Context) -> State:
         classes = parties.share_value("knn/classes", classes, int)[job.label_party]
 
     # Each k of a list opens as much as a job of its own would.
-    context.charge_queries(len(query_rows) * len(job.k))
+    context.charge_queries(len(job.ids or query_rows) * len(job.k))
     rows = {"train": train_rows, "queries": query_rows, "own": own_rows, "asked": asked}
-    return {"features": features, "classes": classes, **rows}
+    return {"features": features, "classes": classes, "lacking": lacking, **rows}
 
 
 def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
@@ -99,6 +107,7 @@ def finish(job: KnnJob, context: Context, plan: State, parts: Sequence[State]) -
     """Build the label party's tables. Nothing is sent."""
     deepest = max(len(part["passes"]) for part in parts)
     facts = {
+        "own_rows": context.datasets[job.train].rows,
         "training_rows": len(plan["train"]),
         "matched_queries": len(plan["queries"]),
         "features": plan["features"]["numeric"] + plan["features"]["text"],
@@ -129,30 +138,16 @@ def _tables(
     }
     coding, scores = LabelCoding.fit(job, train), joined["scores"]
 
-    tables = {"predictions": predictions_table(job, coding, asked, matched, scores[:, 0])}
+    predictions = predictions_table(job, coding, asked, matched, scores[:, 0])
+    tables = {"predictions": with_lacking(job, predictions, plan["lacking"])}
     if _has_label(job, queries) and not np.isnan(truth := coding.encode(queries)).all():
         targets = Targets(plan["classes"], coding.encode(train))
         tables["metrics"] = metrics_table(job, targets, truth, scores, joined.get("alone"))
+        tables["actuals"] = with_lacking(job, actuals_table(job, asked), plan["lacking"])
     if job.neighbours:
         rows, distances = joined["rows"], joined["distances"]
         tables["neighbours"] = neighbours_table(job, train, asked, matched, rows, distances)
     return tables
-
-
-def _asked_rows(job: KnnJob, ids: pa.LargeStringArray) -> Rows:
-    if job.ids is None:
-        return np.arange(len(ids))
-    wanted = pa.array([id_text(parts) for parts in job.ids], pa.large_string())
-    rows = pc.index_in(wanted, ids)
-    if rows.null_count:
-        lacking = wanted.filter(rows.is_null())[0].as_py().replace(ID_SEPARATOR, ", ")
-        detail = f"Dataset '{job.query}' has no id '{lacking}'. Take it out of the job's `ids`."
-        raise FedwarrenError(UNKNOWN_QUERY, detail)
-    return np.unique(np.array(rows, np.int64))
-
-
-def _subset(ids: pa.LargeStringArray, rows: Rows) -> pa.LargeStringArray:
-    return ids if len(rows) == len(ids) else ids.take(rows)
 
 
 def _places(rows: Rows, count: int) -> Rows:

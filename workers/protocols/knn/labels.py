@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from jobs.errors import FedwarrenError
 from jobs.reasons.knn import NOT_A_QUANTITY, NOT_CLASSES
 from jobs.spec import KnnJob
+from workers.arrays import flags, from_numpy, to_numpy
 from workers.protocols.knn.features import Floats, Sample
 
 MAX_CLASSES = 100
@@ -45,21 +46,19 @@ class LabelCoding:
             # As text, since the training and query files may have typed the column differently.
             names = self.classes.cast(pa.string())
             found = pc.index_in(_whole_as_integers(present).cast(pa.string()), names)
-            values = np.array(found.fill_null(-1))
-        elif pa.types.is_integer(labels.type) or pa.types.is_floating(labels.type):
-            values = np.array(present)
-        elif pa.types.is_boolean(labels.type):
-            values = np.array(present.cast(pa.int8()))
+            values = to_numpy(found, np.float64, -1)
+        elif pa.types.is_primitive(labels.type):
+            values = to_numpy(present, np.float64)
         else:
             raise FedwarrenError(NOT_A_QUANTITY, column=self.column)
         if np.isinf(values).any():
             raise FedwarrenError(NOT_A_QUANTITY, column=self.column)
-        encoded[np.array(labels.is_valid())] = values
+        encoded[flags(labels.is_valid())] = values
         return encoded
 
 
 def _labels(sample: Sample, column: str) -> pa.Array:
-    return sample.dataset.labels(column).take(sample.rows)
+    return sample.dataset.labels(column).take(from_numpy(sample.rows))
 
 
 def _whole_as_integers(labels: pa.Array) -> pa.Array:

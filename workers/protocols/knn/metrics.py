@@ -4,15 +4,12 @@ import numpy as np
 import pyarrow as pa
 
 from jobs.spec import KnnJob
+from workers.arrays import from_numpy, texts
 from workers.protocols.knn.distances import blocks, nearest_rows, partial_distances
 from workers.protocols.knn.features import Floats, Space
 from workers.protocols.knn.passes import fraction_bits
+from workers.protocols.knn.tables import table_of
 from workers.protocols.knn.tally import Neighbours, Targets
-
-_SCHEMA = pa.schema(
-    [("k", pa.int64()), ("metric", pa.string())]
-    + [(name, pa.float64()) for name in ("value", "baseline", "alone")]
-)
 
 
 def scores_alone(job: KnnJob, space: Space, targets: Targets) -> Floats:
@@ -38,13 +35,20 @@ def metrics_table(
     else:
         measure, average = _regression, targets.values.mean(keepdims=True)
     baseline = measure(truth[known], np.tile(average, (known.sum(), 1)))
-    rows = []
-    for index, k in enumerate(job.k):
+    figures = []
+    for index in range(len(job.k)):
         own = {} if alone is None else measure(truth[known], alone[known, index])
         for metric, value in measure(truth[known], scores[known, index]).items():
-            figures = {"value": value, "baseline": baseline[metric], "alone": own.get(metric)}
-            rows.append({"k": k, "metric": metric, **figures})
-    return pa.Table.from_pylist(rows, _SCHEMA)
+            figures.append([value, baseline[metric], own.get(metric)])
+    columns = {
+        "k": from_numpy(np.repeat(job.k, len(baseline))),
+        "metric": texts([*baseline] * len(job.k)).cast(pa.string()),
+    }
+    for name, values in zip(
+        ("value", "baseline", "alone"), np.array(figures, float).T, strict=True
+    ):
+        columns[name] = from_numpy(values, np.isnan(values))
+    return table_of(columns)
 
 
 def _classification(truth: Floats, scores: Floats) -> dict[str, float | None]:

@@ -13,8 +13,8 @@ from workers.mpc.cuckoo import CHOICES
 
 # With `scale: none`, rounding may swap only distances within 1e-18. That needs 60.8 bits.
 _UNSCALED_FRACTION_BITS = 61
-# For distances that are shown or transformed, rather than only ordered.
-_SHOWN_FRACTION_BITS = 40
+# For distances that are shown, inverted or transformed, where even tiny ones must be right.
+_SHOWN_FRACTION_BITS = 90
 # Bits before the point in each pass. The last is the limit: about 3e38.
 _SCALED_RANGES = (8, 16, 72, 128)
 _UNSCALED_RANGES = (40, 40, 72, 128)
@@ -30,10 +30,10 @@ _SMALL_JOB = 15_000
 def fraction_bits(job: KnnJob) -> int:
     """Bits after the point. Each party rounds by half a unit, for each of the two rows compared."""
     party_bits = (len(job.parties) - 1).bit_length()
-    if job.scale == "none":
-        return _UNSCALED_FRACTION_BITS + party_bits
     if job.disclosures & {Disclosure.NEIGHBOURS, Disclosure.TRANSFORMED_DISTANCES}:
         return _SHOWN_FRACTION_BITS + party_bits
+    if job.scale == "none":
+        return _UNSCALED_FRACTION_BITS + party_bits
     # 2**-27 is under 1e-8. Manhattan distances are not squared, and squaring magnifies errors.
     return (27 if job.metric == "euclidean" else 30) + party_bits
 

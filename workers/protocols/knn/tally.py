@@ -61,7 +61,7 @@ class Votes(Tally):
     """Counts the neighbours in each class.
 
     Inputs: shares of each neighbour's class number.
-    Learns: the label party gets the counts, but not which neighbour, or which rank, gave which.
+    Learns: the label party gets the counts for each k, but not which rows gave them.
     Follows: claim 9 of CN114358311A.
     """
 
@@ -81,7 +81,8 @@ class Means(Tally):
     """Averages the neighbours' labels.
 
     Inputs: shares of each neighbour's label, in fixed point at a scale known to the label party.
-    Learns: the label party gets their sum, and nothing else.
+    Learns: the label party gets their sum for each k. It holds the labels, so a sum of few, or
+        the difference between two, can show it which rows they were.
     Follows: claim 9 of CN114358311A.
     """
 

@@ -1,0 +1,33 @@
+"""The label party's queries, when the job lists them by id.
+
+Whether it holds a listed id is its own secret, unless everyone holds it. So an id that it lacks
+is no error, and changes no count that others see.
+"""
+
+import secrets
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jobs.spec import KnnJob
+from workers.arrays import from_numpy, texts, to_numpy
+from workers.protocols.dataset import id_text
+from workers.protocols.knn.features import Rows
+
+
+def find_listed(job: KnnJob, ids: pa.LargeStringArray) -> tuple[Rows, list[str]]:
+    """The rows that the job asks for, in the table's order, and the listed ids that it lacks."""
+    if job.ids is None:
+        return np.arange(len(ids)), []
+    wanted = list(dict.fromkeys(map(id_text, job.ids)))
+    rows = to_numpy(pc.index_in(texts(wanted), ids), np.int64, -1)
+    return np.sort(rows[rows >= 0]), [wanted[place] for place in np.flatnonzero(rows < 0)]
+
+
+def offered_ids(ids: pa.LargeStringArray, rows: Rows, decoys: int = 0) -> pa.LargeStringArray:
+    """The ids of some rows, and after them random ones that nobody holds."""
+    own = ids if len(rows) == len(ids) else ids.take(from_numpy(rows))
+    if not decoys:
+        return own
+    return pa.concat_arrays([own, texts([secrets.token_hex(16) for _ in range(decoys)])])
