@@ -29,11 +29,6 @@ NOT_A_QUANTITY = Reason(
     "`task: regress` needs finite numbers in the label '{column}' at {party}. "
     "Clean it, or use `task: classify`.",
 )
-UNKNOWN_QUERY = Reason(
-    "unknown-query",
-    Fault.BAD_INPUT,
-    "The query dataset at {party} lacks one of the job's `ids`. Its own log says which.",
-)
 NOT_A_FEATURE = Reason(
     "not-a-feature",
     Fault.BAD_INPUT,
@@ -43,4 +38,7 @@ ID_NAME_TAKEN = Reason(
     "id-name-taken",
     Fault.BAD_INPUT,
     "The id column '{column}' has the name of a result column. Use `rename` in the datasets.",
+)
+DEMO_MISMATCH = Reason(
+    "demo-mismatch", Fault.FATAL, "The demo's result differs from the pooled answer. Report this."
 )

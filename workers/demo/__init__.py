@@ -1,0 +1,1 @@
+"""`fedwarren demo`: both jobs on synthetic credit data, checked against the pooled answer."""
