@@ -1,0 +1,96 @@
+"""What each KNN protocol costs and gives away, on the public tables, with two parties and k=5."""
+
+import json
+from typing import Any
+
+import msgpack
+import numpy as np
+import pandas as pd
+
+from benchmarks.cases import Case
+from benchmarks.harness import print_row, private_broker, running
+from jobs.spec import Disclosure, KnnJob
+from tests.support.jobs import run_job
+from tests.support.knn_oracle import Pooled, assert_predictions, pool
+from tests.support.real_knn import TABLES, real_job
+from workers.protocols.knn import STEPS
+from workers.protocols.knn.nominate import Buckets, public_permutations
+from workers.protocols.knn.passes import plan_passes
+
+PROTOCOLS = ["exact", "bin_mean", "rank_weighted", "dispersion_weighted"]
+QUERIES = 100
+
+
+def share_found(neighbours: pd.DataFrame, pooled: Pooled) -> float:
+    """The share of the neighbours found that are as near as the true k-th."""
+    by_query = neighbours.astype({"id": str, "neighbour": str}).groupby("id")["neighbour"]
+    hits = []
+    for query, id in enumerate(pooled.query_ids):
+        distances = pooled.distances(query)
+        rows = pooled.labels.index.get_indexer(by_query.get_group(id))
+        hits.append(distances[rows] <= np.sort(distances)[len(rows) - 1] + 1e-9)
+    return float(np.mean(hits))
+
+
+def rank_correlation(case: Case, pooled: Pooled, protocol: str) -> float:
+    """Spearman's, between b's distances from the first query and what a receives for those rows."""
+    received: dict[Any, list[bytes]] = {}
+    job = case.job | {"protocol": protocol}
+    run_job(STEPS, job, case.frames, list(Disclosure), received)
+    truth = pooled.partial("b", 0).astype(float)
+    if protocol != "exact":
+        seen = np.frombuffer(_first_body(received["a", "b"], "knn/transformed"))[: len(truth)]
+    else:
+        this = next(plan_passes(KnnJob.model_validate(job), len(truth), QUERIES))
+        members = Buckets(public_permutations(len(truth)), this.buckets).members
+        body = np.frombuffer(_first_body(received["a", "b"], "fetch/entries"), np.uint8)
+        width = -(-this.distance_bits // 8)
+        entries = body.reshape(len(members), -1, width)[:, : this.buckets] @ 256.0 ** np.arange(
+            width
+        )
+        seen, truth = entries.ravel(), truth[members].ravel()
+    return float(pd.Series(seen).corr(pd.Series(truth), method="spearman"))
+
+
+def _first_body(messages: list[bytes], tag: str) -> bytes:
+    message = next(message for message in messages if tag.encode() in message[:32])
+    header = msgpack.Unpacker()
+    header.feed(message[:100])
+    header.skip()
+    return message[header.tell() :]
+
+
+def main() -> None:
+    with private_broker() as broker:
+        columns = ["True neighbours found", "Accuracy or R²", "Seconds", "MB", "Rank correlation"]
+        print_row(["Table", "Protocol", *columns], is_header=True)
+        for name in TABLES:
+            case = Case(*real_job(name, 2, QUERIES))
+            pooled = pool(case.job, case.frames)
+            with running(case, broker) as federation:
+                for protocol in PROTOCOLS:
+                    job = case.job | {"protocol": protocol}
+                    job_id = federation.run(job)
+                    tables = federation.tables("a", job_id)
+                    if protocol == "exact":
+                        assert_predictions(tables["predictions"], job, case.frames)
+                    run = json.loads(
+                        (federation.result_folder("a", job_id) / "run.json").read_text()
+                    )
+                    shown = federation.tables("a", federation.run(job | {"neighbours": True}))
+                    score = tables["metrics"].query("metric in ('accuracy', 'r2')")["value"].item()
+                    print_row(
+                        [
+                            f"{name}, {len(pooled.labels):,} rows" if protocol == "exact" else "",
+                            f"`{protocol}`",
+                            f"{share_found(shown['neighbours'], pooled):.0%}",
+                            f"{score:.2f}",
+                            f"{run['seconds']:.2f}",
+                            f"{(run['bytes_sent'] + run['bytes_received']) / 1e6:,.1f}",
+                            f"{rank_correlation(case, pooled, protocol):.2f}",
+                        ]
+                    )
+
+
+if __name__ == "__main__":
+    main()
