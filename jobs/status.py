@@ -77,6 +77,10 @@ class Status:
         reports = {name: replace(each, state=State.QUEUED) for name, each in reports.items()}
         return cls(order.job_id, State.QUEUED, reports, waiting_for=waiting_for)
 
+    @property
+    def is_decided(self) -> bool:
+        return any(report.state.is_final for report in self.parties.values())
+
     def describe(self) -> str:
         waiting = self.waiting_for and f"waiting for {self.waiting_for}"
         return ", ".join(filter(None, [self.state, self.progress, waiting]))

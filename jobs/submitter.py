@@ -128,7 +128,7 @@ class Submitter:
     def cancel(self, job_id: str) -> Status:
         """Stop a job at every party, unless it has ended, and return how it stands."""
         status, order = self.status(job_id), self._journal.order(job_id)
-        if status.state.is_final:
+        if status.is_decided:
             return status
         for party in order.parties:
             sealed = self._post.seal(party, "cancel", job_id, {"job": order.signed})
@@ -136,7 +136,7 @@ class Submitter:
         self._journal.note_cancel(job_id)
         end = time.monotonic() + CANCEL_SECONDS
         with self._news:
-            while not (status := self._journal.status(job_id)).state.is_final:
+            while not (status := self._journal.status(job_id)).is_decided:
                 if time.monotonic() > end:
                     break
                 self._news.wait(JOURNAL_POLL_SECONDS)

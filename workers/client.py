@@ -1,17 +1,10 @@
-"""The Python client: a submitter that can also read its own organisation's results."""
+"""Reads a party's results back."""
 
 from os import PathLike
 from pathlib import Path
 
-from jobs.submitter import Submitter
 from workers.settings import WorkerSettings
-from workers.tables.results import Results, open_results, read_results
-
-
-class Client(Submitter):
-    def results(self, job_id: str, party: str) -> Results:
-        """A party's tables and run.json, from the folder that the config's `results` names."""
-        return read_results(self.result_folder(job_id, party))
+from workers.tables.results import Results, open_results
 
 
 def worker_results(config: str | PathLike[str], job_id: str) -> Results:

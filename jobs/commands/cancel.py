@@ -14,7 +14,7 @@ def command(job_id: str, config: SubmitterConfig) -> None:
         say(f"{job_id} is cancelled.")
     elif status.state == State.FAILED:
         say(f"{job_id} had already failed.")
-    elif any(report.state == State.DONE for report in status.parties.values()):
+    elif status.is_decided:
         raise FedwarrenError(TOO_LATE)
     else:
         say("No party has answered yet. Each will stop the job once its worker is back.")

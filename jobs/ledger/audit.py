@@ -5,6 +5,8 @@ from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
 
+import sqlalchemy as sa
+
 from jobs.errors import FedwarrenError
 from jobs.ledger import Ledger
 from jobs.ledger.records import Record
@@ -40,7 +42,7 @@ def _entry(ledger: Ledger, record: Record) -> dict[str, Any]:
         "error": record.error and str(record.error),
         "queries": ledger.budgets.queries(order.job_id),
         "disclosures": sorted(each.value for each in order.job.disclosures),
-        "disclosed": list(dict.fromkeys(line for row in attempts for line in row.disclosed or [])),
+        "disclosed": _disclosed(record, attempts),
         "attempts": [
             {
                 "step": row.step,
@@ -55,6 +57,16 @@ def _entry(ledger: Ledger, record: Record) -> dict[str, Any]:
             for row in attempts
         ],
     }
+
+
+def _disclosed(record: Record, attempts: list[sa.Row[Any]]) -> list[str]:
+    lines = list(dict.fromkeys(line for row in attempts for line in row.disclosed or []))
+    if any(row.error or not row.ended for row in attempts) or (attempts and not lines):
+        lines.append(
+            "Work began that did not finish. The other parties may have learned from it all that "
+            f"this {record.kind} job discloses, their tables included."
+        )
+    return lines
 
 
 def _moment(seconds: float | None) -> str | None:

@@ -10,10 +10,11 @@ import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
 from jobs.ledger import schema
-from jobs.reasons.service import BAD_SETTING, LEDGER_FAILED
+from jobs.reasons.service import BAD_SETTING, LEDGER_FAILED, LEDGER_FULL
 
 LOCK_SECONDS = 30
-_CREATION_LOCK = 0x66656477
+_CREATION_LOCK = 0x66656478
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "53100")
 
 
 class Database:
@@ -39,7 +40,9 @@ class Database:
                 yield connection
         except sa.exc.DBAPIError as error:
             detail = f"The ledger cannot be used ({error.orig}). Check its disk or database."
-            raise FedwarrenError(LEDGER_FAILED, " ".join(detail.split())) from None
+            code = getattr(error.orig, "sqlite_errorname", getattr(error.orig, "sqlstate", None))
+            reason = LEDGER_FULL if str(code).startswith(_NO_ROOM) else LEDGER_FAILED
+            raise FedwarrenError(reason, " ".join(detail.split())) from None
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:

@@ -74,7 +74,12 @@ JOB_PROCESS_DIED = Reason(
 LEDGER_FAILED = Reason(
     "ledger-failed",
     Fault.PASSING,
-    "{party} cannot use its ledger. Check that its disk has room and its database is running.",
+    "{party} cannot use its ledger. Check that its database is running.",
+)
+LEDGER_FULL = Reason(
+    "ledger-full",
+    Fault.FATAL,
+    "The disk that holds the ledger of {party} is full or failing. Free some space there.",
 )
 UNEXPECTED = Reason(
     "unexpected", Fault.FATAL, "Something unexpected went wrong at {party}. Its log says what."

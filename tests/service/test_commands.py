@@ -53,7 +53,7 @@ def test_workers_keep_an_id_to_one_job_when_the_submitter_has_lost_its_journal(t
             "submit", trio.job_file(job), "--config", forgetful, "--wait", "--job-id", "kept"
         )
 
-    trio.submitter._post.close()
+    trio.reopen_submitter()
     assert submit(binning("bc"), "second.db").returncode == 0
     for number, job in enumerate([align("bc"), align("ab")]):
         refused = submit(job, f"{number}.db")
@@ -75,6 +75,7 @@ def test_a_missing_column_ends_the_job_everywhere_at_once(trio):
     assert {(each["state"], len(each["attempts"]) <= 1) for each in entries.values()} == {
         ("failed", True)
     }
+    assert "may have learned" in entries["b"]["disclosed"][0]
     assert [party for party in "abc" if str(trio.folder) in json.dumps(entries[party])] == ["b"]
 
 

@@ -22,10 +22,10 @@ COMMAND = [sys.executable, "-m", "fedwarren"]
 PATIENCE = 120
 
 
-def fedwarren(*arguments, **options):
+def fedwarren(*arguments, timeout=PATIENCE, **options):
     """Run the command, and return the finished process with its output as text."""
     command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 
 
 def wait_until(condition, seconds=PATIENCE, every=0.02):
@@ -106,6 +106,11 @@ class Federation:
         for worker in self.running():
             worker.kill()
 
+    def reopen_submitter(self):
+        """Disconnect `submitter`, so that it takes none of a command's news from the broker."""
+        self.submitter.close()
+        self.submitter = Submitter(self.submitter_config)
+
     def configure(self, party, policy=(), **fields):
         """Replace fields of a party's config and of its policy, for workers started later."""
         config = yaml.safe_load(self.configs[party].read_text()) | fields
@@ -133,9 +138,10 @@ class Federation:
         path.write_text(json.dumps(job))
         return path
 
-    def command(self, *arguments):
+    def command(self, *arguments, **options):
         """Run `submit`, `status` or `cancel` with this federation's submitter."""
-        return fedwarren(*arguments, "--config", self.submitter_config)
+        self.reopen_submitter()
+        return fedwarren(*arguments, "--config", self.submitter_config, **options)
 
     def run(self, job, job_id=None):
         """Submit a job, wait until it is done, and return its id."""

@@ -1,4 +1,5 @@
 import signal
+import threading
 
 from jobs.spec import JOB_KINDS
 from workers.cli import MonitorPort, WorkerConfig
@@ -18,7 +19,9 @@ def command(config: WorkerConfig, monitor_port: MonitorPort = None) -> None:
 
         def stop(*_: object) -> None:
             """The first signal lets a job finish, and a second hands it back at once."""
-            daemon.stop(0 if daemon.is_stopping else settings.shutdown_grace)
+            grace = 0 if daemon.is_stopping else settings.shutdown_grace
+            # A handler may interrupt the very lock that `stop` takes.
+            threading.Thread(target=daemon.stop, args=[grace]).start()
 
         signal.signal(signal.SIGTERM, stop)
         signal.signal(signal.SIGINT, stop)

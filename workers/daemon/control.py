@@ -20,7 +20,7 @@ def handle(office: Office, message: Message) -> None:
         _cancel(office, order)
     elif message.type == "verdict" and message.sender == order.leader != office.name:
         _accept_verdict(office, order, message)
-    elif message.type == "failure" and message.sender in order.parties[1:]:
+    elif message.type == "failure" and message.sender in order.parties:
         _note_failure(office, order, message)
     else:
         raise FedwarrenError(transport.MALFORMED)
@@ -58,7 +58,7 @@ def _accept_verdict(office: Office, order: Order, message: Message) -> None:
 def _note_failure(office: Office, order: Order, message: Message) -> None:
     token, fields = read_body(message, attempt=str, error=list)
     error = unpack_error(fields)
-    if error is None or office.name != order.leader:
+    if error is None or order.leader not in (office.name, message.sender):
         raise FedwarrenError(transport.MALFORMED)
     office.ledger.jobs.add(order)
     if token and error.reason.fault == Fault.PASSING:

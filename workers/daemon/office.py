@@ -12,7 +12,7 @@ from jobs.ledger.records import Record
 from jobs.messages import Order, State, pack_error, read_body
 from jobs.post import CONTROL, Post
 from jobs.reasons import transport
-from jobs.reasons.service import RAN_TOO_LONG, TIMED_OUT
+from jobs.reasons.service import LEDGER_FULL, RAN_TOO_LONG, SUBMITTER_UNKNOWN, TIMED_OUT
 from jobs.status import Report
 from workers import logs
 from workers.settings import WorkerSettings
@@ -77,6 +77,26 @@ class Office:
             self.settle(order.job_id)
         elif self.name != order.leader:
             self.tell_leader(order, error)
+
+    def turn_away(self, order: Order, error: FedwarrenError) -> None:
+        """End a job whose end cannot be recorded here, by way of those who can record it."""
+        if self.name != order.leader:
+            return self.tell_leader(order, error)
+        if error.reason is LEDGER_FULL:
+            body = {"attempt": "", "error": pack_error(error, self.name)}
+            for party in order.parties[1:]:
+                self.send(party, CONTROL, "failure", order, body)
+            if self.ledger.jobs.get(order.job_id):
+                return None  # It may be decided, or may yet be.
+        return self.report(order, Report(State.FAILED, error))
+
+    def disown(self, invitation: Message) -> None:
+        """Refuse a job that a trusted peer has passed on, from a submitter who is not trusted."""
+        [signed] = read_body(invitation, job=bytes)
+        error = pack_error(FedwarrenError(SUBMITTER_UNKNOWN), self.name)
+        leader = min(invitation.sender, *invitation.recipients)
+        body = {"job": signed, "attempt": "", "error": error}
+        self.send_body(leader, CONTROL, "failure", invitation.job_id, body)
 
     def settle(self, job_id: str, *, is_known_to_leader: bool = False) -> None:
         """Act on how a job ended, and tell everyone. If cut short, it is simply done again."""

@@ -13,6 +13,7 @@ from jobs.envelope import Message
 from jobs.errors import Fault, FedwarrenError
 from jobs.post import CONTROL, WORK
 from jobs.reasons import transport
+from jobs.reasons.service import LEDGER_FULL
 from workers import logs
 from workers.daemon import control
 from workers.daemon.metrics import Metrics
@@ -41,10 +42,11 @@ class Daemon:
         self._controlled_at = 0.0
 
     def serve(self) -> None:
-        """Work until `stop`. Only settings that the broker rejects from the start make it raise."""
+        """Work until `stop`. It raises only if it cannot start, or the broker refuses it then."""
         try:
             if monitor := self.office.settings.monitor:
                 self._metrics.serve(monitor)
+            self._supervisor.ready()
             back_off = FIRST_BACK_OFF_SECONDS
             while not self._stopping.is_set():
                 try:
@@ -88,8 +90,6 @@ class Daemon:
         post.connect()
         post.broker.consume(post.address(post.name, CONTROL), self._take_control)
         self._controlled_at = time.monotonic()
-        with self._working:
-            self._supervisor.ready()
         # A job that was cancelled while this party was away should not start.
         give_up = time.monotonic() + COME_AGAIN_SECONDS
         while time.monotonic() < min(self._controlled_at + QUIET_SECONDS, give_up):
@@ -169,7 +169,7 @@ class Daemon:
 def _is_own_trouble(error: FedwarrenError, message: Message | None) -> bool:
     """Whether the fault is this party's and not the message's, which should then come again."""
     is_passing = message is not None and error.reason.fault == Fault.PASSING
-    return is_passing or error.reason is transport.BAD_KEY_FILE
+    return is_passing or error.reason in (transport.BAD_KEY_FILE, LEDGER_FULL)
 
 
 def _log_trouble(cause: Exception, job_id: str | None = None) -> None:

@@ -14,6 +14,7 @@ from jobs.ledger.steps import LEASE_SECONDS, Claim
 from jobs.messages import Order, State, read_body
 from jobs.post import WORK
 from jobs.reasons import service, transport
+from jobs.reasons.data import BAD_JOB
 from jobs.status import Report
 from workers import logs
 from workers.daemon.metrics import Metrics
@@ -26,6 +27,7 @@ PATIENCE_SECONDS = 2.0
 MAX_PATIENCE_SECONDS = 32.0
 RETRY_SECONDS = 1.0
 
+_UNRECORDABLE = (BAD_JOB, service.JOB_ID_TAKEN, service.LEDGER_FULL)
 _TOKEN = re.compile(r"[0-9a-f]{24}")
 
 
@@ -45,17 +47,28 @@ class Work:
     def handle(self, message: Message) -> float | None:
         if message.type not in ("job", "wake", "invite", "knock"):
             raise FedwarrenError(transport.MALFORMED)
+        is_for_leader = message.type in ("job", "wake")
         try:
             order = self._office.order_in(message)
-            if (order.leader == self._office.name) != (message.type in ("job", "wake")):
-                raise FedwarrenError(transport.MISADDRESSED)
-            if message.type in ("invite", "knock") and message.sender not in order.parties:
-                raise FedwarrenError(transport.FORGED, party=message.sender)
-            record = self._ledger.jobs.add(order)
         except FedwarrenError as error:
-            if error.reason is not service.LEDGER_FAILED:
-                self._turn_away(message, error)
+            if error.reason is transport.UNKNOWN_CERTIFICATE and not is_for_leader:
+                self._office.disown(message)
             raise
+        if (order.leader == self._office.name) != is_for_leader:
+            raise FedwarrenError(transport.MISADDRESSED)
+        if not is_for_leader and message.sender not in order.parties:
+            raise FedwarrenError(transport.FORGED, party=message.sender)
+        try:
+            return self._attend(order, message)
+        except FedwarrenError as error:
+            if error.reason not in _UNRECORDABLE:
+                raise
+            self._office.turn_away(order, error)
+            logs.warn("job-turned-away", str(error), job_id=order.job_id, code=error.reason.code)
+            return None
+
+    def _attend(self, order: Order, message: Message) -> float | None:
+        record = self._ledger.jobs.add(order)
         if record.state.is_final:
             self._office.settle(order.job_id)
         elif not self._office.admits(record):
@@ -67,17 +80,6 @@ class Work:
         else:
             return self._lead(record.order)
         return None
-
-    def _turn_away(self, message: Message, error: FedwarrenError) -> None:
-        """Answer for a job that cannot even be recorded."""
-        if message.type == "job":
-            self._office.report(Order.read(message), Report(State.FAILED, error))
-        elif message.type in ("invite", "knock"):
-            if error.reason is transport.UNKNOWN_CERTIFICATE:
-                error = FedwarrenError(service.SUBMITTER_UNKNOWN)
-            [signed] = read_body(message, job=bytes)
-            leader = min(message.sender, *message.recipients)
-            self._office.tell_leader(Order(message.job_id, "", (leader,), 0, "", signed), error)
 
     def _lead(self, order: Order) -> float | None:
         office, steps = self._office, self._ledger.steps

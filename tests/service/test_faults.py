@@ -1,0 +1,243 @@
+"""Real processes on real RabbitMQ, killed and frozen. benchmarks/kills.py tries every phase."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from jobs.errors import FedwarrenError
+from jobs.messages import State
+from tests.support.federation import COMMAND, wait_until
+from tests.support.workloads import align, binning, knn, make_tables
+
+# A job on these lasts long enough to be caught in the middle.
+LARGE = make_tables("ab", rows=10_000, queries=400)
+SLOW = knn("ab")
+
+
+@pytest.fixture
+def pair(federate):
+    return federate(LARGE)
+
+
+def catch(federation, *workers, job=SLOW):
+    """Submit a job, and return its id once it runs at these workers."""
+    job_id = federation.submitter.submit(job)
+    for worker in workers:
+        worker.wait_for("attempt-started", job_id=job_id)
+    return job_id
+
+
+def job_process(worker):
+    return [event["job_pid"] for event in worker.events() if "job_pid" in event][-1]
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
+    return bool(state.strip()) and not state.strip().startswith(b"Z")
+
+
+def codes(federation, party, job_id):
+    return [attempt["code"] for attempt in federation.history(party, job_id)[0]["attempts"]]
+
+
+def has_staged(federation, party, job_id):
+    with federation.ledger(party) as ledger:
+        return any(row.staged for row in ledger.attempts.of_job(job_id))
+
+
+def finish(federation, job_id, job=SLOW):
+    federation.submitter.wait(job_id)
+    federation.assert_done(job, job_id)
+    wait_until(lambda: not list((federation.folder / "results").glob("*/.*")))
+
+
+def test_a_job_waits_for_a_party_that_never_ran_and_holds_up_no_other(federate):
+    federation = federate(make_tables("abc"))
+    waiting = [federation.submitter.submit(binning("ab")) for _ in range(20)]
+    assert federation.submitter.status(waiting[0]).describe() == "queued, waiting for a"
+    a, _ = federation.start("a", "c")
+    federation.assert_done(align("ac"), federation.run(align("ac")))
+    assert len(a.events("job-waiting")) == 20
+    assert "waiting for b" in federation.command("status", waiting[-1]).stdout
+
+    with pytest.raises(FedwarrenError, match="waited for b"):
+        federation.run(binning("abc", timeout=1))
+
+    federation.start("b")
+    for job_id in waiting:
+        federation.submitter.wait(job_id)
+        assert codes(federation, "a", job_id) == [None]
+    federation.assert_done(binning("ab"), waiting[0])
+
+
+def test_a_job_times_out_or_is_cancelled_with_no_worker_and_never_runs(federate):
+    federation = federate()
+    cancelled = federation.submitter.submit(binning("ab"))
+    assert federation.command("cancel", cancelled).returncode == 0
+    late = federation.command("submit", federation.job_file(align("ab", timeout=0.5)), "--wait")
+    assert late.returncode == 1 and "waited for a" in late.stderr
+    federation.start()
+    federation.run(knn("ab"))
+    for job_id, state in [(cancelled, "cancelled"), (late.stdout.strip(), "failed")]:
+        assert federation.submitter.status(job_id).state == state
+        for party in "ab":
+            [entry] = federation.history(party, job_id)
+            assert (entry["state"], entry["attempts"]) == (state, [])
+
+
+def test_cancel_stops_a_running_job_even_in_a_process_that_does_not_listen(pair):
+    a, b = pair.start()
+    job_id = catch(pair, a, b)
+    os.kill(stuck := job_process(b), signal.SIGSTOP)
+    assert pair.submitter.cancel(job_id).state == State.CANCELLED
+    finish(pair, pair.submitter.submit(binning("ab")), binning("ab"))
+    assert not is_alive(stuck)
+    for party in "ab":
+        assert pair.history(party, job_id)[0]["state"] == "cancelled"
+        assert not pair.result_folder(party, job_id).exists()
+
+
+@pytest.mark.parametrize("victim", "ab")
+def test_a_killed_worker_leaves_no_orphan_and_the_job_is_done_once(pair, victim):
+    workers = dict(zip("ab", pair.start(), strict=True))
+    job_id = catch(pair, *workers.values())
+    workers[victim].kill()
+    wait_until(lambda: not is_alive(job_process(workers[victim])), seconds=10)
+    pair.start(victim)
+    finish(pair, job_id)
+    assert [bool(code) for code in codes(pair, "a", job_id)] == [True, False]
+
+
+def test_a_party_killed_between_the_two_commits_commits_when_it_is_back(pair):
+    a, b = pair.start()
+    job_id = catch(pair, b)
+    b.process.send_signal(signal.SIGSTOP)  # Its job process goes on, and stages.
+    a.wait_for("job-done", job_id=job_id)
+    b.kill()
+    assert pair.result_folder("a", job_id).exists() and not pair.result_folder("b", job_id).exists()
+    assert pair.submitter.status(job_id).describe() == "running, committing, waiting for b"
+    assert pair.command("cancel", job_id).returncode == 1
+    pair.start("b")
+    finish(pair, job_id)
+    assert codes(pair, "a", job_id) == [None]
+
+
+def test_tables_staged_for_a_leader_that_died_undecided_are_not_the_result(pair):
+    a, _ = pair.start()
+    job_id = catch(pair, a)
+    a.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: has_staged(pair, "a", job_id) and has_staged(pair, "b", job_id))
+    a.kill()
+    assert not any(pair.result_folder(party, job_id).exists() for party in "ab")
+    pair.start("a")
+    finish(pair, job_id)
+    assert codes(pair, "a", job_id) == ["worker-died", None]
+
+
+def test_a_killed_broker_and_a_killed_submitter_lose_no_job(federate, private_rabbitmq):
+    federation = federate(LARGE, private_rabbitmq.url)
+    a, _ = federation.start()
+    federation.run(align("ab"))
+    time.sleep(2)  # A younger quorum queue may not survive.
+    job = federation.job_file(SLOW)
+    command = [*COMMAND, "submit", job, "--config", federation.submitter_config, "--wait"]
+    with subprocess.Popen([*command, "--job-id", "one"], stdout=subprocess.DEVNULL) as first:
+        a.wait_for("attempt-started", job_id="one")
+        first.kill()
+    with subprocess.Popen([*command, "--job-id", "two"], stdout=subprocess.DEVNULL) as second:
+        a.wait_for("attempt-started", job_id="two")
+        private_rabbitmq.kill()
+        private_rabbitmq.start()
+        assert second.wait(120) == 0
+    for job_id in "one", "two":
+        finish(federation, job_id)
+    assert "broker-lost" in codes(federation, "a", "two")
+
+
+def test_a_job_that_keeps_dying_fails_after_three_attempts_and_the_daemon_lives(pair):
+    _, b = pair.start()
+    job_id = pair.submitter.submit(SLOW)
+    for attempt in 1, 2, 3:
+        wait_until(lambda n=attempt: len(b.events("attempt-started")) == n)
+        os.kill(job_process(b), signal.SIGKILL)  # as the kernel does when memory runs out
+    with pytest.raises(FedwarrenError, match="at b was killed or ran out of memory"):
+        pair.submitter.wait(job_id)
+    pair.run(binning("ab"))
+    assert len(codes(pair, "a", job_id)) == 3
+    assert not any(job_id in str(path) for party in "ab" for path in pair.files(party))
+
+
+def test_a_frozen_peer_is_named_and_the_next_job_runs(federate):
+    federation = federate(make_tables("abc", rows=10_000, queries=400))
+    federation.configure("a", peer_timeout=2)
+    a, b, _ = federation.start()
+    job_id = catch(federation, a, b, job=knn("ab", timeout=8))
+    os.kill(job_process(b), signal.SIGSTOP)
+    b.process.send_signal(signal.SIGSTOP)
+    federation.run(binning("ac"))
+    with pytest.raises(FedwarrenError, match="waited for b"):
+        federation.submitter.wait(job_id)
+    assert codes(federation, "a", job_id) == ["peer-lost"]
+
+
+@pytest.mark.skipif(not Path("/proc").exists(), reason="needs prlimit")
+def test_a_full_disk_fails_the_job_with_no_tables_anywhere(federate):
+    ids = np.arange(200_000)
+    wide = pd.DataFrame(np.random.default_rng(0).random((len(ids), 8))).add_prefix("x")
+    federation = federate(
+        {"a": {"people": pd.DataFrame({"id": ids})}, "b": {"people": wide.assign(id=ids)}}
+    )
+    _, b = federation.start()
+    resource.prlimit(job_process(b), resource.RLIMIT_FSIZE, (8 << 20, 8 << 20))
+    failed = federation.command("submit", federation.job_file(align("ab")), "--wait")
+    assert failed.returncode == 1 and "disk" in failed.stderr and " b" in failed.stderr
+    wait_until(lambda: not federation.files("a") and not federation.files("b"))
+
+
+def test_sigterm_lets_a_job_finish(pair):
+    a, b = pair.start()
+    job_id = catch(pair, a, b)
+    b.process.terminate()
+    assert (a.stop(), b.process.wait(60)) == (0, 0)
+    finish(pair, job_id)
+
+
+def test_a_job_handed_back_on_sigterm_uses_no_attempt(pair):
+    for party in "ab":
+        pair.configure(party, shutdown_grace=0)
+    pair.start()
+    job_id = pair.submitter.submit(SLOW)
+    for party in "abb":
+        [worker] = pair.running(party)
+        wait_until(lambda w=worker: _is_running(w))
+        assert worker.stop() == 0
+        pair.start(party)
+    finish(pair, job_id)
+    assert codes(pair, "a", job_id) == ["stopping"] * 3 + [None]
+
+
+def _is_running(worker):
+    return len(worker.events("attempt-started")) > len(worker.events("attempt-failed"))
+
+
+@pytest.mark.skipif(not Path("/proc").exists(), reason="needs prlimit")
+@pytest.mark.parametrize("party", "ab")
+def test_a_ledger_that_cannot_grow_fails_jobs_until_there_is_room(federate, party):
+    federation = federate()
+    federation.start()
+    federation.run(align("ab"))
+    [worker] = federation.running(party)
+    worker.wait_for("job-done")
+    endless = resource.RLIM_INFINITY
+    resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (1 << 14, endless))
+    with pytest.raises(FedwarrenError, match=f"ledger of {party} is full"):
+        federation.run(binning("ab"))
+    resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (endless, endless))
+    federation.assert_done(binning("ab"), federation.run(binning("ab")))

@@ -1,0 +1,168 @@
+"""What a running worker does with messages that it should not have been sent."""
+
+import random
+import time
+from contextlib import closing
+
+import pytest
+
+from jobs import envelope
+from jobs.documents import parse_job
+from jobs.errors import FedwarrenError
+from jobs.identity import Identity, Keyring
+from jobs.messages import Order
+from jobs.packing import pack, unpack
+from jobs.post import CONTROL, WORK, Post
+from jobs.settings import SubmitterSettings
+from jobs.status import Report
+from tests.support.federation import wait_until
+from tests.support.workloads import align, binning
+from workers.settings import WorkerSettings
+
+
+@pytest.fixture(scope="module")
+def posts(trio):
+    """A connection in each member's name."""
+    members = {name: Post(WorkerSettings.load(path)) for name, path in trio.configs.items()}
+    members["submitter"] = Post(SubmitterSettings.load(trio.submitter_config))
+    with closing(members["submitter"]) as post:
+        post.connect()
+        yield members
+
+
+def job_message(identity, job_id, job=None, expires=None):
+    body = {"job": job or parse_job(binning("ab")).model_dump_json(exclude_defaults=True)}
+    return envelope.sign(identity, "job", "ab", job_id, expires or time.time() + 60, body)
+
+
+def refused_with(trio, posts, sealed, to="a", inbox=WORK):
+    [worker] = trio.running(to)
+    before = len(worker.events("message-refused"))
+    posts["submitter"].send(to, inbox, sealed)
+    return wait_until(lambda: worker.events("message-refused")[before:])[0]["code"]
+
+
+def test_each_kind_of_bad_message_is_refused_and_the_next_job_runs(trio, posts):
+    keyring = posts["submitter"].keyring
+    good = job_message(keyring.identity, "never")
+    sealed = envelope.seal(keyring, "a", good)
+    *head, content = unpack(good.signed)
+    forged = envelope.Message(
+        **{**vars(good), "signed": pack([*head, content.replace(b"never", b"other")])}
+    )
+    stranger = Identity.generate("submitter")
+    strangers = Keyring(stranger, keyring.certificates("a"))
+    cases = {
+        "forged": envelope.seal(keyring, "a", forged),
+        "altered": sealed[:-1] + bytes([sealed[-1] ^ 1]),
+        "cut-off": sealed[:-20],
+        "oversized": sealed + bytes(envelope.MAX_BYTES),
+        "wrong-version": pack([2, *unpack(sealed)[1:]]),
+        "unknown-certificate": envelope.seal(strangers, "a", job_message(stranger, "never")),
+        "misaddressed": envelope.seal(keyring, "b", good),
+        "expired": posts["b"].seal("a", "wake", "never", {"job": good.signed}, lifetime=-1),
+        "malformed": envelope.seal(keyring, "a", job_message(keyring.identity, "../never")),
+    }
+    assert [refused_with(trio, posts, each) for each in cases.values()] == list(cases)
+    trio.assert_done(binning("ab"), trio.run(binning("ab")))
+    assert not {"never", "other"} & {entry["job_id"] for entry in trio.history("a")}
+
+
+def test_a_replayed_job_or_invitation_does_not_run_again(trio, posts):
+    job_id = trio.run(align("ab"))
+    with trio.ledger("a") as ledger:
+        record = ledger.jobs.get(job_id)
+    again = envelope.verify(posts["a"].keyring, record.order.signed)
+    posts["submitter"].send("a", WORK, envelope.seal(posts["a"].keyring, "a", again))
+    body = {
+        "job": again.signed,
+        "attempt": record.winner,
+        "step": "whole",
+        "earlier": {},
+        "patience": 2.0,
+    }
+    posts["submitter"].send("b", WORK, posts["a"].seal("b", "invite", job_id, body))
+    trio.run(align("ab"))
+    assert [len(trio.history(party, job_id)[0]["attempts"]) for party in "ab"] == [1, 1]
+    trio.assert_done(align("ab"), job_id)
+
+
+def test_only_the_submitter_cancels_and_only_the_leader_decides(trio, posts):
+    order = Order.sign(posts["submitter"].keyring.identity, "roles", parse_job(binning("ab")))
+    body = {"job": order.signed, "attempt": "", "error": ["cancelled", "a", ""]}
+    for sender, type, to in [
+        ("b", "cancel", "a"),
+        ("c", "failure", "a"),
+        ("submitter", "verdict", "b"),
+    ]:
+        assert refused_with(trio, posts, posts[sender].seal(to, type, "roles", body), to, CONTROL)
+    trio.assert_done(binning("ab"), trio.run(binning("ab"), "roles"))
+
+
+def test_an_invalid_job_from_another_program_is_answered(trio, posts):
+    post, heard = posts["submitter"], []
+    trio.reopen_submitter()
+    consumer = post.broker.consume(post.address("submitter", CONTROL), heard.append, prefetch=100)
+    message = job_message(post.keyring.identity, "invalid", '{"kind": "binning"}')
+    post.send("a", WORK, envelope.seal(post.keyring, "a", message))
+    [answer] = wait_until(
+        lambda: [m for d in heard if (m := post.open(d.body)).job_id == "invalid"]
+    )
+    consumer.close()
+    assert (answer.body["state"], answer.body["error"]) == ("failed", ["bad-job", "a", ""])
+
+
+def mutations(body, count, seed):
+    chance = random.Random(seed)
+    junk = [None, True, -1, 2**63, 0.5, float("nan"), "", "x" * 5000, "../up", "\0", b"", b"\xc1"]
+    junk += [
+        [],
+        [[]],
+        ["a", "b"],
+        ["no-such-code", "\x1b[2J", "{0}"],
+        {},
+        {"prepare": 1},
+        {b"": ""},
+    ]
+    for _ in range(count):
+        changed = {
+            name: chance.choice(junk) for name in chance.sample(list(body), chance.randint(1, 2))
+        }
+        yield body | changed
+
+
+def test_fuzzed_bodies_from_a_trusted_peer_meet_no_bug(trio, posts):
+    identity, send = posts["submitter"].keyring.identity, posts["submitter"].send
+    routes = [
+        ("a", "invite", "b", WORK),
+        ("a", "verdict", "b", CONTROL),
+        ("a", "ping", "b", CONTROL),
+    ]
+    routes += [("b", "failure", "a", CONTROL), ("b", "nonsense", "a", CONTROL)]
+    for seed, (sender, type, to, inbox) in enumerate(routes):
+        body = {"attempt": "0" * 24, "step": "whole", "earlier": {}, "patience": 0.01}
+        body |= {"error": [], "reply_to": "inbox", "job": None}
+        for number, changed in enumerate(mutations(body, 40, seed)):
+            order = Order.sign(identity, f"fuzz-{seed}-{number}", parse_job(align("ab")))
+            changed["job"] = changed["job"] or order.signed
+            send(to, inbox, posts[sender].seal(to, type, order.job_id, changed))
+    trio.assert_done(align("ab"), trio.run(align("ab")))
+    for worker in trio.running("a", "b"):
+        assert worker.events("message-refused") and not worker.events("bug")
+
+
+def test_a_fuzzed_report_is_read_or_refused():
+    body = {
+        "state": "failed",
+        "error": ["cancelled", "a", ""],
+        "waiting_for": "",
+        "progress": "",
+        "at": 0.0,
+    }
+    outcomes = set()
+    for changed in mutations(body, 2000, 0):
+        try:
+            outcomes.add(bool(Report.from_body(changed).error.public()))
+        except FedwarrenError as error:
+            outcomes.add(error.reason.code)
+    assert outcomes == {True, "malformed"}

@@ -1,0 +1,92 @@
+import itertools
+import json
+import urllib.request
+
+import pandas as pd
+import pytest
+
+from jobs.errors import FedwarrenError
+from tests.support.federation import fedwarren, wait_until
+from tests.support.workloads import align, binning, knn, make_tables
+from workers.client import worker_results
+
+ORDERS = [*itertools.permutations("abc", 2), *itertools.permutations("abc")]
+
+
+def run_all_at_once(federation):
+    """Jobs among the three parties in every order. Return those that ran sharded and whole."""
+    kinds = itertools.cycle([binning, knn, knn, binning, align])
+    jobs = [
+        kind(order, shards=shards)
+        for order, kind in zip(ORDERS, kinds, strict=False)
+        for shards in (1, 3)
+    ]
+    ids = [federation.submitter.submit(job) for job in jobs]
+    for job, job_id in zip(jobs, ids, strict=True):
+        federation.submitter.wait(job_id)
+        federation.assert_done(job, job_id)
+    for job, whole, sharded in zip(jobs[::2], ids[::2], ids[1::2], strict=True):
+        for party in job["parties"]:
+            for name, table in federation.tables(party, whole).items():
+                same = federation.tables(party, sharded)[name]
+                pd.testing.assert_frame_equal(table, same, check_exact=True)
+
+
+def test_jobs_in_every_order_at_once_end_with_one_replica_each(trio):
+    run_all_at_once(trio)
+
+
+def test_jobs_in_every_order_at_once_end_with_two_replicas_each(federate):
+    federation = federate(make_tables("abc"))
+    federation.start(*"aabbcc")
+    run_all_at_once(federation)
+
+
+def test_replicas_on_postgresql_work_on_one_job_at_once(federate, postgres_url):
+    federation = federate(make_tables("ab", rows=10_000, queries=400))
+    federation.configure("a", ledger=postgres_url, results={"url": postgres_url})
+    federation.start(*"aabb")
+    job = knn("ab", shards=4)
+    job_id = federation.run(job)
+    whole = federation.run(knn("ab"))
+    sharded, unsharded = (worker_results(federation.configs["a"], each) for each in (job_id, whole))
+    assert sharded.tables == unsharded.tables and sharded.tables["predictions"].num_rows == 400
+    for party in "ab":
+        attempts = federation.history(party, job_id)[0]["attempts"]
+        assert [each["step"] for each in attempts].count("prepare") == 1
+        assert any(
+            one["replica"] != other["replica"] and other["started"] < one["ended"]
+            for one, other in itertools.combinations(attempts, 2)
+        )
+    with federation.ledger("a") as ledger, pytest.raises(FedwarrenError, match="lacks"):
+        wait_until(lambda: ledger.jobs.get(job_id).is_settled)
+        ledger.attempts.state(job_id, attempts[0]["attempt"])
+
+
+def test_data_that_changes_between_shards_fails_the_job(federate):
+    federation = federate(make_tables("ab", rows=10_000, queries=400))
+    _, b = federation.start()
+    job_id = federation.submitter.submit(knn("ab", shards=8))
+    b.wait_for("attempt-started", step="0")
+    path = federation.data["b"]["asked"]
+    federation.frames["b"]["asked"][::-1].to_parquet(path.with_suffix(".new"), index=False)
+    path.with_suffix(".new").replace(path)
+    with pytest.raises(FedwarrenError, match=r"b.* changed"):
+        federation.submitter.wait(job_id)
+
+
+def test_a_replica_reports_its_health_and_metrics_and_logs_no_secret(federate, rabbitmq_url):
+    federation = federate()
+    a = federation.launch("a", "--monitor-port", "0")
+    federation.start("b")
+    federation.run(binning("ab"))
+    port = a.wait_for("monitor-on")["port"]
+    health = ["health", federation.configs["a"], "--monitor-port", port]
+    assert fedwarren(*health).stdout == "ok\n"
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    metrics = direct.open(f"http://127.0.0.1:{port}/metrics").read().decode()
+    assert 'fedwarren_jobs{kind="binning",state="done"} 1.0' in metrics
+    assert 'fedwarren_attempts_total{outcome="ok"} 1.0' in metrics
+    assert a.stop() == 0 and fedwarren(*health).returncode == 1
+    assert all(json.loads(line)["party"] == "a" for line in a.log.read_text().splitlines())
+    assert rabbitmq_url.split("@")[0] not in a.log.read_text()
