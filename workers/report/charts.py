@@ -10,14 +10,16 @@ import leather  # type: ignore[import-untyped]
 from markupsafe import Markup
 
 from workers.report.bin_rows import BinRow
-from workers.report.formats import brief, shortened
+from workers.report.formats import brief, letters_wide, shortened
 
-Point = tuple[Any, float | None]
+Point = tuple[float, float | None]
 
 _WIDTH = 500
 _TOP = 24
 _MOST_LABELS = 16
 _LABEL_LENGTH = 13
+_LETTER_WIDTH = 8
+_LETTER_DROP = 4.4  # when slanted
 _MOST_DOTS = 60
 
 # Leather repeats these on every element, which would double the size of a long report.
@@ -29,10 +31,10 @@ class _Chart:
     """A plotting area with axes around it. Marks are drawn in the order that they are added."""
 
     def __init__(self, x: Any, y: Any, height: int, sides: tuple[int, int, int]) -> None:
-        left, right, bottom = sides
+        self._left, right, self._bottom = sides
         self._x, self._y = x, y
-        self._size = _WIDTH - left - right, height
-        self._svg = ET.Element("svg", viewBox=f"{-left} {-_TOP} {_WIDTH} {_TOP + height + bottom}")
+        self._size = _WIDTH - self._left - right, height
+        self._svg = ET.Element("svg", role="img")
 
     def add_y_axis(self, title: str, write: Callable[[float], str], second: Any = None) -> None:
         """The axis on the left or, given a second scale, that scale's on the right."""
@@ -51,13 +53,18 @@ class _Chart:
         self._add(axis)
 
     def add_bin_names(self, names: Sequence[str]) -> None:
-        """Slanted names under the bins: every few and the last, if there are too many to read."""
+        """Names under the bins: level if they fit, else slanted, and thinned out if many."""
+        width, height = self._size
+        is_level = max(map(letters_wide, names)) * _LETTER_WIDTH <= width / len(names)
+        group = ET.Element("g", {"class": "bottom" if is_level else "slanted"})
         step = math.ceil(len(names) / _MOST_LABELS)
-        group = ET.Element("g", {"class": "names"})
         for place in reversed(range(len(names) - 1, -1, -step)):
-            x = self._x.project(str(place), 0, self._size[0]) + 4
-            turn = f"translate({x} {self._size[1] + 13}) rotate(-35)"
-            name = shortened(names[place], _LABEL_LENGTH)
+            x, name = float(self._x.project(place, 0, width)), names[place]
+            turn = f"translate({x} {height + 17})"
+            if not is_level:
+                turn = f"translate({x + 4} {height + 13}) rotate(-35)"
+                name = shortened(name, min(_LABEL_LENGTH, (self._left + x) / _LETTER_WIDTH + 1))
+                self._bottom = max(self._bottom, 18 + round(letters_wide(name) * _LETTER_DROP))
             ET.SubElement(group, "text", transform=turn).text = name
         self._add(group)
 
@@ -69,7 +76,8 @@ class _Chart:
             self._add(marks)
 
     def markup(self, description: str) -> Markup:
-        self._svg.attrib |= {"role": "img", "aria-label": description}
+        box = f"{-self._left} {-_TOP} {_WIDTH} {_TOP + self._size[1] + self._bottom}"
+        self._svg.attrib |= {"viewBox": box, "aria-label": description}
         return Markup(ET.tostring(self._svg, encoding="unicode"))
 
     def _axis(self, scale: Any, side: str, write: Callable[[float], str]) -> ET.Element:
@@ -144,11 +152,10 @@ def _scale(low: float, high: float) -> tuple[Any, float]:
 
 
 def _bin_chart(bins: Sequence[BinRow], highest: float) -> _Chart:
-    places = leather.Ordinal([str(place) for place in range(len(bins))])
-    chart = _Chart(places, leather.Linear(0, highest), 160, (52, 44, 62))
+    chart = _Chart(leather.Ordinal(range(len(bins))), leather.Linear(0, highest), 160, (52, 52, 24))
     chart.add_bin_names([row.short_name for row in bins])
     return chart
 
 
 def _by_bin(bins: Sequence[BinRow], value: Callable[[BinRow], float | None]) -> list[Point]:
-    return [(str(place), value(row)) for place, row in enumerate(bins)]
+    return list(enumerate(map(value, bins)))

@@ -49,14 +49,20 @@ def size(byte_count: int) -> str:
     return f"{byte_count} B"
 
 
-def shortened(text: str, length: int) -> str:
-    """The text, cut to about `length` Latin letters' width."""
-    width = 0
-    for at, character in enumerate(text):
-        width += 2 if character >= "\u2e80" else 1
-        if width > length:
-            return text[: at - 1] + "…"
-    return text
+def letters_wide(text: str) -> float:
+    """Roughly how many ordinary Latin letters would take as much room."""
+    return sum(
+        1.8 if each >= "\u2e80" or each in "MWmw@%" else 1 + each.isupper() / 4 for each in text
+    )
+
+
+def shortened(text: str, letters: float) -> str:
+    if letters_wide(text) <= letters:
+        return text
+    text = text[: int(letters)]
+    while letters_wide(text) > letters - 1:
+        text = text[:-1]
+    return text + "…"
 
 
 def edge_names(edges: Iterable[float]) -> dict[float, str]:

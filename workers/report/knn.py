@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from markupsafe import Markup
 
+from workers.arrays import texts, to_numpy
 from workers.report import charts
-from workers.tables.arrays import texts, to_numpy
 from workers.tables.results import Results
 
 # Residuals are counted on a grid, so that a million queries make no larger a page than a thousand.

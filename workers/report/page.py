@@ -11,9 +11,9 @@ import jinja2
 from markupsafe import Markup
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.data import UNREADABLE_RESULTS, UNWRITABLE_FILE
+from jobs.reasons.data import UNREADABLE_RESULTS
 from workers.report import binning, formats, knn
-from workers.tables.results import Results, read_results
+from workers.tables.results import Results, read_results, replacing
 
 # The tables that a report reads. The others hold a party's rows, and may be large.
 TABLES = ("bins", "features", "own_bins", "predictions", "actuals", "metrics")
@@ -41,11 +41,8 @@ def save_report(results: Results, path: Path) -> Path:
             f"The results lack something that the report needs ({error}). "
             "Use them as the job wrote them, with that release of fedwarren or a later one.",
         ) from None
-    try:
-        path.write_text(page, encoding="utf-8", newline="")
-    except OSError as error:
-        detail = f"Cannot write {path}: {error.strerror}. Check the path and its permissions."
-        raise FedwarrenError(UNWRITABLE_FILE, detail) from None
+    with replacing(path) as file:
+        file.write(page.encode())
     return path
 
 
