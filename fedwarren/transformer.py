@@ -1,0 +1,106 @@
+"""A finished job's bins as a scikit-learn transformer, which also works without scikit-learn."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Self, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from jobs.documents import suggestion
+from jobs.errors import FedwarrenError
+from jobs.reasons.service import BAD_USAGE
+from workers.protocols.binning.bins import Bins, Encoding, FeatureBins
+from workers.protocols.dataset import column_key
+from workers.tables import dataset_from_frame
+
+if TYPE_CHECKING or find_spec("sklearn") is None:
+
+    class _Transformer:
+        def fit_transform(self: Any, X: pd.DataFrame, y: object = None) -> Any:
+            return self.fit(X, y).transform(X)
+
+else:
+    from sklearn.base import BaseEstimator, TransformerMixin
+
+    class _Transformer(TransformerMixin, BaseEstimator):
+        def __sklearn_tags__(self):
+            tags = super().__sklearn_tags__()
+            tags.requires_fit = False
+            tags.input_tags.allow_nan = tags.input_tags.string = True
+            return tags
+
+
+class BinTransformer(_Transformer):
+    """Gives each value its bin's WOE or number. Get one from `Result.transformer`.
+
+    The bins are the job's, so `fit` learns nothing. `model` is that field of run.json, and is all
+    that a pickle keeps of the job.
+    """
+
+    def __init__(
+        self,
+        model: Mapping[str, Any],
+        encode: Encoding = "woe",
+        features: Sequence[str] | None = None,
+    ) -> None:
+        self.model = model
+        self.encode = encode
+        self.features = features
+
+    def __repr__(self, *_: object, **__: object) -> str:
+        return f"BinTransformer(encode={self.encode!r}, features={self.features!r})"
+
+    def fit(self, X: pd.DataFrame, y: object = None) -> Self:
+        """Check that X has the features."""
+        dataset = dataset_from_frame(_checked(X).head(0))
+        for feature in self._chosen():
+            dataset.kind(feature.name)
+        self.n_features_in_ = X.shape[1]
+        self.feature_names_in_ = np.array(X.columns, object)
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        """A column for each feature, with the index of X. Other columns of X are passed over."""
+        dataset, columns, unlisted = dataset_from_frame(_checked(X)), {}, []
+        for feature in self._chosen():
+            codes = feature.assign(dataset)
+            columns[feature.name] = feature.encode(codes, self.encode).to_numpy()
+            if count := feature.count_unlisted(codes):
+                unlisted.append(f"{count:,} of '{feature.name}'")
+        if unlisted:
+            warnings.warn(
+                f"Some values fall in bins that held no rows in the job, whose WOE is 0: "
+                f"{', '.join(unlisted)}.",
+                stacklevel=2,
+            )
+        return pd.DataFrame(columns, index=X.index)
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        return np.array([feature.name for feature in self._chosen()], object)
+
+    def _chosen(self) -> list[FeatureBins]:
+        if self.encode not in get_args(Encoding):
+            raise FedwarrenError(BAD_USAGE, f"`encode` is 'woe' or 'bin', not {self.encode!r}.")
+        features = Bins.from_run({"model": self.model}).features
+        if self.features is None:
+            return features
+        by_key = {column_key(feature.name): feature for feature in features}
+        wanted = [self.features] if isinstance(self.features, str) else list(self.features)
+        for name in wanted:
+            if column_key(name) not in by_key:
+                hint = suggestion(name, [feature.name for feature in features])
+                raise FedwarrenError(BAD_USAGE, f"The job binned no feature '{name}'.{hint}")
+        return [by_key[key] for key in dict.fromkeys(map(column_key, wanted))]
+
+
+def _checked(X: object) -> pd.DataFrame:
+    if not isinstance(X, pd.DataFrame):
+        raise FedwarrenError(
+            BAD_USAGE,
+            f"Features are found by name, so X must be a pandas DataFrame, not {type(X).__name__}. "
+            "In a Pipeline, put this step first or call `set_output(transform='pandas')`.",
+        )
+    return X
