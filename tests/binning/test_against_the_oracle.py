@@ -125,5 +125,6 @@ def test_columns_that_do_not_fit_in_memory_give_the_same_tables(parties, publish
     monkeypatch.setattr(sorted_column, "MEMORY_BYTES", 0)
     frame = loans(12_000)
     frame["spending"] = frame["spending"].where(frame["age"] > 40, 20_000)
+    frame.loc[:6000, "income"] = np.nan
     job = {"label": "bad", "publish_cuts": published, "compare": "later"}
     check(job, split(frame, parties), split(loans(9000, 1), parties))

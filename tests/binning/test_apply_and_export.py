@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from tests.binning.running import loans, run, split
 from tests.support.federation import fedwarren
+from tests.support.postgres import postgres_server, postgres_url  # noqa: F401
 from workers.protocols.binning import Bins, bins
 from workers.protocols.binning.bins import FeatureBins
 from workers.protocols.binning.sql import to_sql
@@ -89,7 +90,7 @@ def test_the_sql_gives_the_jobs_own_binned_table(tmp_path, select, merge):
 
 def test_the_sql_parts_a_cut_from_the_very_next_float(select):
     rng = np.random.default_rng(0)
-    cuts = np.sort(rng.normal(size=(8, 500)) * 10.0 ** rng.integers(-30, 30, (8, 500)))
+    cuts = np.sort(rng.normal(size=(8, 500)) * 10.0 ** rng.integers(-310, 300, (8, 500)))
     features = [FeatureBins(name=f"x{n}", cuts=row.tolist()) for n, row in enumerate(cuts)]
     frame = pd.DataFrame(np.hstack([cuts, np.nextafter(cuts, np.inf)]).T).add_prefix("x")
     selected = select(to_sql(Bins(features=features), []), frame)

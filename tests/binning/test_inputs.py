@@ -75,6 +75,12 @@ def test_numbers_at_one_party_and_text_at_another_are_an_error_unless_categorica
     assert counts["0"] == (pair[0]["late"] == 0).sum() + (pair[1]["late"] == "0").sum()
 
 
+def test_categories_that_are_numbers_are_ordered_as_numbers_if_they_can_be_read():
+    part = {"x": [10, 9, -1] * 10, "z": ["2,500", "1,234", "7"] * 10}
+    outcomes = run({"categorical": ["x", "z"]}, [part, part])
+    assert column(outcomes, "bins", "value") == ["-1", "9", "10", "1,234", "2,500", "7"]
+
+
 def test_a_stray_word_among_numbers_is_an_error(pair):
     pair[1]["age"] = ["old", *map(str, pair[1]["age"][1:])]
     error = error_of(JOB, pair)
@@ -134,7 +140,7 @@ def test_a_label_of_one_class_is_fine_at_one_party_but_not_at_all(pair):
         ({"cuts": {"age": list(range(100))}}, binning.TOO_MANY_BINS),
         ({"special": {"age": list(range(101))}}, binning.TOO_MANY_BINS),
         ({"features": ["BAD"]}, binning.TWO_ROLES),
-        ({"features": ["age", "Age"]}, binning.TWO_ROLES),
+        ({"special": {"age": [1], "Age": [2]}}, binning.TWO_ROLES),
         ({"cuts": {"age": [30]}, "ranges": {"age": [0, 99]}}, binning.TWO_ROLES),
         ({"cuts": {"job": [1]}}, binning.CUTS_ON_TEXT),
         ({"special": {"age": ["old"]}}, binning.BAD_SPECIAL),

@@ -10,7 +10,7 @@ from jobs.errors import FedwarrenError
 from jobs.reasons.binning import ONE_CLASS
 from jobs.spec import BinningJob
 from workers.mpc.prg import Words
-from workers.protocols.binning.bins import FeatureBins, Features, Floats
+from workers.protocols.binning.bins import FeatureBins, Features, Floats, as_number
 from workers.protocols.binning.floor import keep_given_cuts
 from workers.protocols.binning.labels import EVENT, NON_EVENT, read_outcomes
 from workers.protocols.binning.merging import merge
@@ -100,10 +100,12 @@ class Shard:
         named = self._context.parties.share_value("binning/categories", own, dict[str, list[str]])
         for feature in categorical:
             names = sorted({name for by_party in named.values() for name in by_party[feature.name]})
-            if feature.holds_numbers:
+            # A numeral that could be read in two ways, such as 1,234, stays as it was spelt.
+            holds_numbers = feature.holds_numbers and None not in map(as_number, names)
+            if holds_numbers:
                 names.sort(key=float)
             numbers = {name: number for number, name in enumerate(names)}
-            changes = {"categories": numbers, "other": len(names)}
+            changes = {"holds_numbers": holds_numbers, "categories": numbers, "other": len(names)}
             self._features[feature.name] = feature.model_copy(update=changes)
 
     def _floor_special_values(self, tallies: list[Tally]) -> list[Tally]:

@@ -11,9 +11,9 @@ from workers.mpc.prg import Bits, Words
 from workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints
 
 # Columns past this many bytes are sorted again when they are asked about. It changes no message.
-MEMORY_BYTES = 850_000_000
+MEMORY_BYTES = 1_150_000_000
 # What is left to search of such a column is kept once it is this small a part of the whole.
-_KEPT_PART = 16
+_KEPT_PART = 6
 
 _SIGN = np.uint64(1 << 63)
 BEFORE_ALL = np.uint64(0)
@@ -72,8 +72,9 @@ class SortedColumn:
         self.size = len(values)
         runs = _listed(values, _ends_a_run(values), most=self.size // 4) or Runs(values, self.size)
         held = runs.values.nbytes if runs.ends is None else 2 * runs.ends.nbytes
-        self._kept = runs if held <= room else None
-        self.nbytes = held if held <= room else 0
+        fits = held <= room or not self.size
+        self._kept = runs if fits else None
+        self.nbytes = held if fits else 0
 
     def runs(self, windows: Windows | None = None) -> Runs:
         """The values. Giving `windows` of positions promises to ask only about those from now on,

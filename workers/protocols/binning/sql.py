@@ -13,6 +13,7 @@ from workers.protocols.binning.bins import MISSING, Bins, FeatureBins
 Case = tuple[str, int]
 
 _LARGEST = sys.float_info.max
+_TINY = 2.0**-200
 _BOOLEANS = {"true": ["true", "1"], "false": ["false", "0"]}
 
 
@@ -74,8 +75,11 @@ def _real(value: float) -> str:
     """A literal for exactly this float.
 
     SQLite rounds twice as it reads one, and so can miss if the digits lie almost midway between
-    two floats. More digits bring them closer.
+    two floats. More digits bring them closer. Near the smallest floats it misses anyway, so those
+    are scaled by a power of two.
     """
+    if 0 < abs(value) < _TINY**4:
+        return f"CAST({_real(value / _TINY)} AS DOUBLE PRECISION) * {_real(_TINY)}"
     error = abs(Fraction(repr(value)) - Fraction(value))
     return repr(value) if error < Fraction(math.ulp(value)) * 9 / 20 else f"{value:.19g}"
 
