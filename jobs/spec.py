@@ -39,7 +39,8 @@ def _as_text(value: Any) -> Any:
 
 
 def _distinct(values: list[Any]) -> list[Any]:
-    if len(set(values)) < len(values):
+    # Columns match in any letter case, and on some systems so do the folders of parties.
+    if len({str(value).casefold() for value in values}) < len(values):
         raise ValueError("lists the same thing twice")
     return values
 
@@ -102,7 +103,9 @@ class BinningJob(BaseJob):
     event: Cell | None = None
     features: Annotated[Columns, Field(min_length=1)] | None = None
     bins: Annotated[int, Field(ge=1, le=MAX_BINS)] = 10
-    special: dict[Column, Annotated[list[Cell], BeforeValidator(_as_list)]] = {}
+    special: dict[
+        Column, Annotated[list[Cell], Field(max_length=MAX_BINS), BeforeValidator(_as_list)]
+    ] = {}
     categorical: Columns = []
     cuts: dict[Column, Annotated[list[Finite], Field(max_length=MAX_BINS - 1)]] = {}
     ranges: dict[Column, tuple[Finite, Finite]] = {}

@@ -92,7 +92,7 @@ class Column:
 
     def categories(self) -> Categories:
         codes, words, numerals = self._distinct
-        spellings = words.to_pylist()
+        spellings = pc.replace_substring(words, "\xa0", " ").to_pylist()
         for at in np.flatnonzero(~np.isnan(numerals.values) & ~matches(words, _VERBATIM)):
             spellings[at] = spell(float(numerals.values[at]))
         if {word.lower() for word in spellings} <= {"true", "false"}:

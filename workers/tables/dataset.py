@@ -23,6 +23,10 @@ from workers.tables.text import is_text, tidy
 
 MAX_NAME_LENGTH = 256
 _NAMES_SHOWN = 12
+_KEYS_THAT_NAME = {
+    "csv": "`rename`, `separator`, `header_row` or `names`",
+    "xlsx": "`rename`, `sheet`, `header_row` or `names`",
+}
 
 
 class TableDataset:
@@ -111,10 +115,11 @@ class TableDataset:
         if (at := self._positions.get(column_key(column))) is not None:
             return at
         listed = ", ".join(self._names[:_NAMES_SHOWN]) + ", …" * (len(self._names) > _NAMES_SHOWN)
+        keys = _KEYS_THAT_NAME.get(self._stored.facts["format"], "`rename`")
         raise FedwarrenError(
             MISSING_COLUMN,
             f"{self._stored.origin} has no column '{column}'.{suggestion(column, self._names)} "
-            f"It has: {listed}. Correct the job, or set the dataset's `rename` or `header_row`.",
+            f"It has: {listed}. Correct the job, or set the dataset's {keys}.",
             column=column,
         )
 

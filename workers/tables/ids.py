@@ -21,7 +21,10 @@ def id_cells(cells: Cells, exact_below: float, complain: Complain) -> Cells:
     if pa.types.is_integer(cells.type):
         return cells
     if not pa.types.is_floating(cells.type):
-        return tidy(cells)
+        text = tidy(cells)
+        if not _are_whole_floats(text):
+            return text
+        return tidy(id_cells(text.cast(pa.float64()), exact_below, complain))
     values = to_numpy(cells, np.float64, np.nan)
     rounded = np.abs(values) >= (exact_below if cells.type == pa.float64() else 2**24)
     if rounded.any():
@@ -31,6 +34,14 @@ def id_cells(cells: Cells, exact_below: float, complain: Complain) -> Cells:
     if ((values == np.trunc(values)) | absent).all():
         return from_numpy(np.where(absent, 0, values).astype(np.int64), absent)
     return tidy(from_numpy(values, absent))
+
+
+def _are_whole_floats(text: pa.LargeStringArray) -> bool:
+    """Whether the ids all end in `.0`, as they do once a program has held them as floats."""
+    return text.null_count < len(text) and all(
+        matches(part, r"(0|-?[1-9]\d*)\.0").sum() + part.null_count == len(part)
+        for part in (text.slice(0, 16), text)
+    )
 
 
 def checked_text(cells: Cells, complain: Complain) -> pa.LargeStringArray:

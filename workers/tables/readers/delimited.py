@@ -13,6 +13,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 from clevercsv import Detector
+from clevercsv import Error as DetectorError
 
 from workers.arrays import text_buffers, whole
 from workers.tables.readers.decoding import read_bytes, to_utf8
@@ -25,7 +26,7 @@ from workers.tables.readers.layout import (
     without_empty_rows,
 )
 from workers.tables.source import DatasetSource
-from workers.tables.stored import Stored, check_size, too_large, unreadable
+from workers.tables.stored import MAX_ROWS, Stored, check_size, too_large, unreadable
 
 MAX_LINE_BYTES = 4 * 2**20
 
@@ -86,7 +87,9 @@ def read_delimited(path: Path, source: DatasetSource) -> Stored:
         head[0] = []
     header_row, names = find_header(str(path), head, source)
     width = _width(names, head[header_row:])
-    table = named_columns(str(path), names, _split(text, header_row, width), header_row)
+    if len(text.data) > MAX_ROWS * width:
+        check_size(path, rows=text.data.count(b"\n") - header_row)
+    table = named_columns(str(path), names, _split(text, header_row, width))
     check_size(path, rows=table.num_rows)
     mark = decimal_mark(table, source, trusts_point=text.separator != ";")
     checksum = f"{len(text.data)}:{zlib.crc32(text.data)}"
@@ -130,11 +133,17 @@ def _load(path: Path, source: DatasetSource) -> tuple[_Text, str]:
 def _separator(path: Path, data: bytes, source: DatasetSource) -> str:
     if hint := _HINT.match(data):
         return hint[1].decode()
-    top = data[: 1 << 18].splitlines()[(source.header_row or 1) - 1 :]
+    top = data[: 1 << 20].splitlines()[(source.header_row or 1) - 1 :]
     lines = [line for line in top[: 2 * HEAD_ROWS] if line.strip()][:_SAMPLE_LINES]
-    whole_lines = max(2, _SAMPLE_BYTES // max(map(len, lines), default=1))
-    sample = b"\n".join(lines[:whole_lines]).decode(errors="ignore")
-    dialect = Detector().detect(sample, delimiters=_SEPARATORS)
+    widest = max(lines, key=len, default=b"")
+    check_size(path, columns=max(widest.count(each.encode()) for each in _SEPARATORS))
+    sample = b"\n".join(lines[: max(2, _SAMPLE_BYTES // (len(widest) + 1))])
+    try:
+        # The detector refuses NULs, with which fixed-width exports pad their text.
+        text = sample.replace(b"\0", b"").decode(errors="ignore")
+        dialect = Detector().detect(text, delimiters=_SEPARATORS)
+    except DetectorError:
+        dialect = None
     if dialect is None:
         raise unreadable(path, "its separator is unclear. Set `separator`.")
     # A table of one column has no separator.

@@ -1,7 +1,7 @@
 """Finds the table in a grid of cells: its header, its columns and its rows."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from workers.arrays import Cells, flags, from_numpy, texts, to_numpy, whole
+from workers.tables.column import USUAL_MISSING
 from workers.tables.numerals import DecimalMark, find_mark
 from workers.tables.source import DatasetSource
 from workers.tables.stored import Stored, unreadable
@@ -29,9 +30,9 @@ Row = Sequence[str]
 
 def find_header(origin: str, head: Sequence[Row], source: DatasetSource) -> tuple[int, list[str]]:
     """The header's row number, 0 if there is none, and the names, from the top rows of a grid."""
-    rows = [[cell.strip(PADDING) for cell in row] for row in head]
     if source.names:
         return source.header_row or 0, source.names
+    rows = [[cell.strip(PADDING) for cell in row] for row in head]
     if source.header_row:
         if source.header_row > len(rows) or not any(rows[source.header_row - 1]):
             problem = f"row {source.header_row} is empty. `header_row` counts from 1."
@@ -40,7 +41,7 @@ def find_header(origin: str, head: Sequence[Row], source: DatasetSource) -> tupl
     if not any(map(any, rows)):
         raise unreadable(origin, "it is empty. Export it again, with a header and rows.")
     at = _first_wide_row(rows)
-    if _is_data(rows[at]):
+    if _is_data(rows[at], rows[at + 1 : at + 6]):
         raise unreadable(
             origin,
             f"row {at + 1} holds numbers where the header should be. If the table has no header, "
@@ -70,19 +71,23 @@ def _numbers(row: Row) -> list[str]:
     return [cell for cell in row if _NUMBER.fullmatch(cell)]
 
 
-def _is_data(row: Row) -> bool:
-    """Whether a row has numbers other than the years or serial numbers that can name columns.
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row looks like values. Names go to the other parties, so values must not pass.
 
-    Column names go to the other parties, so a row of values must not pass for them.
+    Names may be numbers if they are years or serial numbers, or if a word heads some numbers.
     """
     numbers = _numbers(row)
     if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])?", number) for number in numbers):
         return False
+    for name, *cells in zip(row, *filter(any, below), strict=False):
+        is_word = name[:1].isalpha() and name not in USUAL_MISSING
+        if is_word and cells and len(_numbers(cells)) == len(cells):
+            return False
     serials = [str(at) for at in range(len(numbers) + 1)]
     return len(numbers) < 3 or numbers not in (serials[:-1], serials[1:])
 
 
-def named_columns(origin: str, names: Row, table: pa.Table, header_row: int) -> pa.Table:
+def named_columns(origin: str, names: Row, table: pa.Table) -> pa.Table:
     """The grid's columns under their names, less a saved index and empty unnamed columns."""
     padded = [*names, *[""] * (table.num_columns - len(names))]
     kept: list[int] = []
@@ -92,8 +97,8 @@ def named_columns(origin: str, names: Row, table: pa.Table, header_row: int) -> 
         elif kept and not name and at < table.num_columns and not _blank(table.column(at)).all():
             raise unreadable(
                 origin,
-                f"column {at + 1} has values but no name in row {header_row}. "
-                "Name it, or set `header_row` if the header is another row.",
+                f"column {at + 1} has values but no name. Name it, "
+                "or check the dataset's `header_row`, `separator` and `names`.",
             )
     return table.select(kept).rename_columns([padded[at] for at in kept])
 
@@ -110,11 +115,17 @@ def decimal_mark(table: pa.Table, source: DatasetSource, trusts_point: bool = Tr
 def without_empty_rows(stored: Stored, is_sheet: bool = False) -> Stored:
     """The table less its rows with nothing in them.
 
-    With one column, such a row is a missing value, except on a sheet, which can't show one.
+    With one column, a null is a missing value, except on a sheet, which can't tell the two apart.
     """
-    if len(stored.names) < (1 if is_sheet else 2):
-        return stored
-    empty = np.flatnonzero(_blank(stored.read(0)))
+    if not stored.names:
+        raise unreadable(stored.origin, "it has no column with a name.")
+    first = stored.read(0)
+    empty = np.flatnonzero(_blank(first))
+    if len(stored.names) == 1 and len(empty) and not is_sheet:
+        cells = first.take(from_numpy(empty))
+        empty = (
+            empty[to_numpy(pc.binary_length(cells), np.int64) > 0] if is_text(first) else empty[:0]
+        )
     for column in range(1, len(stored.names)):
         if len(empty):
             empty = empty[_blank(stored.read(column).take(from_numpy(empty)))]
@@ -123,12 +134,11 @@ def without_empty_rows(stored: Stored, is_sheet: bool = False) -> Stored:
     kept = np.ones(stored.rows, bool)
     kept[empty] = False
     mask = from_numpy(kept)
-    row_number: Callable[[int], int] = stored.row_number
     return replace(
         stored,
         rows=stored.rows - len(empty),
         read=lambda column: stored.read(column).filter(mask),
-        row_number=lambda position: row_number(int(np.flatnonzero(kept)[position])),
+        row_number=lambda position: stored.row_number(int(np.flatnonzero(kept)[position])),
         facts={**stored.facts, "empty_rows": len(empty)},
     )
 

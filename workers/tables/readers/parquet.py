@@ -2,47 +2,66 @@
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.data import TABLE_CHANGED
-from workers.arrays import Cells, texts
+from workers.arrays import Cells, from_numpy, texts
 from workers.tables.numerals import DecimalMark
 from workers.tables.readers.layout import SAVED_INDEX, without_empty_rows
 from workers.tables.source import DatasetSource
 from workers.tables.stored import Stored, check_size, unreadable
 
+_HELD_OPEN = 64
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 class _Part:
-    """One file. It isn't held open, since a folder may have thousands."""
+    """One file. Opening it takes time for each column, but a folder may have thousands."""
 
-    def __init__(self, path: Path, folders: tuple[str, ...] = ()) -> None:
+    def __init__(self, path: Path, folders: tuple[str, ...] = (), hold_open: bool = True) -> None:
         self.path = path
         self._stamp = self._stamp_now()
         with self._reading():
-            self.metadata = pq.read_metadata(path)
-            self.schema = self.metadata.schema.to_arrow_schema()
+            file = pq.ParquetFile(path)
+            self.metadata, self.schema = file.metadata, file.schema_arrow
+        self._file = file if hold_open else None
+        if len(set(self.schema.names)) < len(self.schema):
+            name = Counter(self.schema.names).most_common(1)[0][0]
+            raise unreadable(path, f"the column name '{name}' is repeated. Give each its own.")
         # Folders named `column=value` hold a column that the files themselves lack.
         pairs = [unquote(folder).partition("=") for folder in folders if "=" in folder]
         self.types = dict(zip(self.schema.names, self.schema.types, strict=True))
         self.constants = {name: value for name, _, value in pairs if name not in self.types}
-        self.names = [*self.schema.names, *self.constants]
+        # pandas keeps an index of consecutive ids in the footer alone.
+        indexes = (self.schema.pandas_metadata or {}).get("index_columns", [])
+        self._ranges = {
+            str(index["name"]): range(index["start"], index["stop"], index["step"])
+            for index in indexes
+            if isinstance(index, dict) and index["name"] not in (None, *self.types)
+        }
+        self.names = [*self._ranges, *self.schema.names, *self.constants]
         leaves = range(self.metadata.num_columns)
         self._leaves = {self.metadata.schema.column(at).path: at for at in leaves}
 
     def read(self, name: str) -> pa.ChunkedArray:
+        if (ids := self._ranges.get(name)) is not None:
+            if len(ids) != self.metadata.num_rows:
+                raise unreadable(self.path, f"its index '{name}' is stale. Save it as a column.")
+            return pa.chunked_array([from_numpy(np.arange(ids.start, ids.stop, ids.step))])
         if name in self.constants:
             value = texts([self.constants[name].replace(_HIVE_NULL, "")])[0]
             return pa.chunked_array([pa.repeat(value, self.metadata.num_rows)])
-        with self._reading(), pq.ParquetFile(self.path, metadata=self.metadata) as file:
+        with self._reading():
+            file = self._file or pq.ParquetFile(self.path, metadata=self.metadata)
             return file.read([name], use_threads=False).column(name)
 
     def statistics(self, name: str) -> Iterator[pq.Statistics | None]:
@@ -133,4 +152,6 @@ def _parts(folder: Path) -> list[_Part]:
     if not wanted:
         raise unreadable(folder, "the folder has no Parquet files.")
     wanted.sort(key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
-    return [_Part(folder / path, path.parts[:-1]) for path in wanted]
+    return [
+        _Part(folder / path, path.parts[:-1], at < _HELD_OPEN) for at, path in enumerate(wanted)
+    ]

@@ -40,7 +40,7 @@ def read_workbook(path: Path, source: DatasetSource) -> Stored:
         raise unreadable(origin, f"it has {len(grid[0])} columns, but `names` has {len(names)}.")
     body = list(zip(*grid[header_row:], strict=True)) or [()] * len(names)
     cells = pa.Table.from_arrays([_column(values) for values in body], [""] * len(body))
-    table = named_columns(origin, names, cells, header_row)
+    table = named_columns(origin, names, cells)
     mark = decimal_mark(table, source)
     checksum = hashlib.sha256(path.read_bytes()).hexdigest()
     stored = Stored(
@@ -66,6 +66,8 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]]]:
             name = _choose_sheet(path, book, wanted)
             return name, book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
+        if "limit exceeded" in str(error):
+            raise too_large(path, f"cells in a sheet ({error}). Clear any stray ones") from None
         problem = f"it is cut off, locked with a password or not a workbook ({error})."
         raise unreadable(path, f"{problem} Save it again as xlsx or CSV.") from None
 

@@ -1,7 +1,7 @@
 """One table as a file, and back."""
 
 import gzip
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from workers.arrays import Cells, texts
 from workers.tables.text import is_text
 
+_SLICE_CELLS = 1 << 20
 # A spreadsheet may run text that starts like this, so it gets an apostrophe in front. So does
 # text that has apostrophes there already, which lets a reader take exactly one off again.
 _FORMULA = r"'*([\t\r\n]|[\s\pZ]*[-=+@\x{ff0d}\x{ff1d}\x{ff0b}\x{ff20}])"
@@ -21,16 +22,30 @@ _NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
 def write_parquet(table: pa.Table, file: BinaryIO) -> None:
-    # Bin numbers pack into a few bits with a dictionary. Ids and floats only lose time by it.
+    # Bin numbers pack as well by their differences as with a dictionary, in half the time.
     narrow = [field.name for field in table.schema if field.type in (pa.int8(), pa.int16())]
-    pq.write_table(table, file, use_dictionary=narrow, write_statistics=False, compression="snappy")
+    pq.write_table(
+        table,
+        file,
+        use_dictionary=[field.name for field in table.schema if pa.types.is_dictionary(field.type)],
+        column_encoding=dict.fromkeys(narrow, "DELTA_BINARY_PACKED"),
+        write_statistics=False,
+        write_batch_size=16_384,
+    )
 
 
 def write_csv(table: pa.Table, file: BinaryIO, separator: str = ",") -> None:
-    columns = [_guard(flat(column)) for column in table.columns]
     names = _guard(texts(table.column_names)).to_pylist()
-    options = pyarrow.csv.WriteOptions(delimiter=separator, batch_size=16_384)
-    pyarrow.csv.write_csv(pa.Table.from_arrays(columns, names), file, options)
+    for number, part in enumerate(slices(table)):
+        columns = [_guard(flat(column)) for column in part.columns]
+        options = pyarrow.csv.WriteOptions(include_header=not number, delimiter=separator)
+        pyarrow.csv.write_csv(pa.Table.from_arrays(columns, names), file, options)
+
+
+def slices(table: pa.Table) -> Iterator[pa.Table]:
+    """The table in one or more pieces that are small enough to convert."""
+    rows = max(1000, _SLICE_CELLS // max(table.num_columns, 1))
+    return (table.slice(start, rows) for start in range(0, max(table.num_rows, 1), rows))
 
 
 def _write_gzipped_csv(table: pa.Table, file: BinaryIO) -> None:

@@ -1,7 +1,7 @@
 """One table into a database, and back."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -11,9 +11,7 @@ import sqlalchemy as sa
 from jobs.errors import FedwarrenError
 from jobs.reasons.data import UNWRITABLE_RESULTS
 from workers.tables.readers.query import fetch
-from workers.tables.results.formats import flat, named_type
-
-_BATCH_ROWS = 20_000
+from workers.tables.results.formats import flat, named_type, slices
 
 
 def store_table(connection: sa.Connection, name: str, table: pa.Table) -> None:
@@ -23,14 +21,13 @@ def store_table(connection: sa.Connection, name: str, table: pa.Table) -> None:
         if len(column.encode()) > connection.dialect.max_identifier_length:
             detail = f"The column name '{column}' is too long for the database. Use `rename`."
             raise FedwarrenError(UNWRITABLE_RESULTS, detail)
-    table = pa.Table.from_arrays([_storable(each) for each in table.columns], table.column_names)
     columns = [
         sa.Column(field.name, _sql_type(field.type), key=f"c{at}", quote=True)
-        for at, field in enumerate(table.schema)
+        for at, field in enumerate(_storable(table.slice(0, 0)).schema)
     ]
     created = sa.Table(name, sa.MetaData(), *columns)
     created.create(connection)
-    batches = [batch for batch in table.to_batches(_BATCH_ROWS) if batch.num_rows]
+    batches = (_storable(part) for part in slices(table) if part.num_rows)
     if connection.dialect.driver == "psycopg":
         _copy(connection.connection.cursor(), name, batches)
         return
@@ -53,7 +50,7 @@ def load_table(connection: sa.Connection, name: str, types: Mapping[str, str]) -
     return table.cast(pa.schema({column: named_type(kind) for column, kind in types.items()}))
 
 
-def _copy(cursor: Any, name: str, batches: list[pa.RecordBatch]) -> None:
+def _copy(cursor: Any, name: str, batches: Iterable[pa.Table]) -> None:
     with cursor, cursor.copy(f"COPY {name} FROM STDIN (FORMAT csv, ENCODING UTF8)") as copy:
         for batch in batches:
             text = io.BytesIO()
@@ -61,7 +58,11 @@ def _copy(cursor: Any, name: str, batches: list[pa.RecordBatch]) -> None:
             copy.write(text.getvalue())
 
 
-def _storable(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def _storable(table: pa.Table) -> pa.Table:
+    return pa.Table.from_arrays([*map(_storable_cells, table.columns)], table.column_names)
+
+
+def _storable_cells(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Numbers and booleans as they are, and the rest as text, which every database keeps whole."""
     cells = flat(cells)
     if pa.types.is_floating(cells.type):

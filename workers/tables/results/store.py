@@ -56,10 +56,15 @@ def safe_name(name: str) -> str:
 def with_manifest(run: Run, stored_as: str, tables: "Mapping[str, pa.Table]") -> Run:
     """run.json, with what a reader needs to get the same tables back."""
     types = {
-        name: {field.name: str(field.type) for field in table.schema}
+        name: {field.name: _type_name(field.type) for field in table.schema}
         for name, table in tables.items()
     }
     return {**run, "results": {"version": FORMAT_VERSION, "format": stored_as, "tables": types}}
+
+
+def _type_name(kind: "pa.DataType") -> str:
+    """A dictionary is only a way to hold its values, which are what is stored."""
+    return str(kind.value_type if hasattr(kind, "index_type") else kind)
 
 
 def check_version(run: Run, origin: object) -> None:
