@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 from jobs.broker.embedded_server import EmbeddedServer
 from tests.support.rabbitmq import RabbitNode, container_vhosts, docker_runs, fresh_vhosts
 
+pytest_plugins = ["tests.support.postgres"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

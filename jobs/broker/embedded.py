@@ -155,8 +155,8 @@ class _DirectMailbox(Mailbox):
         except queue.Empty:
             return None
 
-    def close(self) -> None:
-        deadline = time.monotonic() + REPLY_SECONDS / 3
+    def close(self, patience: float = REPLY_SECONDS) -> None:
+        deadline = time.monotonic() + patience
         while not self._flush() and time.monotonic() < deadline:
             time.sleep(_RETRY_WRITE_SECONDS)
         self._listener.close()
@@ -185,4 +185,4 @@ class _DirectMailbox(Mailbox):
     def _path(self, owner: str) -> Path:
         # A socket's whole path may have only about 100 bytes.
         name = queue_of(Address(owner, self._inbox.inbox))
-        return self._folder / hashlib.sha256(name.encode()).hexdigest()[:20]
+        return self._folder / hashlib.sha256(name.encode()).hexdigest()[: len(SOCKET_NAME)]

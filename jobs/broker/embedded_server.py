@@ -13,9 +13,12 @@ from typing import Any, Self
 
 from jobs.broker import EMBEDDED_SCHEME
 from jobs.broker.local_socket import Listener, read_frames, write_frame
+from jobs.errors import FedwarrenError
 from jobs.packing import pack, unpack
+from jobs.reasons.transport import BAD_BROKER_SETTING
 
-SOCKET_NAME = "broker"
+# Mailboxes have names of the same length, so if this path fits a socket, theirs do.
+SOCKET_NAME = "embedded-broker.sock"
 
 
 @dataclass
@@ -41,7 +44,15 @@ class EmbeddedServer:
         self._inboxes: defaultdict[str, deque[bytes]] = defaultdict(deque)
         self._clients: list[_Client] = []
         self._tags = itertools.count()
-        self._listener = Listener(Path(self._folder.name, SOCKET_NAME), self._serve)
+        try:
+            self._listener = Listener(Path(self._folder.name, SOCKET_NAME), self._serve)
+        except OSError as error:
+            self._folder.cleanup()
+            detail = (
+                f"The embedded broker cannot make its socket in {tempfile.gettempdir()} ({error}). "
+                "Set TMPDIR to a local folder with a short path."
+            )
+            raise FedwarrenError(BAD_BROKER_SETTING, detail) from None
         self.url = EMBEDDED_SCHEME + self._folder.name
 
     def close(self) -> None:

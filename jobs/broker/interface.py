@@ -38,7 +38,7 @@ class Delivery(ABC):
         """Move the message to the end of its inbox, after at least `delay` seconds.
 
         Other messages flow meanwhile, and there is no limit to how often this is done. Delays
-        end in the order they began, so keep them all short.
+        end in the order they began, so keep them all short. A crash meanwhile may double it.
         """
         if self._unsettled.acquire(blocking=False):
             self._put_back(delay)
@@ -79,8 +79,8 @@ class Mailbox(ABC):
         """The next body, or the name of a peer whose mailbox wasn't there, or None."""
 
     @abstractmethod
-    def close(self) -> None:
-        """Finish sending, and remove the mailbox. Never raises."""
+    def close(self, patience: float = REPLY_SECONDS) -> None:
+        """Finish sending, unless that stalls for `patience` seconds, and remove the mailbox."""
 
 
 class Broker(ABC):

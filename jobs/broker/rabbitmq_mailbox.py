@@ -17,7 +17,8 @@ from jobs.broker import amqp, layout
 from jobs.broker.interface import REPLY_SECONDS, Address, Mailbox, lost
 from jobs.errors import FedwarrenError
 
-READ_BYTES = 1 << 19
+# One system call for a whole message also wakes the broker only once.
+TRANSFER_BYTES = 1 << 20
 
 
 class RabbitMailbox(Mailbox):
@@ -55,13 +56,13 @@ class RabbitMailbox(Mailbox):
         self._check()
         return None
 
-    def close(self) -> None:
+    def close(self, patience: float = REPLY_SECONDS) -> None:
         if self._connection.is_open:
             self._connection.close()
             # The broker answers once it has taken everything that was sent before.
             unsent = None
             while self._connection.is_closing and unsent != (unsent := self._unsent()):
-                self._run_until(lambda: self._connection.is_closed, REPLY_SECONDS / 3)
+                self._run_until(lambda: self._connection.is_closed, patience)
         self._hang_up()
 
     def _hang_up(self) -> None:
@@ -77,9 +78,10 @@ class RabbitMailbox(Mailbox):
         return self._connection._get_write_buffer_size()
 
     def _open_channel(self, connection: Any) -> None:
-        # pika has no setting for how much it reads at once.
+        # pika has no setting for how much it reads and writes at once.
         transport = connection._transport
-        transport._MAX_RECV_BYTES = transport._MAX_CONSUME_BYTES = READ_BYTES
+        transport._MAX_RECV_BYTES = transport._MAX_CONSUME_BYTES = TRANSFER_BYTES
+        transport._MAX_COALESCED_WRITE_BYTES = TRANSFER_BYTES
         self._channel: Channel = connection.channel(on_open_callback=self._declare)
         self._channel.add_on_close_callback(self._on_closed)
 

@@ -165,3 +165,12 @@ def test_the_embedded_broker_is_private_and_its_end_is_noticed(tmp_path):
         broker.send(Address("bank", "work"), b"job")
     with raises(reasons.BROKER_UNREACHABLE):
         connect(server.url)
+
+
+def test_a_temporary_folder_too_deep_for_a_socket_is_explained(tmp_path, monkeypatch):
+    deep = tmp_path / ("x" * 110)
+    deep.mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(deep))
+    with raises(reasons.BAD_BROKER_SETTING) as caught:
+        EmbeddedServer()
+    assert "TMPDIR" in str(caught.value)

@@ -52,8 +52,8 @@ class Tapped(Mailbox):
     def receive(self, timeout):
         return self.inner.receive(timeout)
 
-    def close(self):
-        self.inner.close()
+    def close(self, patience):
+        self.inner.close(patience)
 
 
 def play(broker, names, act, keys=KEYS, before=lambda name: None, **options):

@@ -178,7 +178,11 @@ class Link:
             raise FedwarrenError(reasons.BAD_MESSAGE, party=self.peer)
 
     def _failure(self, payload: bytes) -> FedwarrenError:
-        match unpack(payload, max_items=3):
+        try:
+            report = unpack(payload, max_items=3)
+        except FedwarrenError:
+            report = None
+        match report:
             case [str(code), str() | None as party, str() | None as column] if (
                 code in Reason.by_code
             ):

@@ -108,7 +108,7 @@ class Session:
             for link in self._links.values():
                 with suppress(FedwarrenError):
                     link.say_goodbye(error)
-            self._mailbox.close()
+            self._mailbox.close(LAST_WORDS_SECONDS if error else self._silence)
 
     def __enter__(self) -> Self:
         return self
