@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
+from fedwarren.frames import save_frame
 from fedwarren.result import Result
-from jobs.documents import suggestion
+from jobs.documents import parse_document, suggestion
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import BAD_USAGE
 from jobs.spec import BinningJob, Job, KnnJob
@@ -20,8 +19,8 @@ from jobs.status import Status
 from jobs.submitter import JobLike, as_job
 from workers import local
 from workers.protocols.dataset import column_key
-from workers.tables.readers.frame import read_frame
 from workers.tables.results import read_results
+from workers.tables.source import ResultsTarget
 
 Table = pd.DataFrame | str | PathLike[str]
 # By party and dataset: a DataFrame, a path, or a dataset's keys as in a worker's config.
@@ -44,6 +43,7 @@ def run(
     one dataset, `data[party]` may be the table itself. No file is left unless `out` names a folder.
     """
     spec = as_job(job)
+    parse_document({"path": ".", "format": format}, ResultsTarget, "The arguments", BAD_USAGE)
     tables = {party: _tables_of(party, spec, data) for party in spec.parties}
     with tempfile.TemporaryDirectory(prefix="fedwarren-") as temporary:
         inputs, origins = _save_frames(tables, spec, Path(temporary))
@@ -98,18 +98,8 @@ def _save_frames(
             if isinstance(frame, pd.DataFrame):
                 path = inputs[party][name] = folder / f"{len(origins)}.parquet"
                 origins[str(path)] = f"data['{party}']['{name}']"
-                _save(frame.reset_index(_ids_in_index(frame, job)), path)
+                save_frame(frame.reset_index(_ids_in_index(frame, job)), path, origins[str(path)])
     return inputs, origins
-
-
-def _save(frame: pd.DataFrame, path: Path) -> None:
-    stored = read_frame(frame)
-    table = pa.Table.from_arrays([stored.read(at) for at in range(frame.shape[1])], stored.names)
-    try:
-        pq.write_table(table, path, compression="none", use_dictionary=False)
-    except OSError as error:
-        detail = f"Cannot write to {path.parent}: {error}. Set TMPDIR to a folder with room."
-        raise FedwarrenError(BAD_USAGE, detail) from None
 
 
 def _ids_in_index(frame: pd.DataFrame, job: Job) -> list[Any]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fedwarren.frames import in_plain_types
 from jobs.documents import suggestion
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import BAD_USAGE
@@ -103,4 +104,4 @@ def _checked(X: object) -> pd.DataFrame:
             f"Features are found by name, so X must be a pandas DataFrame, not {type(X).__name__}. "
             "In a Pipeline, put this step first or call `set_output(transform='pandas')`.",
         )
-    return X
+    return in_plain_types(X)

@@ -98,6 +98,25 @@ def test_files_and_frames_mix_and_kept_results_can_be_read_again(binned, tmp_pat
     assert results["b"]["binned"].index.equals(frames["b"].index)
 
 
+def test_pandas_own_column_types_are_binned_alike_by_the_job_and_its_transformer():
+    age = pd.Series(np.arange(200) % 40)
+    frame = pd.DataFrame(
+        {
+            "band": pd.cut(age, [5, 20, 40]),
+            "month": pd.period_range("2020-01", periods=2, freq="M").repeat(100),
+            "sparse": pd.arrays.SparseArray(age // 30),
+            "nullable": age.astype("Int64").where(age > 9),
+            "flag": age > 20,
+            0: [1, "x", "y", None] * 50,
+        }
+    )
+    job = {"kind": "binning", "parties": ["a", "b"], "dataset": "d", "categorical": ["month"]}
+    result = fedwarren.run(job, {"a": frame, "b": frame})["a"]
+    assert list(result["bins"].query("feature == 'band'")["count"]) == [190, 150, 60]
+    assert list(result["features"].missing) == [60, 0, 0, 100, 0, 100]
+    pd.testing.assert_frame_equal(result.transformer("bin").transform(frame), result["binned"])
+
+
 @pytest.mark.parametrize(
     ("job", "data", "message"),
     [
@@ -106,6 +125,7 @@ def test_files_and_frames_mix_and_kept_results_can_be_read_again(binned, tmp_pat
         (BINNING, halves()["a"], "`data` must be a dict"),
         (BINNING, {"a": {"row": pd.DataFrame()}}, "no dataset 'rows'. Did you mean `row`"),
         (BINNING, halves() | {"b": np.zeros((2, 2))}, "DataFrame or a path, not ndarray"),
+        (BINNING, {"a": halves()["a"], "b": pd.DataFrame({"x": [{}]})}, "neither numbers nor text"),
         (KNN, halves(), r"data\['a'\] must be \{'old': ..., 'new': ...\}"),
         (BINNING, halves() | {"b": halves()["b"].rename(columns={"job": "age"})},
          r"data\['b'\]\['rows'\]: the column name 'age' is repeated"),
