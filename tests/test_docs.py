@@ -1,0 +1,82 @@
+"""Runs the commands that the README and the walk-through show, and follows every link."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from workers.demo.data import BANK_FEATURES, part_of, synthetic_people, write_csv
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+def run_script(script, folder, **variables):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "TMPDIR": str(folder)} | variables
+    log = folder / "output.log"
+    with log.open("w") as file:
+        streams = {"stdout": file, "stderr": file}
+        shell = subprocess.Popen(
+            ["bash", "-euc", script], cwd=folder, env=environment, process_group=0, **streams
+        )
+    try:
+        assert shell.wait(300) == 0, log.read_text()
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(shell.pid, signal.SIGKILL)
+    return log.read_text()
+
+
+def test_the_readme_runs(tmp_path):
+    for seed, name in enumerate(["bank_a.csv", "bank_b.csv"]):
+        people = synthetic_people(500, 500 * seed, wealth=0, seed=seed)
+        write_csv(tmp_path / name, part_of(people, slice(None), ["defaulted", *BANK_FEATURES]))
+    (tmp_path / "job.yaml").write_text(blocks("README.md", "yaml")[0])
+    commands = "".join(blocks("README.md", "sh")).replace("uv run pytest", "true")
+    python = "".join(f"python <<'END'\n{code}END\n" for code in blocks("README.md", "python"))
+
+    output = run_script(commands.replace("uv run ", "") + python, tmp_path)
+    assert output.count("match the pooled answer") == 2
+    [folder] = (tmp_path / "results" / "bank_a").glob("binning-*")
+    assert list(pd.read_parquet(folder / "features.parquet")["feature"]) == BANK_FEATURES
+    assert (folder / "report.html").exists()
+
+
+def test_the_walk_through_runs(tmp_path, rabbitmq_url):
+    script = "".join(blocks("docs/walkthrough.md", "sh"))
+    run_script(script, tmp_path, FEDWARREN_BROKER=rabbitmq_url)
+
+    [alone] = (tmp_path / "trial" / "bank").glob("knn-*/predictions.parquet")
+    apart = tmp_path / "bank/results/bank/scores/predictions.parquet"
+    pd.testing.assert_frame_equal(pd.read_parquet(apart), pd.read_parquet(alone))
+    assert [path.name for path in (tmp_path / "telco/results/telco/scores").iterdir()] == [
+        "run.json"
+    ]
+    bins = [
+        pd.read_parquet(tmp_path / f"{p}/results/{p}/bins/bins.parquet") for p in ("bank", "telco")
+    ]
+    pd.testing.assert_frame_equal(*bins)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+        path, _, anchor = target.partition("#")
+        linked = page.parent / path if path else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings
+            ], target
