@@ -14,7 +14,7 @@ from jobs.broker import Delivery
 from jobs.documents import load_job, parse_job
 from jobs.errors import Fault, FedwarrenError
 from jobs.journal import Journal
-from jobs.messages import Order, read_body
+from jobs.messages import Order, State, read_body
 from jobs.post import CONTROL, WORK, Post
 from jobs.reasons.data import BAD_JOB
 from jobs.reasons.service import BAD_SETTING, TIMED_OUT
@@ -134,13 +134,14 @@ class Submitter:
             sealed = self._post.seal(party, "cancel", job_id, {"job": order.signed})
             self._post.send(party, CONTROL, sealed)
         self._journal.note_cancel(job_id)
-        end = time.monotonic() + CANCEL_SECONDS
+        # A job that has not begun may have no worker to answer for it.
+        end = time.monotonic() + (CANCEL_SECONDS if status.state == State.RUNNING else 1)
         with self._news:
-            while not (status := self._journal.status(job_id)).is_decided:
-                if time.monotonic() > end:
+            while time.monotonic() < end:
+                if any(each.state.is_final for each in self._journal.reports(job_id).values()):
                     break
                 self._news.wait(JOURNAL_POLL_SECONDS)
-        return status
+        return self._journal.status(job_id)
 
     def result_folder(self, job_id: str, party: str) -> Path:
         """Where a party's tables are, for a submitter whose `results` names that party's folder."""

@@ -45,8 +45,13 @@ class OfferedColumns:
         return self._dataset.id_column(self._offered(column))
 
     def take(self, rows: NDArray[np.int64], ids: Sequence[str]) -> pa.Table:
-        table = self._dataset.take(rows, [self._offered(column) for column in ids])
-        return table.select(self.columns)
+        offered = [self._offered(column) for column in ids]
+        try:
+            return self._dataset.take(rows, offered).select(self.columns)
+        except FedwarrenError as error:
+            if error.column and column_key(error.column) not in self._keys:
+                error.column = "(not offered)"
+            raise
 
     def _offered(self, column: str) -> str:
         if column_key(column) not in self._keys:

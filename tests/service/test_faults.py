@@ -34,10 +34,6 @@ def catch(federation, *workers, job=SLOW):
     return job_id
 
 
-def job_process(worker):
-    return [event["job_pid"] for event in worker.events() if "job_pid" in event][-1]
-
-
 def is_alive(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
     return bool(state.strip()) and not state.strip().startswith(b"Z")
@@ -45,11 +41,6 @@ def is_alive(pid):
 
 def codes(federation, party, job_id):
     return [attempt["code"] for attempt in federation.history(party, job_id)[0]["attempts"]]
-
-
-def has_staged(federation, party, job_id):
-    with federation.ledger(party) as ledger:
-        return any(row.staged for row in ledger.attempts.of_job(job_id))
 
 
 def finish(federation, job_id, job=SLOW):
@@ -95,7 +86,7 @@ def test_a_job_times_out_or_is_cancelled_with_no_worker_and_never_runs(federate)
 def test_cancel_stops_a_running_job_even_in_a_process_that_does_not_listen(pair):
     a, b = pair.start()
     job_id = catch(pair, a, b)
-    os.kill(stuck := job_process(b), signal.SIGSTOP)
+    os.kill(stuck := b.job_pid(), signal.SIGSTOP)
     assert pair.submitter.cancel(job_id).state == State.CANCELLED
     finish(pair, pair.submitter.submit(binning("ab")), binning("ab"))
     assert not is_alive(stuck)
@@ -109,7 +100,7 @@ def test_a_killed_worker_leaves_no_orphan_and_the_job_is_done_once(pair, victim)
     workers = dict(zip("ab", pair.start(), strict=True))
     job_id = catch(pair, *workers.values())
     workers[victim].kill()
-    wait_until(lambda: not is_alive(job_process(workers[victim])), seconds=10)
+    wait_until(lambda: not is_alive(workers[victim].job_pid()), seconds=10)
     pair.start(victim)
     finish(pair, job_id)
     assert [bool(code) for code in codes(pair, "a", job_id)] == [True, False]
@@ -133,7 +124,7 @@ def test_tables_staged_for_a_leader_that_died_undecided_are_not_the_result(pair)
     a, _ = pair.start()
     job_id = catch(pair, a)
     a.process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: has_staged(pair, "a", job_id) and has_staged(pair, "b", job_id))
+    wait_until(lambda: pair.has_staged("a", job_id) and pair.has_staged("b", job_id))
     a.kill()
     assert not any(pair.result_folder(party, job_id).exists() for party in "ab")
     pair.start("a")
@@ -166,7 +157,7 @@ def test_a_job_that_keeps_dying_fails_after_three_attempts_and_the_daemon_lives(
     job_id = pair.submitter.submit(SLOW)
     for attempt in 1, 2, 3:
         wait_until(lambda n=attempt: len(b.events("attempt-started")) == n)
-        os.kill(job_process(b), signal.SIGKILL)  # as the kernel does when memory runs out
+        b.kill_job_process()
     with pytest.raises(FedwarrenError, match="at b was killed or ran out of memory"):
         pair.submitter.wait(job_id)
     pair.run(binning("ab"))
@@ -179,7 +170,7 @@ def test_a_frozen_peer_is_named_and_the_next_job_runs(federate):
     federation.configure("a", peer_timeout=2)
     a, b, _ = federation.start()
     job_id = catch(federation, a, b, job=knn("ab", timeout=8))
-    os.kill(job_process(b), signal.SIGSTOP)
+    os.kill(b.job_pid(), signal.SIGSTOP)
     b.process.send_signal(signal.SIGSTOP)
     federation.run(binning("ac"))
     with pytest.raises(FedwarrenError, match="waited for b"):
@@ -195,7 +186,7 @@ def test_a_full_disk_fails_the_job_with_no_tables_anywhere(federate):
         {"a": {"people": pd.DataFrame({"id": ids})}, "b": {"people": wide.assign(id=ids)}}
     )
     _, b = federation.start()
-    resource.prlimit(job_process(b), resource.RLIMIT_FSIZE, (8 << 20, 8 << 20))
+    resource.prlimit(b.job_pid(), resource.RLIMIT_FSIZE, (8 << 20, 8 << 20))
     failed = federation.command("submit", federation.job_file(align("ab")), "--wait")
     assert failed.returncode == 1 and "disk" in failed.stderr and " b" in failed.stderr
     wait_until(lambda: not federation.files("a") and not federation.files("b"))

@@ -1,11 +1,12 @@
 """Real worker processes on a real broker, for tests and benchmarks. Nothing here needs pytest."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -73,6 +74,18 @@ class Worker:
             return found
 
         return wait_until(find)[0]
+
+    def job_pid(self):
+        return self.events("job-process")[-1]["job_pid"]
+
+    def kill_job_process(self):
+        """SIGKILL, as the kernel does when memory runs out. Return whether there was one."""
+        started = self.events("job-process")
+        # Once killed it stays a zombie, and keeps its id, until the worker starts another.
+        if started:
+            with suppress(ProcessLookupError):
+                os.kill(started[-1]["job_pid"], signal.SIGKILL)
+        return bool(started)
 
     def kill(self):
         self.process.kill()
@@ -163,6 +176,21 @@ class Federation:
             assert (self.result_folder(party, job_id) / "run.json").exists()
         assert len(winners) == 1 and None not in winners
         assert_pooled_answer(job, self.frames, lambda party: self.tables(party, job_id))
+
+    def assert_all_or_nothing(self, job, job_id):
+        """Check an ended job's results at every party, and return its state."""
+        state = self.submitter.status(job_id).state
+        wait_until(lambda: not list((self.folder / "results").glob(f"*/.{job_id}.*")))
+        if state == "done":
+            self.assert_done(job, job_id)
+        else:
+            assert state == "failed", f"{job_id} is {state}"
+            assert not any(self.result_folder(party, job_id).exists() for party in job["parties"])
+        return state.value
+
+    def has_staged(self, party, job_id):
+        with self.ledger(party) as ledger:
+            return any(row.staged for row in ledger.attempts.of_job(job_id))
 
     def files(self, party):
         """Every file among a party's results, staged ones too."""

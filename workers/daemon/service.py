@@ -18,6 +18,7 @@ from workers import logs
 from workers.daemon import control
 from workers.daemon.metrics import Metrics
 from workers.daemon.office import Office
+from workers.daemon.runner import Runner
 from workers.daemon.supervisor import Supervisor
 from workers.daemon.work import Work
 from workers.execution.nursery import Nursery
@@ -36,7 +37,8 @@ class Daemon:
         self.is_ready = threading.Event()
         self._supervisor = Supervisor(nursery, settings)
         self._metrics = Metrics(self.office, self.trouble)
-        self._work = Work(self.office, self._supervisor, self._metrics)
+        self._runner = Runner(self.office, self._supervisor, self._metrics)
+        self._work = Work(self.office, self._runner)
         self._working, self._controlling = threading.Lock(), threading.Lock()
         self._stopping = threading.Event()
         self._controlled_at = 0.0
@@ -67,7 +69,7 @@ class Daemon:
 
     def stop(self, grace: float) -> None:
         """Take no more jobs, and hand the running one back unless it ends in `grace` seconds."""
-        self._work.stop_by = min(self._work.stop_by, time.monotonic() + grace)
+        self._runner.stop_by = min(self._runner.stop_by, time.monotonic() + grace)
         self._stopping.set()
 
     @property
@@ -97,8 +99,7 @@ class Daemon:
         self.office.absent.clear()
         post.broker.consume(post.address(post.name, WORK), self._take_work)
         self.is_ready.set()
-        message = f"{post.name} is connected and waiting for jobs."
-        logs.note("ready", message, job_pid=self._supervisor.pid)
+        logs.note("ready", f"{post.name} is connected and waiting for jobs.")
 
     def _sweep(self) -> None:
         self.office.post.broker.check()
@@ -157,7 +158,7 @@ class Daemon:
 
     def _await_verdict(self) -> None:
         """Stay a moment for the leader's word, or the job is unfinished until we are back."""
-        give_up = min(self._work.stop_by, time.monotonic() + VERDICT_SECONDS)
+        give_up = min(self._runner.stop_by, time.monotonic() + VERDICT_SECONDS)
         with suppress(FedwarrenError):
             while self._work.last_promised and time.monotonic() < give_up:
                 record = self.office.ledger.jobs.get(self._work.last_promised)

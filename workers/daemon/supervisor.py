@@ -1,7 +1,6 @@
 """The daemon's hold on its job process."""
 
 import math
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,6 +8,7 @@ from multiprocessing.connection import Connection
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import JOB_PROCESS_DIED
+from workers import logs
 from workers.execution.nursery import Nursery
 from workers.execution.orders import Assignment, Failure, Finished, Progress
 from workers.settings import WorkerSettings
@@ -25,25 +25,25 @@ class Supervisor:
         self._nursery = nursery
         self._settings = settings
         self._pipe: Connection | None = None
-        self._lock = threading.Lock()
-        self.pid = 0
+        self._pid = 0
 
     def ready(self) -> Connection:
         """Wait until there is a job process that can start at once."""
         # An idle process says nothing, so anything to read is its end.
         if self._pipe is None or self._pipe.poll():
             self.close()
-            self.pid, link = self._nursery.fork()
+            self._pid, link = self._nursery.fork()
             self._pipe = Connection(link.detach())
             try:
                 self._pipe.send(self._settings)
                 self._pipe.recv()
             except (EOFError, OSError):
                 raise FedwarrenError(JOB_PROCESS_DIED) from None
+            logs.note("job-process", "A job process is ready.", job_pid=self._pid)
         return self._pipe
 
     def run(
-        self, assignment: Assignment, check: Callable[[], None], tell: Callable[[str], None]
+        self, assignment: Assignment, check: Callable[[], None], tell: Callable[[Progress], None]
     ) -> Failure | None:
         """Run an attempt. `check` is called now and then, and stops it by raising."""
         name, pipe = self._settings.name, self.ready()
@@ -56,23 +56,19 @@ class Supervisor:
                         return None
                     case Failure() as failure:
                         return failure
-                    case Progress(text):
-                        tell(text)
-                    case None if aborted is None:
-                        try:
-                            check()
-                        except FedwarrenError as error:
-                            aborted, kill_at = (
-                                Failure.of(error, name),
-                                time.monotonic() + ABORT_SECONDS,
-                            )
-                            pipe.send(aborted)
+                    case Progress() as progress:
+                        tell(progress)
+                try:
+                    if aborted is None:
+                        check()
+                except FedwarrenError as error:
+                    aborted, kill_at = Failure.of(error, name), time.monotonic() + ABORT_SECONDS
+                    pipe.send(aborted)
         self.close()
         return aborted or Failure.of(FedwarrenError(JOB_PROCESS_DIED), name)
 
     def close(self) -> None:
-        with self._lock:
-            pipe, self._pipe = self._pipe, None
-        if pipe is not None:
-            self._nursery.kill(self.pid)
-            pipe.close()
+        if self._pipe is not None:
+            self._nursery.kill(self._pid)
+            self._pipe.close()
+            self._pipe = None

@@ -1,25 +1,22 @@
 """Messages that need the job process: jobs to lead, and invitations to follow."""
 
-import math
 import os
 import re
 import socket
-import time
 from contextlib import suppress
 
 from jobs.envelope import Message
 from jobs.errors import Fault, FedwarrenError
 from jobs.ledger.attempts import FINISH, PREPARE, WHOLE, Attempt
-from jobs.ledger.steps import LEASE_SECONDS, Claim
+from jobs.ledger.steps import Claim
 from jobs.messages import Order, State, read_body
 from jobs.post import WORK
 from jobs.reasons import service, transport
 from jobs.reasons.data import BAD_JOB
 from jobs.status import Report
 from workers import logs
-from workers.daemon.metrics import Metrics
 from workers.daemon.office import Office
-from workers.daemon.supervisor import Supervisor
+from workers.daemon.runner import Runner
 from workers.execution.orders import Assignment
 
 # How long a leader waits for the others before it lets go. It doubles each time for that step.
@@ -34,14 +31,10 @@ _TOKEN = re.compile(r"[0-9a-f]{24}")
 class Work:
     """Handles one message at a time, and returns how soon it should come again, if at all."""
 
-    def __init__(self, office: Office, supervisor: Supervisor, metrics: Metrics) -> None:
-        self._office, self._supervisor, self._metrics = office, supervisor, metrics
+    def __init__(self, office: Office, runner: Runner) -> None:
+        self._office, self._runner = office, runner
         self._ledger = office.ledger
         self._replica = f"{socket.gethostname()}:{os.getpid()}"
-        self._has_started = False
-        self._renewed = 0.0
-        # Once set, a running attempt has until then to finish.
-        self.stop_by = math.inf
         self.last_promised: str | None = None
 
     def handle(self, message: Message) -> float | None:
@@ -86,7 +79,7 @@ class Work:
         if absent := office.absent.intersection(order.parties):
             self._wait_for(min(absent), order)
             return None
-        self._supervisor.ready()
+        self._runner.supervisor.ready()
         claim = steps.claim(order, self._replica)
         if claim is None:
             office.settle(order.job_id)
@@ -95,7 +88,7 @@ class Work:
             with suppress(FedwarrenError):
                 office.send(office.name, WORK, "wake", order)
         patience = min(PATIENCE_SECONDS * 2 ** min(claim.waits, 10), MAX_PATIENCE_SECONDS)
-        if error := self._run(Assignment(order, claim.attempt, patience)):
+        if error := self._runner.run(Assignment(order, claim.attempt, patience)):
             return self._after_failure(order, claim, error)
         has_moved_on = steps.complete(order, claim.attempt)
         if claim.attempt.is_last:
@@ -112,7 +105,7 @@ class Work:
             office.absent.add(error.party)
             self._wait_for(error.party, order)
             return None
-        counts = self._has_started or error.reason is service.JOB_PROCESS_DIED
+        counts = self._runner.has_started or error.reason is service.JOB_PROCESS_DIED
         if not counts or error.reason is service.STOPPING:
             steps.let_go(claim.attempt)
         elif steps.fail(claim.attempt, error):
@@ -134,10 +127,10 @@ class Work:
 
     def _follow(self, order: Order, message: Message) -> None:
         attempt, patience = _read_invitation(order, message)
-        self._supervisor.ready()
+        self._runner.supervisor.ready()
         if not self._ledger.attempts.join(attempt, self._replica):
             raise FedwarrenError(service.REPLAYED, party=message.sender)
-        error = self._run(Assignment(order, attempt, patience))
+        error = self._runner.run(Assignment(order, attempt, patience))
         if error is None:
             self.last_promised = order.job_id if attempt.is_last else None
         elif error.reason.fault != Fault.PASSING:
@@ -145,48 +138,6 @@ class Work:
         elif error.reason in (service.JOB_PROCESS_DIED, service.STOPPING):
             # A process that was killed has told nobody why.
             self._office.tell_leader(order, error, attempt.token)
-
-    def _run(self, assignment: Assignment) -> FedwarrenError | None:
-        order, attempt = assignment.order, assignment.attempt
-        about = {"job_id": order.job_id, "step": attempt.step, "attempt": attempt.token}
-        self._has_started, self._renewed = False, time.monotonic()
-
-        def tell(progress: str) -> None:
-            if not self._has_started:
-                message = f"Running a {order.job.kind} job from {order.submitter}."
-                logs.note("attempt-started", message, job_pid=self._supervisor.pid, **about)
-            if not self._has_started or order.leader == self._office.name:
-                self._office.report_if_possible(order, Report(State.RUNNING, progress=progress))
-            self._has_started = True
-            with suppress(FedwarrenError):
-                self._keep_lease(attempt)
-
-        with self._metrics.busy.track_inprogress(), self._metrics.attempt_seconds.time():
-            failure = self._supervisor.run(assignment, lambda: self._check(order, attempt), tell)
-        self._metrics.attempts.labels(failure.error.reason.code if failure else "ok").inc()
-        if failure is None:
-            return None
-        error = failure.error
-        if self._has_started or error.reason is not transport.PEER_ABSENT:
-            logs.warn(
-                "attempt-failed", str(error), code=error.reason.code, trace=failure.trace, **about
-            )
-        self._ledger.attempts.fail(attempt, error)
-        # The job may have ended, and been tidied up, while this attempt was still writing.
-        if (record := self._ledger.jobs.get(order.job_id)) and record.state.is_final:
-            self._office.discard_losers(record)
-        return error
-
-    def _check(self, order: Order, attempt: Attempt) -> None:
-        if time.monotonic() > self.stop_by:
-            raise FedwarrenError(service.STOPPING)
-        self._ledger.attempts.check(attempt)
-        self._keep_lease(attempt)
-
-    def _keep_lease(self, attempt: Attempt) -> None:
-        if time.monotonic() - self._renewed > LEASE_SECONDS / 4:
-            self._ledger.steps.renew(attempt)
-            self._renewed = time.monotonic()
 
 
 def _read_invitation(order: Order, message: Message) -> tuple[Attempt, float]:

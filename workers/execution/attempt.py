@@ -13,7 +13,7 @@ from jobs.post import WORK, Post
 from jobs.reasons.service import INPUT_CHANGED
 from jobs.spec import Disclosure
 from workers.channel import Session
-from workers.execution.orders import Assignment, as_known
+from workers.execution.orders import Assignment, Progress, as_known
 from workers.execution.run_file import Costs, run_fields
 from workers.execution.states import pack_state, unpack_state
 from workers.mpc.channel import Parties
@@ -24,7 +24,7 @@ from workers.settings import WorkerSettings
 from workers.tables import open_dataset
 from workers.tables.results import open_results
 
-PROGRESS_SECONDS = 1.0
+PROGRESS_SECONDS = 0.5
 INVITATION_SECONDS = 3600.0  # far more than it is of use, to allow for clocks
 
 _PACKAGES = {"binning": "binning", "knn": "knn", "align": "alignment"}
@@ -42,7 +42,7 @@ class AttemptRun:
         settings: WorkerSettings,
         ledger: Ledger,
         post: Post,
-        tell: Callable[[str], None],
+        tell: Callable[[Progress], None],
     ) -> None:
         self._order, self._attempt = assignment.order, assignment.attempt
         self._patience = assignment.patience
@@ -50,6 +50,7 @@ class AttemptRun:
         self._session: Session | None = None
         self._aborted: FedwarrenError | None = None
         self._began = self._told = 0.0
+        self._phases: set[Phase] = set()
         self._queries = 0
         self._inputs: dict[str, str] = {}
         self._dataset_facts: dict[str, Any] = {}
@@ -185,9 +186,8 @@ class AttemptRun:
     def _progress(self, phase: Phase, done: float) -> None:
         if self._session:
             self._session.check()
-        now, step = time.time(), self._attempt.step
-        # The longer the work, the rarer the news, so that an unwatched job leaves few messages.
-        if now - self._told >= max(PROGRESS_SECONDS, (now - self._began) / 50):
-            shard = f"shard {int(step) + 1} of {self._order.job.shards}: " if step.isdigit() else ""
-            self._tell(f"{shard}{phase} {done:.0%}" if done else shard + phase)
+        now = time.time()
+        if phase not in self._phases or now - self._told >= PROGRESS_SECONDS:
+            self._tell(Progress(phase, done, is_new=phase not in self._phases))
+            self._phases.add(phase)
             self._told = now

@@ -3,6 +3,7 @@
 import gc
 import importlib
 import os
+import pkgutil
 import queue
 import threading
 import traceback
@@ -15,28 +16,31 @@ from jobs.errors import FedwarrenError
 from jobs.ledger import Ledger
 from jobs.post import Post
 from jobs.spec import JOB_KINDS
+from workers import tables
 from workers.execution import memory
 from workers.execution.attempt import AttemptRun, steps_of
-from workers.execution.orders import Assignment, Failure, Finished, Progress
+from workers.execution.orders import Assignment, Failure, Finished
 from workers.settings import WorkerSettings
 
 IDLE_SECONDS = 5.0
 
-# What a job would otherwise import on first use.
-_LATE_IMPORTS = ["jobs.broker.rabbitmq", "sqlalchemy.dialects.sqlite", "workers.tables.dataset"]
+# What every job would otherwise import on first use.
+_LATE_IMPORTS = ["sqlalchemy.dialects.sqlite", "workers.tables.results.formats"]
 
 
 def preload(kinds: Sequence[str], warm: bool) -> None:
     gc.disable()
-    for name in _LATE_IMPORTS:
-        importlib.import_module(name)
     for kind in kinds:
         steps_of(kind)
         JOB_KINDS[kind].model_rebuild()
+    late = list(_LATE_IMPORTS)
     if warm:
         from workers.mpc.kernels import load_kernels
 
         load_kernels()
+        late += [each.name for each in pkgutil.walk_packages(tables.__path__, "workers.tables.")]
+    for name in late:
+        importlib.import_module(name)
     # Collections would copy every page that the children share, and find nothing.
     gc.freeze()
     gc.enable()
@@ -93,13 +97,10 @@ class _JobProcess:
             while True:
                 match self._daemon.recv():
                     case Assignment() as assignment:
-                        means = self._settings, self._ledger, self._post, self._tell
+                        means = self._settings, self._ledger, self._post, self._daemon.send
                         run = AttemptRun(assignment, *means)
                         self._runs.put(run)
                     case Failure() as failure if run:
                         run.abort(failure.error)
         finally:
             os._exit(0)
-
-    def _tell(self, text: str) -> None:
-        self._daemon.send(Progress(text))

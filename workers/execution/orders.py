@@ -23,7 +23,9 @@ class Assignment:
 class Progress:
     """Sent first when all parties have joined."""
 
-    text: str
+    phase: str
+    done: float
+    is_new: bool  # whether the attempt enters this phase for the first time
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,82 @@
+"""Looks after an attempt while it runs: its lease, its log, its reports and its end."""
+
+import math
+import time
+
+from jobs.errors import FedwarrenError
+from jobs.ledger.steps import LEASE_SECONDS
+from jobs.messages import State
+from jobs.reasons.service import STOPPING
+from jobs.reasons.transport import PEER_ABSENT
+from jobs.status import Report
+from workers import logs
+from workers.daemon.metrics import Metrics
+from workers.daemon.office import Office
+from workers.daemon.supervisor import Supervisor
+from workers.execution.orders import Assignment, Progress
+
+REPORT_SECONDS = 1.0
+
+
+class Runner:
+    def __init__(self, office: Office, supervisor: Supervisor, metrics: Metrics) -> None:
+        self._office, self._metrics = office, metrics
+        self.supervisor = supervisor
+        # Once set, a running attempt has until then to finish.
+        self.stop_by = math.inf
+        # Whether every party joined the latest attempt.
+        self.has_started = False
+        self._began = self._renewed = self._reported = 0.0
+
+    def run(self, assignment: Assignment) -> FedwarrenError | None:
+        """Run an attempt, and return why it failed, if it did."""
+        self.has_started = False
+        self._began = self._renewed = time.monotonic()
+        with self._metrics.busy.track_inprogress(), self._metrics.attempt_seconds.time():
+            failure = self.supervisor.run(
+                assignment, lambda: self._check(assignment), lambda at: self._note(assignment, at)
+            )
+        self._metrics.attempts.labels(failure.error.reason.code if failure else "ok").inc()
+        if failure is None:
+            return None
+        error, ledger = failure.error, self._office.ledger
+        if self.has_started or error.reason is not PEER_ABSENT:
+            fields = {"code": error.reason.code, "trace": failure.trace, **_about(assignment)}
+            logs.warn("attempt-failed", str(error), **fields)
+        ledger.attempts.fail(assignment.attempt, error)
+        # The job may have ended, and been tidied up, while this attempt was still writing.
+        if (record := ledger.jobs.get(assignment.order.job_id)) and record.state.is_final:
+            self._office.discard_losers(record)
+        return error
+
+    def _check(self, assignment: Assignment) -> None:
+        now, ledger = time.monotonic(), self._office.ledger
+        if now > self.stop_by:
+            raise FedwarrenError(STOPPING)
+        ledger.attempts.check(assignment.attempt)
+        if assignment.order.leader == self._office.name and now - self._renewed > LEASE_SECONDS / 6:
+            ledger.steps.renew(assignment.attempt)
+            self._renewed = now
+
+    def _note(self, assignment: Assignment, progress: Progress) -> None:
+        order, step, now = assignment.order, assignment.attempt.step, time.monotonic()
+        if not self.has_started:
+            message = f"Running a {order.job.kind} job from {order.submitter}."
+            logs.note("attempt-started", message, **_about(assignment))
+        if progress.is_new:
+            logs.note(
+                "phase", f"Phase: {progress.phase}.", phase=progress.phase, **_about(assignment)
+            )
+        # The longer the work, the rarer the news, so that an unwatched job leaves few messages.
+        is_due = now - self._reported > max(REPORT_SECONDS, (now - self._began) / 50)
+        if not self.has_started or (is_due and order.leader == self._office.name):
+            shard = f"shard {int(step) + 1} of {order.job.shards}: " if step.isdigit() else ""
+            text = shard + progress.phase + (f" {progress.done:.0%}" if progress.done else "")
+            self._office.report_if_possible(order, Report(State.RUNNING, progress=text))
+            self._reported = now
+        self.has_started = True
+
+
+def _about(assignment: Assignment) -> dict[str, str]:
+    attempt = assignment.attempt
+    return {"job_id": attempt.job_id, "step": attempt.step, "attempt": attempt.token}
