@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from jobs.documents import suggestion
 from jobs.errors import FedwarrenError, Reason
 from jobs.reasons.data import MISSING_COLUMN, REPEATED_ID, UNUSABLE_COLUMN
-from workers.arrays import Cells, from_numpy, matches, texts, whole
+from workers.arrays import Cells, from_numpy, texts
 from workers.protocols.dataset import ID_SEPARATOR, Categories, Kind, column_key
 from workers.tables.column import Column, Missing
 from workers.tables.ids import checked_text, first_repeat, id_cells
+from workers.tables.numerals import from_decimals
 from workers.tables.stored import Stored, unreadable
 from workers.tables.text import is_text, tidy
 
@@ -174,7 +175,7 @@ def _simplest(cells: Cells) -> Cells:
     if pa.types.is_dictionary(kind):
         return _simplest(cells.cast(kind.value_type))
     if pa.types.is_decimal(kind):
-        return _from_decimals(whole(cells).cast(pa.large_string()), kind.scale)
+        return from_decimals(cells.cast(pa.large_string()))
     if kind == pa.uuid():
         return texts([str(value or "") for value in cells.to_pylist()])
     if pa.types.is_float16(kind):
@@ -182,11 +183,3 @@ def _simplest(cells: Cells) -> Cells:
     if is_text(cells) or (pa.types.is_primitive(kind) and not pa.types.is_null(kind)):
         return cells
     return cells.cast(pa.large_string())
-
-
-def _from_decimals(text: pa.LargeStringArray, scale: int) -> Cells:
-    """Decimals by way of their digits, as Arrow's own cast can miss the nearest float."""
-    digits = pc.replace_substring_regex(text, r"\.0*$", "") if scale > 0 else text
-    if matches(digits, r"-?\d+").sum() + digits.null_count < len(digits):
-        return text.cast(pa.float64())
-    return digits if matches(digits, r"-?\d{19,}").any() else digits.cast(pa.int64())

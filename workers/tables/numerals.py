@@ -124,6 +124,18 @@ def read_numerals(text: pa.Array, mark: DecimalMark) -> Numerals:
     return Numerals(values, fits["."] | fits[","] | matches(text, _DRESSED), ambiguous)
 
 
+def from_decimals(text: Cells) -> Cells:
+    """A database's exact decimals as numbers, unless they are too long for an integer.
+
+    They go by way of their digits, as Arrow's own cast can miss the nearest float.
+    """
+    for part in (text.slice(0, 256), text):
+        if matches(part, r"-?\d+(\.0*)?").sum() + part.null_count < len(part):
+            return text.cast(pa.float64())
+    digits = pc.replace_substring_regex(text, r"\.0*$", "")
+    return digits if matches(digits, r"-?\d{19,}").any() else digits.cast(pa.int64())
+
+
 def spell(number: float) -> str:
     """The one spelling of a number as a category."""
     return str(int(number)) if number.is_integer() and abs(number) < 1e21 else repr(number)

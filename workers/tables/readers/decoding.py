@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import zlib
 from pathlib import Path
 
@@ -23,8 +24,10 @@ _ENCODINGS = [
 ]
 
 
-def unpacked_limit(path: Path) -> int:
-    return min(MAX_TEXT_BYTES, max(ALWAYS_UNPACKED, MAX_EXPANSION * path.stat().st_size))
+def check_expansion(path: Path, packed: int, unpacked: int, most: int = MAX_TEXT_BYTES) -> None:
+    limit = min(most, max(ALWAYS_UNPACKED, MAX_EXPANSION * packed))
+    if unpacked > limit:
+        raise too_large(path, f"{limit >> 20} MiB once unpacked. Save it as plain CSV or Parquet")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -33,16 +36,14 @@ def read_bytes(path: Path) -> bytes:
     data = path.read_bytes()
     if not data.startswith(b"\x1f\x8b"):
         return data
-    blocks, limit = [], unpacked_limit(path)
+    packed, unpacked = io.BytesIO(data), io.BytesIO()
     try:
-        with gzip.open(path) as file:
-            while block := file.read(_BLOCK):
-                blocks.append(block)
-                if len(blocks) * _BLOCK > limit:
-                    raise too_large(path, f"{limit >> 20} MiB once unpacked. Unpack it first")
+        with gzip.open(packed) as file:
+            while unpacked.write(file.read(_BLOCK)):
+                check_expansion(path, packed.tell(), unpacked.tell())
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise unreadable(path, "the gzip file is cut off or damaged. Copy it again.") from None
-    return b"".join(blocks)
+    return unpacked.getvalue()
 
 
 def to_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:

@@ -91,13 +91,13 @@ def read_delimited(path: Path, source: DatasetSource) -> Stored:
         check_size(path, rows=text.data.count(b"\n") - header_row)
     table = named_columns(str(path), names, _split(text, header_row, width))
     check_size(path, rows=table.num_rows)
-    mark = decimal_mark(table, source, trusts_point=text.separator != ";")
+    mark = decimal_mark(table, source, text.separator)
     checksum = f"{len(text.data)}:{zlib.crc32(text.data)}"
 
     def row_number(position: int) -> int:
         # Only errors need this, so the text isn't kept for it.
-        rows = islice(enumerate(_load(path, source)[0].rows(), 1), header_row, None)
-        numbers = (number for number, row in rows if len(row) == width)
+        rows = enumerate(_load(path, source)[0].rows() if path.exists() else [], 1)
+        numbers = (number for number, row in rows if number > header_row and len(row) == width)
         return next(islice(numbers, position, None), header_row + position + 1)
 
     facts = {

@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 
 def read_frame(frame: "pd.DataFrame") -> Stored:
     names = [str(name) for name in frame.columns]
-    table = pa.Table.from_arrays([from_objects(column) for _, column in frame.items()], names)
+    columns = [
+        column.where(column.notna(), None) if column.dtype == object else column
+        for _, column in frame.items()
+    ]
+    table = pa.Table.from_arrays([from_objects(column) for column in columns], names)
     return Stored(
         "The DataFrame",
         names,
@@ -33,10 +37,14 @@ def from_objects(values: "Sequence[Any] | pd.Series[Any]") -> pa.Array:
         return pa.array([cell_text(value) for value in values], pa.string())
 
 
-def cell_text(value: Any, exact_below: float = 2.0**53) -> str:
+def cell_text(value: Any, exact_below: float = 2.0**53, mark: str = ".") -> str:
     """A value as a CSV would have it. A float too large to be an exact id keeps its exponent."""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value)) if abs(value) < exact_below else f"{value:.16e}"
+    if isinstance(value, float):
+        if value.is_integer() and abs(value) < exact_below:
+            return str(int(value))
+        text = f"{value:.16e}" if value.is_integer() else str(value)
+        # With a fourth decimal, the mark can't be taken for a thousands separator.
+        return (f"{text}0" if text[-4:-3] == "." else text).replace(".", mark)
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
     return "" if value is None else str(value)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from workers.arrays import Cells, flags, from_numpy, texts, to_numpy, whole
+from workers.arrays import Cells, flags, from_numpy, matches, texts, to_numpy, whole
 from workers.tables.column import USUAL_MISSING
 from workers.tables.numerals import DecimalMark, find_mark
 from workers.tables.source import DatasetSource
@@ -103,13 +103,18 @@ def named_columns(origin: str, names: Row, table: pa.Table) -> pa.Table:
     return table.select(kept).rename_columns([padded[at] for at in kept])
 
 
-def decimal_mark(table: pa.Table, source: DatasetSource, trusts_point: bool = True) -> DecimalMark:
+def decimal_mark(table: pa.Table, source: DatasetSource, separator: str = "") -> DecimalMark:
     """The dataset's `decimal`, else what the text in the table's first rows shows."""
     if source.decimal:
         return DecimalMark(source.decimal, is_given=True)
     top = table.slice(0, max(20, _MARK_SAMPLE_CELLS // max(table.num_columns, 1)))
     pieces = [whole(column).cast(pa.large_string()) for column in top.columns if is_text(column)]
-    return DecimalMark(find_mark(tidy(pa.concat_arrays([texts([]), *pieces]))), False, trusts_point)
+    sample = tidy(pa.concat_arrays([texts([]), *pieces]))
+    usual = find_mark(sample)
+    # Without semicolons, a list such as `1,2` is too little to turn `1.234` into thousands.
+    if usual == "," and separator != ";" and matches(sample, r"-?\d+\.\d{3}").any():
+        return DecimalMark(trusts_point=False)
+    return DecimalMark(usual, trusts_point=separator != ";")
 
 
 def without_empty_rows(stored: Stored, is_sheet: bool = False) -> Stored:

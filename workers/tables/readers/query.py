@@ -6,6 +6,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from jobs.reasons.data import UNREADABLE_TABLE
+from workers.tables.numerals import from_decimals
 from workers.tables.readers.frame import from_objects
 from workers.tables.readers.layout import decimal_mark, without_empty_rows
 from workers.tables.results.formats import read_typed_csv
@@ -14,6 +15,7 @@ from workers.tables.sql import describe, parse_url, transaction
 from workers.tables.stored import Stored, check_size, table_checksum
 
 _BATCH_ROWS = 20_000
+_POSTGRES_NUMERIC = 1700
 # By PostgreSQL's type numbers. Other types are read as the text that it prints for them.
 _POSTGRES_TYPES = {
     16: pa.bool_(),
@@ -86,10 +88,15 @@ def _copy(cursor: Any, query: str, origin: str) -> pa.Table:
         str(at): _POSTGRES_TYPES.get(column.type_code, pa.string())
         for at, column in enumerate(cursor.description)
     }
+    is_decimal = [column.type_code == _POSTGRES_NUMERIC for column in cursor.description]
     data = bytearray(",".join(types).encode() + b"\n")
     with cursor.copy(f"COPY ({query}\n) TO STDOUT (FORMAT csv)") as copy:
         for rows, row in enumerate(copy, 1):
             data += row
             if rows % _BATCH_ROWS == 0:
                 check_size(origin, rows)
-    return read_typed_csv(pa.BufferReader(data), types).rename_columns(names)
+    table = read_typed_csv(pa.BufferReader(data), types)
+    columns = [
+        from_decimals(each) if is_decimal[at] else each for at, each in enumerate(table.columns)
+    ]
+    return pa.Table.from_arrays(columns, names)

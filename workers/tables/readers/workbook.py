@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from workers.arrays import from_numpy, texts
 from workers.protocols.dataset import column_key
-from workers.tables.readers.decoding import unpacked_limit
+from workers.tables.readers.decoding import check_expansion
 from workers.tables.readers.frame import cell_text
 from workers.tables.readers.layout import (
     HEAD_ROWS,
@@ -39,9 +39,11 @@ def read_workbook(path: Path, source: DatasetSource) -> Stored:
     if source.names and grid and len(names) != len(grid[0]):
         raise unreadable(origin, f"it has {len(grid[0])} columns, but `names` has {len(names)}.")
     body = list(zip(*grid[header_row:], strict=True)) or [()] * len(names)
-    cells = pa.Table.from_arrays([_column(values) for values in body], [""] * len(body))
-    table = named_columns(origin, names, cells)
-    mark = decimal_mark(table, source)
+    # Only cells that hold text say anything of the decimal mark.
+    typed = [cell for row in top[header_row:] for cell in row if isinstance(cell, str)]
+    mark = decimal_mark(pa.table([texts(typed)], ["typed"]), source)
+    columns = [_column(values, mark.usual or ".") for values in body]
+    table = named_columns(origin, names, pa.Table.from_arrays(columns, [""] * len(columns)))
     checksum = hashlib.sha256(path.read_bytes()).hexdigest()
     stored = Stored(
         origin,
@@ -64,7 +66,8 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]]]:
         _check_unpacked_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             name = _choose_sheet(path, book, wanted)
-            return name, book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            return name, sheet.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         if "limit exceeded" in str(error):
             raise too_large(path, f"cells in a sheet ({error}). Clear any stray ones") from None
@@ -74,10 +77,9 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]]]:
 
 def _check_unpacked_size(path: Path) -> None:
     if zipfile.is_zipfile(path):
-        limit = min(MAX_WORKBOOK_BYTES, unpacked_limit(path))
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limit:
-                raise too_large(path, f"{limit >> 20} MiB once unpacked. Save it as CSV")
+            unpacked = sum(member.file_size for member in archive.infolist())
+        check_expansion(path, path.stat().st_size, unpacked, MAX_WORKBOOK_BYTES)
 
 
 def _choose_sheet(path: Path, book: CalamineWorkbook, wanted: str | None) -> str:
@@ -94,9 +96,9 @@ def _choose_sheet(path: Path, book: CalamineWorkbook, wanted: str | None) -> str
     return found[0].name
 
 
-def _column(values: Sequence[Any]) -> pa.Array:
+def _column(values: Sequence[Any], mark: str) -> pa.Array:
     """Numbers if the column has nothing else, and otherwise text, as a CSV would have it."""
     if all(type(value) in (float, int) or value == "" for value in values):
         numbers = np.array([np.nan if value == "" else value for value in values], np.float64)
         return from_numpy(numbers, np.isnan(numbers))
-    return texts([cell_text(value, _EXACT_BELOW) for value in values])
+    return texts([cell_text(value, _EXACT_BELOW, mark) for value in values])
