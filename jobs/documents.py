@@ -4,6 +4,7 @@ Scalars stay text until a model converts them, so a party called `no` and the id
 """
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -18,6 +19,8 @@ from jobs.text_yaml import MAX_DEPTH, parse_yaml
 
 MAX_DOCUMENT_BYTES = 4 * 2**20
 PROBLEMS_SHOWN = 5
+
+_UNION_BRANCH = re.compile(r"(list|dict|tuple|literal|function-\w+)?\[.*\]$")
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -107,13 +110,15 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _explain(problem: Mapping[str, Any], model: type[BaseModel]) -> str:
-    # Pydantic names the branches of a union in the path too, always with brackets.
-    path = [part for part in problem["loc"] if "[" not in str(part)]
+    # Pydantic names the branches of a union in the path too, as `list[str]` or the like.
+    path = [part for part in problem["loc"] if not _UNION_BRANCH.match(str(part))]
     where = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in path)[1:]
     match problem["type"]:
         case "extra_forbidden":
-            known = _keys_at(model, path[:-1])
-            hint = suggestion(str(path[-1]), known) or f" The keys are {', '.join(known)}."
+            known = _keys_at(model, problem["loc"][:-1])
+            hint = (
+                suggestion(str(problem["loc"][-1]), known) or f" The keys are {', '.join(known)}."
+            )
             return f"`{where}` is not a known key.{hint}"
         case "missing":
             return f"`{where}` is missing."

@@ -143,6 +143,8 @@ def test_line_breaks_and_quotes_inside_cells_are_kept(tmp_path):
         ("a,b,A \n1,2,3\n", "'A' is repeated (columns 1 and 3)"),
         ("a,,c,d\n1,2,3,4\n", "column 2 has values but no name"),
         ("k1,31,0.5\nk2,45,0.7\n", "set `names`"),
+        ("A11 6 1169 1\nA12 48 5951 2\n", "Set `separator`"),
+        ("a,b\n" + "1,2\n" * 20 + "3,", "row 22, so it looks cut off"),
         ("id,x\na,1\nb,2\nTotal,3\n", "row 4 starts with 'Total'"),
         (bytes(range(256)) * 20, "table.csv"),
     ],

@@ -50,6 +50,7 @@ def test_yaml_does_not_guess_at_types(tmp_path):
         (BINNING.replace("binning", "bining"), "Did you mean `binning`?"),
         (BINNING.replace("kind", "Kind"), "`Kind`"),
         (BINNING + "label: y", "line 5, the key `label` is given twice"),
+        (BINNING + "a[0]: 1", "`a[0]` is not a known key"),
         (BINNING + "bins:", "`bins` has no value"),
         (BINNING + "bins: many", "`bins`"),
         (BINNING + "features: [Age, age]", "twice"),

@@ -18,7 +18,7 @@ ALWAYS_UNPACKED = 64 * 2**20
 _BLOCK = 1 << 20
 _SAMPLE_BYTES = 1 << 16
 _ENCODINGS = [
-    *["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
+    *["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
     *["cp874", "cp932", "cp949", "gb18030", "big5hkscs"],
     *(f"cp{page}" for page in range(1250, 1258)),
 ]
@@ -48,12 +48,13 @@ def read_bytes(path: Path) -> bytes:
 
 def to_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8 with no byte-order mark, and the encoding that it was in."""
-    encoding = encoding or chardet.detect(_sample(data), include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        if not (sample := _sample(data)):
+            return data, "utf-8"
+        encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise unreadable(path, "it is not CSV, Parquet or xlsx. If it is text, set `encoding`.")
     encoding = codecs.lookup(encoding).name
-    if encoding in ("ascii", "utf-8") and data.isascii():
-        return data, "utf-8"
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except UnicodeError as error:
@@ -63,7 +64,7 @@ def to_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
 
 
 def _sample(data: bytes) -> bytes:
-    """The lines that say something about the encoding. In a table they may be few, and late."""
+    """The lines that are not plain ASCII, which in a table may be few and late."""
     # In UTF-16 and UTF-32 every line does, and a line doesn't end at a byte.
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:8]:
         return data[:_SAMPLE_BYTES]
@@ -76,4 +77,4 @@ def _sample(data: bytes) -> bytes:
             lines += found
             size += sum(map(len, found))
         start = end
-    return b"".join(lines) or data[:256].partition(b"\0")[0]
+    return b"".join(lines)

@@ -120,6 +120,12 @@ def read_delimited(path: Path, source: DatasetSource) -> Stored:
         )
     )
     check_no_totals(stored)
+    if text.data.endswith(text.separator.encode()) and _lacks_only_last_cell(table):
+        row = row_number(table.num_rows - 1)
+        problem = f"it stops before the last value of row {row}, so it looks cut off."
+        raise unreadable(
+            path, f"{problem} Copy it again, or if it is whole, end it with a new line."
+        )
     return stored
 
 
@@ -212,6 +218,12 @@ def _rewritten(text: _Text, header_row: int, width: int) -> bytes:
                 f"or set `separator` (now {text.separator!r}), `header_row` or `names`.",
             )
     return out.getvalue().encode()
+
+
+def _lacks_only_last_cell(table: pa.Table) -> bool:
+    """Whether the last row has values, and the one gap of a last column long enough to tell."""
+    has_values = any(column[-1].is_valid for column in table.columns if len(column) > 10)
+    return has_values and table.columns[-1].null_count == 1 and not table.columns[-1][-1].is_valid
 
 
 def _ends_in_open_quote(text: _Text) -> bool:

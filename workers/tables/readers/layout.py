@@ -47,6 +47,9 @@ def find_header(origin: str, head: Sequence[Row], source: DatasetSource) -> tupl
             f"row {at + 1} holds numbers where the header should be. If the table has no header, "
             f"set `names`; if these are its names, set `header_row` to {at + 1}.",
         )
+    if len(rows[at]) == 1 and len(_numbers(re.split(r"[^\w.]+", rows[at][0]))) > 2:
+        problem = f"row {at + 1} looks like values that have not been split into columns."
+        raise unreadable(origin, f"{problem} Set `separator`, and `names` if there is no header.")
     return at + 1, rows[at]
 
 

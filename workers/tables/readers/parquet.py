@@ -33,6 +33,7 @@ class _Part:
         with self._reading():
             file = pq.ParquetFile(path)
             self.metadata, self.schema = file.metadata, file.schema_arrow
+            indexes = (self.schema.pandas_metadata or {}).get("index_columns", [])
         self._file = file if hold_open else None
         if len(set(self.schema.names)) < len(self.schema):
             name = Counter(self.schema.names).most_common(1)[0][0]
@@ -42,7 +43,6 @@ class _Part:
         self.types = dict(zip(self.schema.names, self.schema.types, strict=True))
         self.constants = {name: value for name, _, value in pairs if name not in self.types}
         # pandas keeps an index of consecutive ids in the footer alone.
-        indexes = (self.schema.pandas_metadata or {}).get("index_columns", [])
         self._ranges = {
             str(index["name"]): range(index["start"], index["stop"], index["step"])
             for index in indexes
@@ -62,7 +62,10 @@ class _Part:
             return pa.chunked_array([pa.repeat(value, self.metadata.num_rows)])
         with self._reading():
             file = self._file or pq.ParquetFile(self.path, metadata=self.metadata)
-            return file.read([name], use_threads=False).column(name)
+            cells = file.read([name], use_threads=False).column(name)
+            if len(cells) != self.metadata.num_rows:
+                raise ValueError(f"the column '{name}' lacks rows")
+        return cells
 
     def statistics(self, name: str) -> Iterator[pq.Statistics | None]:
         for group in range(self.metadata.num_row_groups):
@@ -96,7 +99,7 @@ class _Part:
             yield
         except MemoryError:
             raise
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, ValueError) as error:
             problem = f"it is cut off, damaged or not Parquet ({error}). Export it again."
             raise unreadable(self.path, problem) from None
         finally:
