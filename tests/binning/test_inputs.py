@@ -10,6 +10,7 @@ from jobs.errors import FedwarrenError
 from jobs.reasons import binning, data
 from jobs.spec import BinningJob
 from tests.binning.running import arrange, check, column, loans, run, split
+from tests.support.jobs import run_job
 from tests.support.parties import run_parties
 from workers.protocols.binning import STEPS
 from workers.protocols.steps import Context
@@ -46,7 +47,7 @@ def test_a_column_that_one_party_lacks_fails_at_both_and_names_that_party(pair, 
         datasets = {"rows": dataset_from_frame(frames[parties.name]["rows"])}
         with pytest.raises(FedwarrenError) as caught:
             STEPS.prepare(job, Context(parties, datasets))
-        return caught.value.reason, caught.value.party, caught.value.column
+        return caught.value.reason, caught.value.party or parties.name, caught.value.column
 
     assert run_parties("ab", play) == dict.fromkeys("ab", (data.MISSING_COLUMN, "b", "age"))
 
@@ -57,6 +58,14 @@ def test_the_compare_dataset_needs_the_features_but_no_id_or_label(pair):
     )
     error = error_of(JOB | {"compare": "later"}, pair, [pair[0], pair[1].drop(columns="job")])
     assert (error.reason, error.party, error.column) == (data.MISSING_COLUMN, "b", "job")
+
+
+def test_a_file_with_no_header_does_not_show_its_first_row_as_column_names(pair):
+    pair[1].columns = [f"planted {place}" for place in range(pair[1].shape[1])]
+    received = {}
+    with pytest.raises(FedwarrenError):
+        run_job(STEPS, {"kind": "binning", "dataset": "rows", **JOB}, arrange(pair), (), received)
+    assert received["a", "b"] and b"planted" not in b"".join(received["a", "b"])
 
 
 def test_a_column_that_is_empty_at_one_party_or_at_all_is_missing_there(pair):

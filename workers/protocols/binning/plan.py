@@ -56,9 +56,9 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     datasets = [context.datasets[name] for name in job.datasets]
     named = [*(job.features or []), *job.special, *job.categorical, *job.cuts, *job.ranges]
     roles = [column for column in (job.id, job.label) if column]
-    own = [(dataset.rows, _shown_columns(job, dataset, named + roles)) for dataset in datasets]
+    own = _outline(job, datasets, named + roles)
     outlines = context.parties.share_value("binning/outline", own, Outline)
-    _require(outlines, named + roles, datasets=1)
+    _require(context, outlines, named + roles, datasets[:1])
 
     # The first spelling wins: the job's, and then the parties' in name order.
     spelling: dict[str, str] = {}
@@ -81,7 +81,7 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     names = [spelling[key] for key, wanted in zip(keys, is_wanted, strict=True) if wanted]
     if not names:
         raise FedwarrenError(reasons.NO_FEATURES)
-    _require(outlines, names, len(datasets))
+    _require(context, outlines, names, datasets)
 
     special, given = _by_key(job.special), _given_cuts(job)
     features = []
@@ -129,17 +129,26 @@ def _check_job(job: BinningJob, most_bins: int) -> None:
             seen.add(column_key(column))
 
 
-def _shown_columns(job: BinningJob, dataset: Dataset, named: list[str]) -> list[str]:
+def _outline(job: BinningJob, datasets: list[Dataset], named: list[str]) -> Outline:
     keys = _keys(named)
-    return [c for c in dataset.columns if job.features is None or column_key(c) in keys]
+    # A file that lacks a named column may have no header, and then its names are a row's values.
+    shows_all = job.features is None and keys <= _keys(datasets[0].columns)
+    return [
+        (dataset.rows, [c for c in dataset.columns if shows_all or column_key(c) in keys])
+        for dataset in datasets
+    ]
 
 
-def _require(outlines: Mapping[str, Outline], columns: list[str], datasets: int) -> None:
+def _require(
+    context: Context, outlines: Mapping[str, Outline], columns: list[str], own: list[Dataset]
+) -> None:
     for party, outline in outlines.items():
-        for _, held in outline[:datasets]:
+        for dataset, (_, held) in zip(own, outline, strict=False):
             keys = _keys(held)
             for column in columns:
                 if column_key(column) not in keys:
+                    if party == context.parties.name:
+                        dataset.kind(column)  # raises the same, with the file and the nearest name
                     raise FedwarrenError(MISSING_COLUMN, party=party, column=column)
 
 
