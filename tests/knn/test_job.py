@@ -96,6 +96,14 @@ def test_dates_are_left_out_by_default():
     tables, facts = run(frames)
     pd.testing.assert_frame_equal(tables["predictions"], expected["predictions"])
     assert facts["date_columns"] == ["opened"]
+    with pytest.raises(FedwarrenError, match="'opened', row 1"):
+        run(frames, features={"a": ["opened"]})
+
+
+def test_a_column_that_is_empty_in_training_adds_nothing():
+    frames = gaussian(30, 5)
+    frames["b"]["train"]["note"], frames["b"]["query"]["note"] = None, "new"
+    check(frames)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.data import DATE_COLUMN
 from jobs.reasons.knn import INFINITE_VALUE, NOT_A_FEATURE
 from jobs.spec import KnnJob
 from workers.protocols.dataset import Dataset, Kind, column_key
@@ -66,14 +65,14 @@ def choose_features(job: KnnJob, party: str, train: Dataset) -> dict[str, list[s
             raise FedwarrenError(NOT_A_FEATURE, column=column)
         taken.add(column_key(column))
         kind = train.kind(column)
-        if column_key(column) in categorical or kind == Kind.TEXT:
+        if column_key(column) in categorical or kind in (Kind.TEXT, Kind.EMPTY):
             chosen["text"].append(column)
         elif kind != Kind.DATE:
             chosen["numeric"].append(column)
         elif named is None:
             chosen["dates"].append(column)
         else:
-            raise FedwarrenError(DATE_COLUMN, column=column)
+            train.numbers(column)  # raises, with the file and row
     return chosen
 
 
