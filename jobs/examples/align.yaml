@@ -1,0 +1,5 @@
+# Each party gets its own rows for the ids that both hold. See docs/alignment.md.
+kind: align
+parties: [bank, telco]
+dataset: customers
+id: customer
