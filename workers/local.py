@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Self
 
 from jobs.documents import suggestion
 from jobs.errors import FedwarrenError
+from jobs.messages import State
 from jobs.post import CONTROL, WORK, Post
-from jobs.reasons.service import BAD_USAGE, DISCLOSURE_REFUSED
+from jobs.reasons.service import BAD_USAGE, DISCLOSURE_REFUSED, NEVER_STARTED
 from jobs.settings import MemberSettings
 from jobs.spec import JOB_KINDS, Job
 from jobs.status import Status
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from workers.daemon import Daemon
     from workers.settings import WorkerSettings
 
+# Nobody can be away on one machine, so a job that waits this long will wait for ever.
+START_SECONDS = 90.0
 TIDYING_SECONDS = 2.0
 
 Watch = Callable[[Status], None]
@@ -104,10 +107,17 @@ class LocalFederation:
         job = as_job(job)
         _check_given(job, self._datasets)
         job_id = self._submitter.submit(job)
+        queued_since = time.monotonic()
 
         def check_and_watch(status: Status) -> None:
+            nonlocal queued_since
             if self._failures:
                 raise self._failures[0]
+            if status.state != State.QUEUED:
+                queued_since = time.monotonic()
+            elif time.monotonic() > queued_since + START_SECONDS:
+                self._submitter.cancel(job_id)
+                raise FedwarrenError(NEVER_STARTED, party=status.waiting_for)
             watch(status)
 
         try:

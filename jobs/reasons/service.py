@@ -61,6 +61,11 @@ TIMED_OUT = Reason(
     "The job's `timeout` passed while it waited for {party}. "
     "Check that party's worker and its log, or allow more time.",
 )
+NEVER_STARTED = Reason(
+    "never-started",
+    Fault.FATAL,
+    "The process of {party} never took up the job. Check the machine's load, and the broker.",
+)
 STOPPING = Reason("stopping", Fault.PASSING, "A worker of {party} was stopped during the job.")
 WORKER_DIED = Reason(
     "worker-died", Fault.PASSING, "A worker of {party} died during the job. Check its log."

@@ -89,3 +89,32 @@ def test_a_script_needs_no_main_guard(tmp_path):
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, timeout=120
     )
     assert (done.stdout, done.stderr) == (b"2\n", b"")
+
+
+def tamper_with_the_nursery(tmp_path, monkeypatch, code):
+    """Have the interpreter run `code` as the nursery starts, as a broken installation might."""
+    (tmp_path / "site").mkdir()
+    guard = "import os, sys, time\nif 'workers.execution.nursery' in sys.orig_argv:\n"
+    (tmp_path / "site" / "sitecustomize.py").write_text(f"{guard}    {code}\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["os._exit(1)", "os.register_at_fork(after_in_child=lambda: os._exit(1))"],
+    ids=["nursery", "job process"],
+)
+def test_a_process_that_cannot_start_is_an_error_and_no_hang(tmp_path, monkeypatch, code):
+    tamper_with_the_nursery(tmp_path, monkeypatch, code)
+    failed = run(tmp_path, align("ab"))
+    assert failed.returncode == 1 and "job process" in failed.stderr
+
+
+@pytest.mark.parametrize("slow", [0, 1])
+def test_a_party_that_is_slow_to_start_is_waited_for(tmp_path, monkeypatch, slow):
+    code = (
+        "forks = []; os.register_at_fork(after_in_parent=lambda: forks.append(1), "
+        f"after_in_child=lambda: time.sleep(3 * (len(forks) == {slow})))"
+    )
+    tamper_with_the_nursery(tmp_path, monkeypatch, code)
+    assert run(tmp_path, align("ab")).returncode == 0

@@ -13,6 +13,7 @@ from workers.execution.nursery import Nursery
 from workers.execution.orders import Assignment, Failure, Finished, Progress
 from workers.settings import WorkerSettings
 
+START_SECONDS = 60.0
 CHECK_SECONDS = 0.2
 # A job process that is told to stop, and is deep in a computation, is killed after this long.
 ABORT_SECONDS = 1.0
@@ -36,9 +37,12 @@ class Supervisor:
             self._pipe = Connection(link.detach())
             try:
                 self._pipe.send(self._settings)
+                if not self._pipe.poll(START_SECONDS):
+                    raise TimeoutError
                 self._pipe.recv()
             except (EOFError, OSError):
-                raise FedwarrenError(JOB_PROCESS_DIED) from None
+                self.close()
+                raise FedwarrenError(JOB_PROCESS_DIED, "A job process failed to start.") from None
             logs.note("job-process", "A job process is ready.", job_pid=self._pid)
         return self._pipe
 

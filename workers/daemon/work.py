@@ -17,7 +17,7 @@ from jobs.status import Report
 from workers import logs
 from workers.daemon.office import Office
 from workers.daemon.runner import Runner
-from workers.execution.orders import Assignment
+from workers.execution.orders import Assignment, as_known
 
 # How long a leader waits for the others before it lets go. It doubles each time for that step.
 PATIENCE_SECONDS = 2.0
@@ -25,6 +25,15 @@ MAX_PATIENCE_SECONDS = 32.0
 RETRY_SECONDS = 1.0
 
 _UNRECORDABLE = (BAD_JOB, service.JOB_ID_TAKEN, service.LEDGER_FULL)
+# Before all have joined, these mean only that someone is away, which uses no attempt.
+_OUTAGES = (
+    transport.BROKER_LOST,
+    transport.BROKER_UNREACHABLE,
+    transport.PEER_ABSENT,
+    transport.PEER_LOST,
+    transport.UNROUTABLE,
+    service.LEDGER_FAILED,
+)
 _TOKEN = re.compile(r"[0-9a-f]{24}")
 
 
@@ -59,6 +68,9 @@ class Work:
             self._office.turn_away(order, error)
             logs.warn("job-turned-away", str(error), job_id=order.job_id, code=error.reason.code)
             return None
+        except Exception as cause:
+            self._office.give_up(order, as_known(cause))
+            raise
 
     def _attend(self, order: Order, message: Message) -> float | None:
         record = self._ledger.jobs.add(order)
@@ -105,8 +117,8 @@ class Work:
             office.absent.add(error.party)
             self._wait_for(error.party, order)
             return None
-        counts = self._runner.has_started or error.reason is service.JOB_PROCESS_DIED
-        if not counts or error.reason is service.STOPPING:
+        is_outage = not self._runner.has_started and error.reason in _OUTAGES
+        if is_outage or error.reason is service.STOPPING:
             steps.let_go(claim.attempt)
         elif steps.fail(claim.attempt, error):
             office.settle(order.job_id)

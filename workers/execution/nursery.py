@@ -78,6 +78,8 @@ class Nursery:
 
 def _serve(daemon: socket.socket, kinds: list[str], warm: bool) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # pyarrow's unused jemalloc would start a thread. OpenBLAS stops its own before a fork.
+    os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
     from workers.execution import job_process
 
     job_process.preload(kinds, warm)
