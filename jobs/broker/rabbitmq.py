@@ -34,11 +34,12 @@ class RabbitBroker(Broker):
         self._turn = threading.RLock()
         self._channel: Channel | None = None
         self._answers: queue.SimpleQueue[object] = queue.SimpleQueue()
+        self._closed = threading.Event()
         settings = amqp.parameters(url, ca_file)
         try:
             self._connection = pika.Connection(
                 settings,
-                on_close_callback=lambda _, why: self._lose(why),
+                on_close_callback=self._on_closed,
                 timeout=REPLY_SECONDS + 1,
             )
         except amqp.PIKA_ERRORS as error:
@@ -99,7 +100,19 @@ class RabbitBroker(Broker):
         return RabbitMailbox(amqp.parameters(self._url, self._ca_file), inbox)
 
     def _disconnect(self) -> None:
+        # pika's own close sleeps 50 ms for each channel, which is long beside a small job.
+        with suppress(*amqp.PIKA_ERRORS):
+            self._connection.add_callback_threadsafe(self._hang_up)
+            self._closed.wait(CLOSE_SECONDS)
         self._connection.abort(timeout=CLOSE_SECONDS)
+
+    def _hang_up(self) -> None:
+        with suppress(*amqp.PIKA_ERRORS):
+            self._connection._connection.close()
+
+    def _on_closed(self, _: object, why: Exception) -> None:
+        self._closed.set()
+        self._lose(why)
 
     def _start(
         self, channel: Channel, name: str, deliver: Callable[..., None], *, auto_ack: bool

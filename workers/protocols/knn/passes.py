@@ -24,7 +24,7 @@ MAX_RANGE_BITS = 128
 # every party's list. More buckets cost comparisons, and fewer cost second passes.
 _FIRST_DEPTH = 0.8
 # Below this many candidates in all, doubling the depth costs less than a second pass would.
-_SMALL_JOB = 15_000
+_SMALL_JOB = 3000
 
 
 def fraction_bits(job: KnnJob) -> int:
