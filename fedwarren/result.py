@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from workers.protocols.binning.bins import Bins, Encoding
-from workers.tables.results import Results, read_results, read_run
+from workers.settings import WorkerSettings
+from workers.tables.results import Results, open_results, read_results, read_run
 
 if TYPE_CHECKING:
     from fedwarren.transformer import BinTransformer
@@ -85,9 +86,8 @@ def read_result(folder: str | PathLike[str]) -> Result:
 
 def read_worker_result(config: str | PathLike[str], job_id: str) -> Result:
     """Read a job's results from wherever a worker.yaml stores them, a database included."""
-    from workers.client import worker_results
-
-    return Result(worker_results(config, job_id), None, {})
+    settings = WorkerSettings.load(Path(config))
+    return Result(open_results(settings.results, settings.name).read(job_id), None, {})
 
 
 def _to_frame(table: pa.Table) -> pd.DataFrame:

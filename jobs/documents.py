@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from jobs.errors import FedwarrenError, Reason
 from jobs.reasons.data import BAD_CONFIG, BAD_JOB
-from jobs.spec import JOB_KINDS, Job
+from jobs.spec import JOB_KINDS, NAME, NAME_RULE, Job
 from jobs.text_yaml import MAX_DEPTH, parse_yaml
 
 MAX_DOCUMENT_BYTES = 4 * 2**20
@@ -124,11 +124,8 @@ def _explain(problem: Mapping[str, Any], model: type[BaseModel]) -> str:
             return f"`{where}` is missing."
         case _ if problem["input"] is None:
             return f"`{where}` has no value. Give it one, or remove it."
-        case "string_pattern_mismatch" if "A-Za-z0-9_-" in problem["ctx"]["pattern"]:
-            return (
-                f"`{where}` must be a name of up to 64 letters, digits, `-` and `_` "
-                "that starts with a letter or digit."
-            )
+        case "string_pattern_mismatch" if problem["ctx"]["pattern"] == NAME.pattern:
+            return f"`{where}` must be a name of {NAME_RULE}."
     message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
     return f"`{where}`: {message}." if where else f"{message}."
 

@@ -1,6 +1,5 @@
 """Messages that are signed, then sealed to their recipient. docs/messages.md has the format."""
 
-import hashlib
 import secrets
 import time
 from collections.abc import Iterable
@@ -36,11 +35,6 @@ class Message:
     expires: float
     body: dict[str, Any] = field(repr=False)
     signed: bytes = field(repr=False)
-
-    @property
-    def digest(self) -> bytes:
-        """The same for everyone who holds this very message."""
-        return hashlib.sha256(self.signed).digest()
 
 
 class Expired(FedwarrenError):
@@ -102,14 +96,14 @@ def verify(keyring: Keyring, signed: bytes, now: float | None = None) -> Message
     return message
 
 
-def seal(keyring: Keyring, recipient: str, message: Message) -> bytes:
+def seal(keyring: Keyring, recipient: str, signed: bytes) -> bytes:
     """Encrypt a signed message so that any trusted key of the recipient opens it."""
     key = secrets.token_bytes(sodium.crypto_secretbox_KEYBYTES)
     locks = [
         [each.digest, sodium.crypto_box_seal(key, _box_key(each.public_key))]
         for each in keyring.certificates(recipient)
     ]
-    box = sodium.crypto_secretbox_easy(message.signed, _NONCE, key)
+    box = sodium.crypto_secretbox_easy(signed, _NONCE, key)
     return _within_limit(pack([VERSION, locks, box]))
 
 

@@ -17,11 +17,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.transport import BAD_KEY_FILE, UNKNOWN_CERTIFICATE
+from jobs.spec import NAME, NAME_RULE
 
 IDENTITY_HEADING = b"fedwarren identity, version 1. Keep this file secret.\n"
 MAX_FILE_BYTES = 1 << 16
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _UNREADABLE = (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm, x509.InvalidVersion)
 
 
@@ -42,7 +42,7 @@ class Certificate:
             parsed.verify_directly_issued_by(parsed)
             [name] = parsed.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
             key = parsed.public_key()
-            if isinstance(key, Ed25519PublicKey) and _NAME.fullmatch(str(name.value)):
+            if isinstance(key, Ed25519PublicKey) and NAME.fullmatch(str(name.value)):
                 der = parsed.public_bytes(Encoding.DER)
                 return cls(str(name.value), der, key.public_bytes_raw())
         except _UNREADABLE:
@@ -86,8 +86,8 @@ class Identity:
     def generate(cls, name: str) -> Self:
         from cryptography.hazmat.primitives.serialization import Encoding
 
-        if not _NAME.fullmatch(name):
-            detail = f"{name!r} cannot be a name. Use up to 64 letters, digits, '_' and '-'."
+        if not NAME.fullmatch(name):
+            detail = f"{name!r} cannot be a name. Use {NAME_RULE}."
             raise FedwarrenError(BAD_KEY_FILE, detail)
         key, serial = Ed25519PrivateKey.generate(), x509.random_serial_number()
         # TLS looks pinned certificates up by subject, so an owner's old and new ones must differ.

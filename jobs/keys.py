@@ -20,8 +20,7 @@ class KeyFolder:
 
     def keyring(self) -> Keyring:
         """The keys as they are now, so that a running worker follows every change."""
-        spare = [*self.path.glob(self._next.name), *sorted(self._retired.glob("*.key"))]
-        trusted = sorted(self._trusted.glob("*.crt"))
+        spare, trusted = self._spare_keys(), self._trusted_files()
         # Files are named after their fingerprints, so every change shows in this list.
         if self._loaded is None or self._loaded[0] != spare + trusted:
             identity = Identity.load(self._current)
@@ -47,7 +46,7 @@ class KeyFolder:
 
     def remove(self, name: str, fingerprint: str | None = None) -> list[Certificate]:
         """Stop trusting a name, or one certificate of it. One's own name means retired keys."""
-        files = {path: Certificate.load(path) for path in self._trusted.glob("*.crt")}
+        files = {path: Certificate.load(path) for path in self._trusted_files()}
         files |= {path: Identity.load(path).certificate for path in self._retired.glob("*.key")}
         removed = []
         for path, each in files.items():
@@ -79,12 +78,16 @@ class KeyFolder:
     def roles(self) -> list[tuple[Certificate, str]]:
         keyring = self.keyring()
         roles = [(keyring.identity.certificate, "own")]
-        for path in [*self.path.glob(self._next.name), *sorted(self._retired.glob("*.key"))]:
+        for path in self._spare_keys():
             role = "own, next" if path == self._next else "own, retired"
             roles.append((Identity.load(path).certificate, role))
-        return roles + [
-            (Certificate.load(p), "trusted") for p in sorted(self._trusted.glob("*.crt"))
-        ]
+        return roles + [(Certificate.load(path), "trusted") for path in self._trusted_files()]
+
+    def _spare_keys(self) -> list[Path]:
+        return [*self.path.glob(self._next.name), *sorted(self._retired.glob("*.key"))]
+
+    def _trusted_files(self) -> list[Path]:
+        return sorted(self._trusted.glob("*.crt"))
 
     def _generate(self, name: str, path: Path) -> Certificate:
         identity = Identity.generate(name)

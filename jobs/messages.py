@@ -1,7 +1,6 @@
 """What submitters and workers tell each other about a job. docs/submitting.md has the format."""
 
 import hashlib
-import re
 import time
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -19,14 +18,10 @@ from jobs.packing import fields_of, pack
 from jobs.reasons.data import BAD_JOB
 from jobs.reasons.service import BAD_USAGE, CANCELLED, UNEXPECTED
 from jobs.reasons.transport import MALFORMED
-from jobs.spec import MAX_TIMEOUT, Job
+from jobs.spec import MAX_COLUMN_NAME, MAX_TIMEOUT, NAME, NAME_RULE, Job
 
 MAX_JOB_BYTES = 4 << 20
-MAX_ERROR_WORD = 256
 CLOCK_SLACK_SECONDS = 3600.0
-
-# An id becomes a folder's name.
-_JOB_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
 
 class State(StrEnum):
@@ -58,12 +53,8 @@ class Order:
 
     @classmethod
     def sign(cls, identity: Identity, job_id: str, job: Job) -> Self:
-        if not _JOB_ID.fullmatch(job_id):
-            detail = (
-                f"{job_id!r} cannot be a job's id. Use up to 64 letters, digits, '_' and '-', "
-                "starting with a letter or digit."
-            )
-            raise FedwarrenError(BAD_USAGE, detail)
+        if not NAME.fullmatch(job_id):
+            raise FedwarrenError(BAD_USAGE, f"{job_id!r} cannot be a job's id. Use {NAME_RULE}.")
         body = {"job": job.model_dump_json(exclude_defaults=True)}
         deadline = time.time() + job.timeout
         return cls.read(envelope.sign(identity, "job", job.parties, job_id, deadline, body))
@@ -77,7 +68,7 @@ class Order:
     def read(cls, message: envelope.Message) -> Self:
         [text] = read_body(message, job=str)
         latest = time.time() + MAX_TIMEOUT + CLOCK_SLACK_SECONDS
-        if message.type != "job" or not _JOB_ID.fullmatch(message.job_id):
+        if message.type != "job" or not NAME.fullmatch(message.job_id):
             raise FedwarrenError(MALFORMED)
         if len(message.signed) > MAX_JOB_BYTES or not message.expires < latest:
             detail = f"A job may take {MAX_JOB_BYTES >> 20} MiB, and a week. List fewer `ids`."
@@ -116,12 +107,12 @@ def pack_error(error: FedwarrenError | None, raised_by: str) -> list[str]:
     """All of an error that may leave a party: its code, who is at fault, and a column's name."""
     if error is None:
         return []
-    return [error.reason.code, error.party or raised_by, (error.column or "")[:MAX_ERROR_WORD]]
+    return [error.reason.code, error.party or raised_by, (error.column or "")[:MAX_COLUMN_NAME]]
 
 
 def unpack_error(fields: list[Any], detail: str | None = None) -> FedwarrenError | None:
     if not fields:
         return None
-    code, party, column = (word[:MAX_ERROR_WORD] for word in fields_of(fields, str, str, str))
+    code, party, column = (word[:MAX_COLUMN_NAME] for word in fields_of(fields, str, str, str))
     reason = Reason.by_code.get(code, UNEXPECTED)
     return FedwarrenError(reason, detail, party=party, column=column or None)

@@ -84,7 +84,7 @@ class Post:
     ) -> bytes:
         keyring, expires = self.keyring, time.time() + lifetime
         message = envelope.sign(keyring.identity, type, among or [to], job_id, expires, body)
-        return envelope.seal(keyring, to, message)
+        return envelope.seal(keyring, to, message.signed)
 
     def send(self, to: str, inbox: str, sealed: bytes) -> None:
         self.broker.send(self.address(to, inbox), sealed)

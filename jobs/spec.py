@@ -1,5 +1,6 @@
 """What a job may say."""
 
+import re
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
@@ -15,10 +16,14 @@ from pydantic import (
 
 MAX_PARTIES = 16
 MAX_COLUMNS = 10_000
+MAX_COLUMN_NAME = 256
 MAX_BINS = 1000
 MAX_K = 1000
 MAX_SHARDS = 64
 MAX_TIMEOUT = 7 * 86_400
+# Members, datasets and job ids become folders and queues, so their names hold no dot or slash.
+NAME = re.compile(r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
+NAME_RULE = "up to 64 letters, digits, `-` and `_`, starting with a letter or digit"
 
 
 class Disclosure(StrEnum):
@@ -45,9 +50,10 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
-# Names become folders and queues, so they hold no dot or slash.
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
-Column = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=256)]
+Name = Annotated[str, StringConstraints(pattern=NAME.pattern)]
+Column = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_COLUMN_NAME)
+]
 Columns = Annotated[list[Column], Field(max_length=MAX_COLUMNS), AfterValidator(_distinct)]
 IdColumns = Annotated[Columns, Field(min_length=1), BeforeValidator(_as_list)]
 # A value as it would stand in a table's cell. Its column decides whether it is a number.

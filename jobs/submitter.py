@@ -80,8 +80,7 @@ class Submitter:
         order = Order.sign(keyring.identity, new_job_id(job) if job_id is None else job_id, job)
         self._connect()
         order = self._journal.add(order)
-        message = envelope.Message("job", order.submitter, order.parties, "", 0, {}, order.signed)
-        self._post.send(order.leader, WORK, envelope.seal(keyring, order.leader, message))
+        self._post.send(order.leader, WORK, envelope.seal(keyring, order.leader, order.signed))
         return order.job_id
 
     def wait(self, job_id: str, watch: Callable[[Status], None] = lambda status: None) -> Status:
@@ -193,9 +192,7 @@ class Submitter:
         elif message.type == "status":
             self._heard_at = time.time()
             order = self._journal.order(message.job_id)
-            if message.sender in order.parties and read_body(message, digest=bytes) == [
-                order.digest
-            ]:
-                self._journal.note_report(
-                    order.job_id, message.sender, Report.from_body(message.body)
-                )
+            [digest] = read_body(message, digest=bytes)
+            if message.sender in order.parties and digest == order.digest:
+                report = Report.from_body(message.body)
+                self._journal.note_report(order.job_id, message.sender, report)

@@ -13,7 +13,7 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 
 def parse_yaml(data: bytes) -> Any:
     """Dicts, lists and text, and None for a key with no value. Raises ValueError."""
-    events = yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    events = yaml.parse(data, yaml.CBaseLoader)
     try:
         return _Builder(events).document()
     except yaml.reader.ReaderError:

@@ -40,7 +40,7 @@ def run_checks(config: Path) -> Iterator[Finding]:
         yield "keys", post.keyring.identity.certificate.fingerprint
         if isinstance(settings, WorkerSettings):
             yield from _check_party(settings, post)
-        yield _try("broker", lambda: post.connect() or "connected")  # type: ignore[func-returns-value]
+        yield _try("broker", partial(_connect, post))
         if post.is_connected:
             yield from _check_peers(settings, post)
 
@@ -50,6 +50,11 @@ def _try(subject: str, test: Callable[[], str]) -> Finding:
         return subject, test()
     except FedwarrenError as error:
         return subject, error
+
+
+def _connect(post: Post) -> str:
+    post.connect()
+    return "connected"
 
 
 def _check_party(settings: WorkerSettings, post: Post) -> Iterator[Finding]:

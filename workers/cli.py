@@ -46,7 +46,22 @@ def parse_datasets(data: list[str], read: list[str] | None) -> dict[str, dict[st
             raise FedwarrenError(BAD_USAGE, f"Write `--read {option}` as PARTY:DATASET.KEY=VALUE.")
         if dataset not in parties.get(party, {}):
             raise FedwarrenError(BAD_USAGE, f"`--read` names {names}, which no `--data` gives.")
-        keys = parties[party][dataset]
-        is_list = key in keys and key in ("missing", "rename", "names")
-        keys[key] = f"{keys[key]},{value}" if is_list else value
+        _set_key(parties[party][dataset], key, value)
     return parties
+
+
+def parse_dataset(path: Path, read: list[str] | None) -> dict[str, Any]:
+    """The keys of a command's one table, whose `--read` names no party or dataset."""
+    keys = {"path": str(path)}
+    for option in read or []:
+        key, has_value, value = option.partition("=")
+        if not (key and has_value):
+            raise FedwarrenError(BAD_USAGE, f"Write `--read {option}` as KEY=VALUE.")
+        _set_key(keys, key, value)
+    return keys
+
+
+def _set_key(keys: dict[str, Any], key: str, value: str) -> None:
+    """A key that takes a list may be given again, to add to it."""
+    is_list = key in keys and key in ("missing", "rename", "names")
+    keys[key] = f"{keys[key]},{value}" if is_list else value

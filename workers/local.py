@@ -46,8 +46,9 @@ def run(
     job = as_job(job)
     _check_given(job, datasets)
     needed = {party: datasets[party] for party in job.parties}
-    options = {"allow": allow, "broker": broker, "format": format, "kinds": [job.kind]}
-    with LocalFederation(needed, out, **options) as federation:  # type: ignore[arg-type]
+    with LocalFederation(
+        needed, out, allow=allow, broker=broker, format=format, kinds=[job.kind]
+    ) as federation:
         return federation.run(job, watch)
 
 

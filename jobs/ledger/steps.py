@@ -42,10 +42,8 @@ class Steps:
                 _add(connection, job_id, [WHOLE if order.job.shards == 1 else PREPARE])
             for row in _rows(connection, job_id):
                 if row.lease is not None and row.lease < now:
-                    lost, error = (
-                        Attempt(job_id, row.attempt, row.step),
-                        FedwarrenError(WORKER_DIED),
-                    )
+                    lost = Attempt(job_id, row.attempt, row.step)
+                    error = FedwarrenError(WORKER_DIED)
                     attempts.fail(connection, lost, self._party, error)
                     if self._release(connection, lost, error):
                         return None

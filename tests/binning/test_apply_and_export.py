@@ -10,7 +10,6 @@ import sqlalchemy as sa
 
 from tests.binning.running import loans, run, split
 from tests.support.federation import fedwarren
-from tests.support.postgres import postgres_server, postgres_url  # noqa: F401
 from workers.protocols.binning import Bins, bins
 from workers.protocols.binning.bins import FeatureBins
 from workers.protocols.binning.sql import to_sql

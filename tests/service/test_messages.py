@@ -45,11 +45,9 @@ def refused_with(trio, posts, sealed, to="a", inbox=WORK):
 def test_each_kind_of_bad_message_is_refused_and_the_next_job_runs(trio, posts):
     keyring = posts["submitter"].keyring
     good = job_message(keyring.identity, "never")
-    sealed = envelope.seal(keyring, "a", good)
+    sealed = envelope.seal(keyring, "a", good.signed)
     *head, content = unpack(good.signed)
-    forged = envelope.Message(
-        **{**vars(good), "signed": pack([*head, content.replace(b"never", b"other")])}
-    )
+    forged = pack([*head, content.replace(b"never", b"other")])
     stranger = Identity.generate("submitter")
     strangers = Keyring(stranger, keyring.certificates("a"))
     cases = {
@@ -58,10 +56,10 @@ def test_each_kind_of_bad_message_is_refused_and_the_next_job_runs(trio, posts):
         "cut-off": sealed[:-20],
         "oversized": sealed + bytes(envelope.MAX_BYTES),
         "wrong-version": pack([2, *unpack(sealed)[1:]]),
-        "unknown-certificate": envelope.seal(strangers, "a", job_message(stranger, "never")),
-        "misaddressed": envelope.seal(keyring, "b", good),
+        "unknown-certificate": envelope.seal(strangers, "a", job_message(stranger, "never").signed),
+        "misaddressed": envelope.seal(keyring, "b", good.signed),
         "expired": posts["b"].seal("a", "wake", "never", {"job": good.signed}, lifetime=-1),
-        "malformed": envelope.seal(keyring, "a", job_message(keyring.identity, "../never")),
+        "malformed": envelope.seal(keyring, "a", job_message(keyring.identity, "../never").signed),
     }
     assert [refused_with(trio, posts, each) for each in cases.values()] == list(cases)
     trio.assert_done(binning("ab"), trio.run(binning("ab")))
@@ -73,7 +71,7 @@ def test_a_replayed_job_or_invitation_does_not_run_again(trio, posts):
     with trio.ledger("a") as ledger:
         record = ledger.jobs.get(job_id)
     again = envelope.verify(posts["a"].keyring, record.order.signed)
-    posts["submitter"].send("a", WORK, envelope.seal(posts["a"].keyring, "a", again))
+    posts["submitter"].send("a", WORK, envelope.seal(posts["a"].keyring, "a", again.signed))
     body = {
         "job": again.signed,
         "attempt": record.winner,
@@ -104,7 +102,7 @@ def test_an_invalid_job_from_another_program_is_answered(trio, posts):
     trio.reopen_submitter()
     consumer = post.broker.consume(post.address("submitter", CONTROL), heard.append, prefetch=100)
     message = job_message(post.keyring.identity, "invalid", '{"kind": "binning"}')
-    post.send("a", WORK, envelope.seal(post.keyring, "a", message))
+    post.send("a", WORK, envelope.seal(post.keyring, "a", message.signed))
     [answer] = wait_until(
         lambda: [m for d in heard if (m := post.open(d.body)).job_id == "invalid"]
     )

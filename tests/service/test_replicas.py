@@ -8,7 +8,8 @@ import pytest
 from jobs.errors import FedwarrenError
 from tests.support.federation import fedwarren, wait_until
 from tests.support.workloads import align, binning, knn, make_tables
-from workers.client import worker_results
+from workers.settings import WorkerSettings
+from workers.tables.results import open_results
 
 ORDERS = [*itertools.permutations("abc", 2), *itertools.permutations("abc")]
 
@@ -49,7 +50,8 @@ def test_replicas_on_postgresql_work_on_one_job_at_once(federate, postgres_url):
     job = knn("ab", shards=4)
     job_id = federation.run(job)
     whole = federation.run(knn("ab"))
-    sharded, unsharded = (worker_results(federation.configs["a"], each) for each in (job_id, whole))
+    store = open_results(WorkerSettings.load(federation.configs["a"]).results, "a")
+    sharded, unsharded = store.read(job_id), store.read(whole)
     assert sharded.tables == unsharded.tables and sharded.tables["predictions"].num_rows == 400
     for party in "ab":
         attempts = federation.history(party, job_id)[0]["attempts"]

@@ -33,7 +33,7 @@ def signed_as_is(content, identity=ANALYST.identity):
 
 def test_only_the_recipient_can_read_a_sealed_message():
     message = job()
-    sealed = seal(ANALYST, "bank", message)
+    sealed = seal(ANALYST, "bank", message.signed)
     assert unseal(BANK, sealed) == message
     assert not any(word in sealed for word in (b"planted", b"job-1", b"analyst"))
     with raises(reasons.MISADDRESSED):
@@ -42,15 +42,15 @@ def test_only_the_recipient_can_read_a_sealed_message():
 
 def test_a_job_passed_on_in_an_invitation_is_verified_by_the_next_party():
     message = job()
-    body = {"job": unseal(BANK, seal(ANALYST, "bank", message)).signed}
+    body = {"job": unseal(BANK, seal(ANALYST, "bank", message.signed)).signed}
     invitation = sign(BANK.identity, "invite", ["telco"], "job-1", message.expires, body)
-    inner = verify(TELCO, unseal(TELCO, seal(BANK, "telco", invitation)).body["job"])
-    assert (inner.sender, inner.digest) == ("analyst", message.digest)
+    inner = verify(TELCO, unseal(TELCO, seal(BANK, "telco", invitation.signed)).body["job"])
+    assert (inner.sender, inner.signed) == ("analyst", message.signed)
 
 
 def test_a_recipient_cannot_pass_a_message_on_to_someone_it_does_not_name():
     with raises(reasons.MISADDRESSED):
-        unseal(INSURER, seal(BANK, "insurer", job()))
+        unseal(INSURER, seal(BANK, "insurer", job().signed))
 
 
 def test_an_unknown_certificate_is_refused_even_under_a_trusted_name():
@@ -73,21 +73,21 @@ def test_a_trusted_party_cannot_sign_in_the_name_of_another():
 
 def test_an_expired_message_is_refused_but_says_which_job_it_was():
     with pytest.raises(Expired) as caught:
-        unseal(BANK, seal(ANALYST, "bank", job(life=-1)))
+        unseal(BANK, seal(ANALYST, "bank", job(life=-1).signed))
     assert (caught.value.reason, caught.value.message.job_id) == (reasons.EXPIRED, "job-1")
     with raises(reasons.EXPIRED):
         verify(BANK, job(life=float("nan")).signed)
 
 
 def test_a_message_cut_off_anywhere_is_refused():
-    sealed = seal(ANALYST, "bank", job())
+    sealed = seal(ANALYST, "bank", job().signed)
     for length in range(len(sealed)):
         with raises(reasons.CUT_OFF):
             unseal(BANK, sealed[:length])
 
 
 def test_a_message_with_any_bit_changed_is_refused():
-    sealed = seal(ANALYST, "bank", job())
+    sealed = seal(ANALYST, "bank", job().signed)
     for place in range(8 * len(sealed)):
         changed = bytearray(sealed)
         changed[place // 8] ^= 1 << place % 8
@@ -108,9 +108,9 @@ def test_during_a_rotation_old_and_new_keys_both_work():
     message = job()
     for own in (old, new):
         keyring = Keyring(own, [analyst.certificate])
-        assert unseal(keyring, seal(knows_both, "bank", message)) == message
+        assert unseal(keyring, seal(knows_both, "bank", message.signed)) == message
     switched = Keyring(new, [analyst.certificate], retired=[old])
-    assert unseal(switched, seal(ANALYST, "bank", message)) == message
+    assert unseal(switched, seal(ANALYST, "bank", message.signed)) == message
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,10 @@ def mutations(original, count):
 
 def test_fuzzed_envelopes_are_all_refused():
     message = job()
-    for read, original in ((unseal, seal(ANALYST, "bank", message)), (verify, message.signed)):
+    for read, original in (
+        (unseal, seal(ANALYST, "bank", message.signed)),
+        (verify, message.signed),
+    ):
         for changed in mutations(original, 3000):
             with pytest.raises(FedwarrenError):
                 read(BANK, changed)

@@ -16,6 +16,7 @@ from jobs.errors import FedwarrenError, Reason
 from jobs.identity import Keyring
 from jobs.packing import pack, unpack
 from jobs.reasons import transport as reasons
+from jobs.spec import MAX_COLUMN_NAME
 from workers.channel.tls import pinned_context
 
 VERSION = 1
@@ -29,7 +30,6 @@ MAX_FRAME_BYTES = 4 << 20
 # Kind, length of the payload, and how many bytes of data in all the sender has taken in.
 _HEADER = struct.Struct("!BIQ")
 _RECORD_BYTES = 1 << 14
-_MAX_COLUMN_CHARS = 256
 
 
 class Frame(IntEnum):
@@ -103,7 +103,7 @@ class Link:
     def say_goodbye(self, error: FedwarrenError | None) -> None:
         if self.is_secure and error:
             party = error.party if error.party in self._names else None
-            column = error.column and error.column[:_MAX_COLUMN_CHARS]
+            column = error.column and error.column[:MAX_COLUMN_NAME]
             self.send(Frame.FAILED, [pack([error.reason.code, party, column])])
         elif self.is_secure:
             self.send(Frame.GOODBYE)
@@ -187,7 +187,7 @@ class Link:
                 code in Reason.by_code
             ):
                 party = party if party in self._names else self.peer
-                column = column and "".join(filter(str.isprintable, column[:_MAX_COLUMN_CHARS]))
+                column = column and "".join(filter(str.isprintable, column[:MAX_COLUMN_NAME]))
                 return FedwarrenError(Reason.by_code[code], party=party, column=column)
         return FedwarrenError(reasons.BAD_MESSAGE, party=self.peer)
 

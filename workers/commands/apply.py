@@ -7,7 +7,7 @@ from jobs.documents import parse_document
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import BAD_USAGE
 from jobs.terminal import say
-from workers.cli import parse_datasets
+from workers.cli import parse_dataset
 
 
 def command(
@@ -31,9 +31,7 @@ def command(
     if out.resolve() == table.resolve():
         raise FedwarrenError(BAD_USAGE, f"`--out` would overwrite {table}. Name another file.")
     bins = Bins.from_run(read_run(result_dir))
-    dataset = open_dataset(
-        parse_document(_dataset_keys(table, read or []), DatasetSource, "--read")
-    )
+    dataset = open_dataset(parse_document(parse_dataset(table, read), DatasetSource, "--read"))
     has_id = column_key(bins.id or "") in map(column_key, dataset.columns)
     bins = bins.model_copy(
         update={"id": bins.id if has_id else None, "encode": encode or bins.encode}
@@ -46,12 +44,3 @@ def command(
             rows = "1 row has" if count == 1 else f"{count:,} rows have"
             say(f"{feature.name}: {rows} no listed bin, and so WOE 0.")
     say(f"Wrote {out}.")
-
-
-def _dataset_keys(table: Path, read: list[str]) -> dict[str, str]:
-    for option in read:
-        key, has_value, _ = option.partition("=")
-        if not (key and has_value):
-            raise FedwarrenError(BAD_USAGE, f"Write `--read {option}` as KEY=VALUE.")
-    options = [f"here:table.{option}" for option in read]
-    return parse_datasets([f"here:table={table}"], options)["here"]["table"]

@@ -15,10 +15,11 @@ def command(
 
     failures = []
     for subject, finding in run_checks(config):
-        has_failed = isinstance(finding, FedwarrenError)
-        print(printable(f"{'FAILED' if has_failed else 'ok':6}  {subject}: {finding}"), flush=True)
+        verdict = "ok"
         if isinstance(finding, FedwarrenError):
+            verdict = "FAILED"
             failures.append((subject, finding))
+        print(printable(f"{verdict:6}  {subject}: {finding}"), flush=True)
     if failures:
         subject, first = failures[0]
         raise FedwarrenError(first.reason, f"{len(failures)} failed, first {subject}: {first}")

@@ -1,4 +1,3 @@
-import json
 import signal
 import sys
 from pathlib import Path
@@ -25,6 +24,7 @@ def command(
 ) -> None:
     """Run one job with all its parties on this machine, and print its id."""
     from workers.local import run
+    from workers.tables.results import read_run
 
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with Progress() as progress:
@@ -37,7 +37,7 @@ def command(
             format=format,
             watch=lambda status: progress.show(status.describe()),
         )
-    runs = {party: json.loads((path / "run.json").read_bytes()) for party, path in folders.items()}
+    runs = {party: read_run(path) for party, path in folders.items()}
     print(next(iter(runs.values()))["job_id"], flush=True)
     seconds = max(each["seconds"] for each in runs.values())
     sent = sum(each["bytes_sent"] for each in runs.values())

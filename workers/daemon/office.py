@@ -42,10 +42,8 @@ class Office:
         known = self.ledger.jobs.get(message.job_id)
         is_known = known and known.order.signed == signed
         order = known.order if known and is_known else Order.verify(self.post.keyring, signed)
-        if order.job_id != message.job_id or message.sender not in (
-            order.submitter,
-            *order.parties,
-        ):
+        has_a_part = message.sender in (order.submitter, *order.parties)
+        if order.job_id != message.job_id or not has_a_part:
             raise FedwarrenError(transport.FORGED, party=message.sender)
         return order
 

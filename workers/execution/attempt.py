@@ -86,12 +86,13 @@ class AttemptRun:
             raise self._aborted
         place = order.parties.index(self._post.name)
         for guest in order.parties[place + 1 : place + 2]:
-            body: dict[str, Any] = {
+            body = {
                 "job": order.signed,
                 "attempt": attempt.token,
                 "step": attempt.step,
+                "earlier": attempt.earlier,
+                "patience": self._patience,
             }
-            body |= {"earlier": attempt.earlier, "patience": self._patience}
             sealed = self._post.seal(
                 guest,
                 "invite",
@@ -114,10 +115,8 @@ class AttemptRun:
         context = Context(parties, datasets, allowed, self._progress, self._charge_queries)
         with context.phase("read"):
             for name in job.datasets:
-                table, columns = (
-                    open_dataset(self._settings.datasets[name]),
-                    policy.datasets[name].columns,
-                )
+                table = open_dataset(self._settings.datasets[name])
+                columns = policy.datasets[name].columns
                 self._dataset_facts[name] = table.facts
                 # It costs a pass over the input, and matters only where steps read it apart.
                 if self._attempt.step != WHOLE:

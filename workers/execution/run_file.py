@@ -59,4 +59,4 @@ def run_fields(
         "job": order.job.model_dump(mode="json"),
         "datasets": datasets,
     }
-    return fields | outcome.facts | fields
+    return fields | {name: fact for name, fact in outcome.facts.items() if name not in fields}

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from jobs.documents import suggestion
 from jobs.errors import FedwarrenError, Reason
 from jobs.reasons.data import MISSING_COLUMN, REPEATED_ID, UNUSABLE_COLUMN
+from jobs.spec import MAX_COLUMN_NAME
 from workers.arrays import Cells, from_numpy, texts
 from workers.protocols.dataset import ID_SEPARATOR, Categories, Kind, column_key
 from workers.tables.column import Column, Missing
@@ -22,7 +23,6 @@ from workers.tables.numerals import from_decimals
 from workers.tables.stored import Stored, unreadable
 from workers.tables.text import is_text, tidy
 
-MAX_NAME_LENGTH = 256
 _NAMES_SHOWN = 12
 _KEYS_THAT_NAME = {
     "csv": "`rename`, `separator`, `header_row` or `names`",
@@ -157,8 +157,8 @@ def _final_names(stored: Stored, rename: Mapping[str, str]) -> list[str]:
     ]
     seen: dict[str, int] = {}
     for at, name in enumerate(names):
-        if len(name) > MAX_NAME_LENGTH:
-            problem = f"the name of column {at + 1} is over {MAX_NAME_LENGTH} characters long."
+        if len(name) > MAX_COLUMN_NAME:
+            problem = f"the name of column {at + 1} is over {MAX_COLUMN_NAME} characters long."
             raise unreadable(stored.origin, f"{problem} Shorten it, or set `separator`.")
         if (first := seen.setdefault(column_key(name), at)) != at:
             raise unreadable(

@@ -26,10 +26,8 @@ def event_rates(events: Ints, non_events: Ints) -> Floats:
 def ks_and_gini(events: Ints, non_events: Ints) -> tuple[float, float]:
     """How well the bins part the classes, taken from the highest event rate down."""
     order = np.argsort(-event_rates(events, non_events))
-    event_share, non_event_share = (
-        events[order] / events.sum(),
-        non_events[order] / non_events.sum(),
-    )
+    event_share = events[order] / events.sum()
+    non_event_share = non_events[order] / non_events.sum()
     caught = np.cumsum(event_share)
     area = np.sum(non_event_share * (caught - event_share / 2))
     return float(np.abs(caught - np.cumsum(non_event_share)).max()), float(2 * area - 1)

@@ -65,7 +65,7 @@ class DatabaseResults:
         names = {name: f"fedwarren_staged_{self._digest(job_id, attempt, name)}" for name in tables}
         with self._writing() as connection:
             if connection.execute(_COMMITTED.select().filter_by(**self._key(job_id))).first():
-                raise already_stored(self.location(job_id))
+                raise already_stored(self._location(job_id))
             for name, table in tables.items():
                 store_table(connection, names[name], table)
             run = with_manifest(describe(time.perf_counter() - start), "sql", tables)
@@ -78,7 +78,7 @@ class DatabaseResults:
             if staged is None:
                 if connection.execute(_COMMITTED.select().filter_by(**self._key(job_id))).first():
                     return
-                raise nothing_staged(self.location(job_id))
+                raise nothing_staged(self._location(job_id))
             names = {name: self._table_name(job_id, name) for name in json.loads(staged["tables"])}
             quote = connection.dialect.identifier_preparer.quote
             for name, hidden in json.loads(staged["tables"]).items():
@@ -101,19 +101,19 @@ class DatabaseResults:
                 detail = f"{describe_url(self._url)} has no results of job {job_id}."
                 raise FedwarrenError(UNREADABLE_RESULTS, detail)
             run, names = json.loads(found.run), json.loads(found.tables)
-            check_version(run, self.location(job_id))
+            check_version(run, self._location(job_id))
             tables = {
                 name: load_table(connection, names[name], types)
                 for name, types in run["results"]["tables"].items()
             }
         return Results(tables, run)
 
-    def location(self, job_id: str) -> str:
-        return f"{self._table_name(job_id, '')}* in {describe_url(self._url)}"
-
     def check(self) -> None:
         with self._writing() as connection:
             _create_catalogue(connection)
+
+    def _location(self, job_id: str) -> str:
+        return f"{self._table_name(job_id, '')}* in {describe_url(self._url)}"
 
     def _writing(self) -> AbstractContextManager[sa.Connection]:
         return transaction(self._url, UNWRITABLE_RESULTS, writes=True)

@@ -45,7 +45,7 @@ class FolderResults:
 
         start = time.perf_counter()
         if self._final(job_id).exists():
-            raise already_stored(self.location(job_id))
+            raise already_stored(str(self._final(job_id)))
         self.discard(job_id, attempt)
         writing = self._hidden(job_id, attempt, "writing")
         try:
@@ -84,9 +84,6 @@ class FolderResults:
 
     def read(self, job_id: str) -> Results:
         return read_results(self._final(job_id))
-
-    def location(self, job_id: str) -> str:
-        return str(self._final(job_id))
 
     def check(self) -> None:
         with _writing(self._folder):

@@ -1,11 +1,11 @@
 """What every store of results does."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.data import UNREADABLE_RESULTS, UNWRITABLE_RESULTS
+from jobs.spec import NAME
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -39,16 +39,13 @@ class ResultStore(Protocol):
     def read(self, job_id: str) -> Results:
         """A job's committed results."""
 
-    def location(self, job_id: str) -> str:
-        """Where to find a job's results, for people."""
-
     def check(self) -> None:
         """Raise unless results could be stored now."""
 
 
 def safe_name(name: str) -> str:
     """The name, if it can be part of a path or of a table's name and stay there."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+    if not NAME.fullmatch(name):
         raise FedwarrenError(UNWRITABLE_RESULTS, f"{name[:80]!r} cannot name results.")
     return name
 
