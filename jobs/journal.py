@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from jobs.errors import FedwarrenError
@@ -35,6 +36,8 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lock = threading.RLock()
+        # A job that is waited for is asked for again and again, and may be megabytes to parse.
+        self.order = lru_cache(maxsize=1)(self._read_order)
         try:
             path.touch(0o600)
             self._db = sqlite3.connect(
@@ -66,16 +69,6 @@ class Journal:
             detail = f"The id {order.job_id} belongs to another job. Choose a new id."
             raise FedwarrenError(JOB_ID_TAKEN, detail)
         return first
-
-    def order(self, job_id: str) -> Order:
-        query = "SELECT submitter, parties, deadline, text, signed FROM jobs WHERE job_id = ?"
-        with self._transaction():
-            row = self._db.execute(query, [job_id]).fetchone()
-        if row is None:
-            detail = f"This submitter has no job {job_id!r}. `fedwarren status` lists its jobs."
-            raise FedwarrenError(UNKNOWN_JOB, detail)
-        submitter, parties, *rest = row
-        return Order(job_id, submitter, tuple(parties.split()), *rest)
 
     def job_ids(self) -> list[str]:
         with self._transaction():
@@ -111,6 +104,16 @@ class Journal:
             order = self.order(job_id)
             row = self._db.execute("SELECT cancelled FROM jobs WHERE job_id = ?", [job_id])
             return Status.of(order, self.reports(job_id), row.fetchone()[0], time.time())
+
+    def _read_order(self, job_id: str) -> Order:
+        query = "SELECT submitter, parties, deadline, text, signed FROM jobs WHERE job_id = ?"
+        with self._transaction():
+            row = self._db.execute(query, [job_id]).fetchone()
+        if row is None:
+            detail = f"This submitter has no job {job_id!r}. `fedwarren status` lists its jobs."
+            raise FedwarrenError(UNKNOWN_JOB, detail)
+        submitter, parties, *rest = row
+        return Order(job_id, submitter, tuple(parties.split()), *rest)
 
     @contextmanager
     def _transaction(self, mode: str = "") -> Iterator[None]:

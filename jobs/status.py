@@ -12,6 +12,8 @@ from jobs.reasons.transport import MALFORMED
 
 # Workers report a timeout themselves. After this long, the submitter concludes it without them.
 OVERDUE_SECONDS = 4.0
+# A leader cannot answer a submitter that it does not trust, so a long silence gets a hint.
+SILENT_SECONDS = 15.0
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Status:
     error: FedwarrenError | None = None
     waiting_for: str | None = None
     progress: str = ""
+    is_unanswered: bool = False
 
     @classmethod
     def of(cls, order: Order, heard: Mapping[str, Report], cancelled: bool, now: float) -> Self:
@@ -75,7 +78,14 @@ class Status:
         if leader.state == State.RUNNING:
             return cls(order.job_id, State.RUNNING, reports, progress=leader.progress)
         reports = {name: replace(each, state=State.QUEUED) for name, each in reports.items()}
-        return cls(order.job_id, State.QUEUED, reports, waiting_for=waiting_for)
+        is_unanswered = not heard and now > order.deadline - order.job.timeout + SILENT_SECONDS
+        return cls(
+            order.job_id,
+            State.QUEUED,
+            reports,
+            waiting_for=waiting_for,
+            is_unanswered=is_unanswered,
+        )
 
     @property
     def is_decided(self) -> bool:
@@ -83,7 +93,8 @@ class Status:
 
     def describe(self) -> str:
         waiting = self.waiting_for and f"waiting for {self.waiting_for}"
-        return ", ".join(filter(None, [self.state, self.progress, waiting]))
+        hint = "no answer yet: try `fedwarren check`" if self.is_unanswered else ""
+        return ", ".join(filter(None, [self.state, self.progress, waiting, hint]))
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -59,7 +59,7 @@ TIMED_OUT = Reason(
     "timed-out",
     Fault.FATAL,
     "The job's `timeout` passed while it waited for {party}. "
-    "Check that party's worker and its log, or allow more time.",
+    "Run `fedwarren check` to see whether its worker answers you, or allow more time.",
 )
 NEVER_STARTED = Reason(
     "never-started",

@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jobs import status
 from jobs.errors import FedwarrenError
+from jobs.keys import KeyFolder
 from jobs.messages import State
-from tests.support.federation import COMMAND, wait_until
+from tests.support.federation import COMMAND, fedwarren, wait_until
 from tests.support.workloads import align, binning, knn, make_tables
 
 # A job on these lasts long enough to be caught in the middle.
@@ -68,6 +70,24 @@ def test_a_job_waits_for_a_party_that_never_ran_and_holds_up_no_other(federate):
     federation.assert_done(binning("ab"), waiting[0])
 
 
+def test_a_submitter_that_the_leader_does_not_trust_is_pointed_to_check(federate, monkeypatch):
+    federation = federate(make_tables("abc"))
+    KeyFolder(federation.folder / "a" / "keys").remove("submitter")
+    a, _ = federation.start("a", "b")
+    submitter = federation.submitter
+    refused, waiting = submitter.submit(align("ab")), submitter.submit(align("bc"))
+    a.wait_for("message-refused")
+    wait_until(lambda: submitter.status(waiting).waiting_for == "c")
+
+    monkeypatch.setattr(status, "SILENT_SECONDS", 3600)
+    assert submitter.status(refused).describe() == "queued, waiting for a"
+    monkeypatch.setattr(status, "SILENT_SECONDS", 0)
+    assert "`fedwarren check`" in submitter.status(refused).describe()
+    assert submitter.status(waiting).describe() == "queued, waiting for c"
+    checked = fedwarren("check", federation.submitter_config)
+    assert "FAILED  peer a" in checked.stdout and "trusts submitter's certificate" in checked.stdout
+
+
 def test_a_job_times_out_or_is_cancelled_with_no_worker_and_never_runs(federate):
     federation = federate()
     cancelled = federation.submitter.submit(binning("ab"))
@@ -91,7 +111,8 @@ def test_cancel_stops_a_running_job_even_in_a_process_that_does_not_listen(pair)
     finish(pair, pair.submitter.submit(binning("ab")), binning("ab"))
     assert not is_alive(stuck)
     for party in "ab":
-        assert pair.history(party, job_id)[0]["state"] == "cancelled"
+        [entry] = pair.history(party, job_id)
+        assert entry["state"] == "cancelled" and "may have learned" in entry["disclosed"][-1]
         assert not pair.result_folder(party, job_id).exists()
 
 
