@@ -67,10 +67,20 @@ def test_results_come_back_with_their_types_and_exact_values(target):
 
 
 def test_a_dictionary_comes_back_as_its_values(target):
-    woe = pa.array([0.5, -0.25, 0.5])
-    assert store_job(target, {"t": pa.table({"x": woe.dictionary_encode()})}).tables[
-        "t"
-    ] == pa.table({"x": woe})
+    woe = pa.array([0.1 + 0.2, -0.25, 0.1 + 0.2])
+    tables, _ = store_job(target, {"t": pa.table({"x": woe.dictionary_encode()})})
+    assert tables["t"] == pa.table({"x": woe})
+
+    # Other programs read it without run.json.
+    if target.url:
+        engine = sa.create_engine(target.url, poolclass=sa.NullPool)
+        column = pd.read_sql_table("bank_job_t", engine)["x"]
+    elif target.format == "csv":
+        with (target.path / "bank/job/t.csv").open() as file:
+            column = pd.DataFrame(csv.DictReader(file, quoting=csv.QUOTE_NONNUMERIC))["x"]
+    else:
+        column = pd.read_parquet(target.path / "bank/job/t.parquet")["x"]
+    assert column.dtype == float and column.tolist() == woe.to_pylist()
 
 
 def test_only_the_committed_attempt_is_seen_and_it_is_there_for_good(target):
