@@ -57,7 +57,12 @@ def disclosed(parties: Sequence[str], leader: str) -> list[str]:
 
 
 def _introduce(parties: Parties, count: int) -> tuple[dict[str, int], bytes]:
-    """Everyone's number of ids, and a fresh public salt that no choice of ids can anticipate."""
+    """Agree on a fresh public salt that no choice of ids can anticipate.
+
+    Inputs: each party gives its number of ids.
+    Learns: everyone gets those numbers, and the salt.
+    Follows: no paper; the salt is a hash of a nonce from each.
+    """
     said = parties.share_value("align/hello", (count, os.urandom(16)), tuple[int, bytes])
     counts = {name: count for name, (count, _) in said.items()}
     for name in counts:
@@ -70,7 +75,12 @@ def _introduce(parties: Parties, count: int) -> tuple[dict[str, int], bytes]:
 def _seek(
     parties: Parties, ids: pa.LargeStringArray, digests: Words, counts: dict[str, int]
 ) -> NDArray[np.int64]:
-    """Find the common ids, and tell each peer where they stand in its shuffled list."""
+    """Find the common ids, and tell each peer where they stand in its shuffled list.
+
+    Inputs: the seeker gives its ids, while each peer runs `_answer`.
+    Learns: the seeker learns which of its ids each peer holds, and each peer the ids that all hold.
+    Follows: see `intersection.py`.
+    """
     seeker = intersection.Seeker(digests)
     places = {
         peer: seeker.find(channel, counts[peer]) for peer, channel in parties.channels.items()
@@ -84,6 +94,7 @@ def _seek(
 
 
 def _answer(channel: Channel, digests: Words, seeker_count: int) -> NDArray[np.int64]:
+    """A peer's side of `_seek`, which has the Inputs, Learns and Follows of both."""
     shuffled_rows = intersection.offer(channel, digests, seeker_count)
     common = channel.receive_value("align/common", int)
     if not 0 <= common <= len(digests):

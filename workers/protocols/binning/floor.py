@@ -62,6 +62,10 @@ def _follow(pool: Pool, is_next: Bits, steps: int) -> Bits:
     """Walk shares of [feature, edge, next edge] from edge 0, and mark the edges reached.
 
     It takes as many steps as a job may have cuts, so that the rounds do not depend on the job.
+
+    Inputs: each of the pair gives its shares.
+    Learns: both get the edges reached, and nothing of those passed over.
+    Follows: see `open_bits`.
     """
     features = np.arange(len(is_next))
     edge = np.zeros_like(features)

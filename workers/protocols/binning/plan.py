@@ -48,6 +48,7 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     Learns: everyone gets the row counts and the names (only those in the job, if it lists its
         features), and whether each feature is numeric, text or a date at some party. No one
         learns that a party's column is empty.
+    Follows: `Pool.anyone` for the types. The rest is sent as it is.
     """
     floor, most_bins = (
         (1, MAX_BINS) if Disclosure.SMALL_BINS in context.allowed else (FLOOR, MOST_BINS)

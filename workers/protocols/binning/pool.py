@@ -48,7 +48,7 @@ class Pool:
         return masked_sum(self.parties, tag, own.astype(np.uint64)).astype(np.int64)
 
     def add_each(self, tag: str, own: list[Ints]) -> list[Ints]:
-        """`add` for several arrays in one message."""
+        """Add several arrays in one message. Inputs, Learns and Follows are those of `add`."""
         sums = self.add(tag, np.concatenate([array.ravel() for array in own]))
         pieces = np.split(sums, np.cumsum([array.size for array in own])[:-1])
         return [piece.reshape(array.shape) for piece, array in zip(pieces, own, strict=True)]
@@ -67,16 +67,31 @@ class Pool:
         return None if shares is None else is_negative(self.session, shares, most.bit_length() + 2)
 
     def reaches(self, tag: str, own: Ints, limits: Ints | int, most: int) -> Bits:
-        """`share_reaches`, with the answers, and nothing else, shown to everyone."""
+        """Find whether the sums of everyone's counts reach public limits.
+
+        Inputs: as for `share_reaches`.
+        Learns: everyone gets the answers, but no count or sum.
+        Follows: see `share_reaches`.
+        """
         return self.open(tag, self.share_reaches(tag, own, limits, most), own.shape)
 
     def open(self, tag: str, shares: Bits | None, shape: tuple[int, ...]) -> Bits:
-        """Show everyone the bits that the pair shares."""
+        """Open the bits that the pair shares.
+
+        Inputs: each of the pair gives its shares, and the others None.
+        Learns: everyone gets the bits.
+        Follows: see `open_bits`.
+        """
         opened = np.empty(shape, bool) if shares is None else open_bits(self.channel, shares)
         return self.announce(tag, opened)
 
     def anyone(self, tag: str, own: Bits) -> Bits:
-        """Whether some party's bit is set. No one learns whose, or how many."""
+        """Find whether some party's bit is set.
+
+        Inputs: each party gives bits, in one shape.
+        Learns: everyone gets the answers, but not whose bits are set, or how many.
+        Follows: `reaches`, with a limit of 1.
+        """
         return self.reaches(tag, own.astype(np.int64), 1, len(self.parties.names))
 
     def first_is_less(self, keys: Words) -> Bits:
@@ -108,7 +123,12 @@ class Pool:
         return self.announce(tag, ~(winner + self.channel.exchange(tag, winner)))
 
     def announce(self, tag: str, opened: NDArray[Any]) -> NDArray[Any]:
-        """Pass what the pair opened to the others, who give any array of its type and shape."""
+        """Pass what the pair opened to the others.
+
+        Inputs: each of the pair gives the array, and the others any of its type and shape.
+        Learns: everyone gets the array.
+        Follows: no paper; it is sent as it is.
+        """
         first, _, *others = self.parties.names
         if self.parties.name in others:
             return self.parties.channels[first].receive(tag, opened.dtype, opened.shape)

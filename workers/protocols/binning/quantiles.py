@@ -87,7 +87,12 @@ def stand_ins_for(
     lasts: list[Words],
     most_rows: int,
 ) -> list[Floats]:
-    """Cuts that put another dataset's rows where the unpublished ones would."""
+    """Find cuts that put another dataset's rows where the unpublished ones would.
+
+    Inputs: each of two parties gives that dataset, and its last value up to each hidden cut.
+    Learns: both get how many of each party's rows lie up to each cut, but not the cut.
+    Follows: see `locate_hidden_cuts`.
+    """
     columns = sort_columns(dataset, features)
     positions = locate_hidden_cuts(pool, columns, lasts, most_rows)
     return [_edges_at(*pair).stand_in_cuts() for pair in zip(columns, positions, strict=True)]

@@ -74,7 +74,12 @@ def bracket_by_positions(
 def _bracket_ties(
     pool: Pool, columns: Sequence[SortedColumn], lengths: list[int], taken: Ints
 ) -> list[Bracket]:
-    """Widen a split to the run of values equal to the largest one taken."""
+    """Widen a split to the run of values equal to the largest one taken.
+
+    Inputs: each of two parties gives its last value taken, and the second its next one too.
+    Learns: both get how those compare, which follows from the two brackets.
+    Follows: see `Pool.first_is_less`.
+    """
     last, following = _keys_at(columns, lengths, taken, taken, np.c_[taken - 1, taken]).T
     # Ties went to the first party, so only the second can hold the value without having given it.
     is_first = pool.channel.is_first

@@ -94,6 +94,7 @@ class Shard:
 
         Inputs: each party gives the names of its own such categories.
         Learns: everyone gets those lists. A rarer name never leaves its party.
+        Follows: no paper; the lists are sent as they are.
         """
         categorical = [f for f in self._features.values() if f.cuts is None]
         own = {f.name: _common_categories(f, self._dataset, self._plan.floor) for f in categorical}
@@ -113,6 +114,7 @@ class Shard:
 
         Inputs: each party gives whether it does.
         Learns: everyone gets whether any party does, but not which, and no count.
+        Follows: see `Pool.anyone`.
         """
         own = [
             tally.own[number - tally.bins.numbers.start].sum() >= self._plan.floor
@@ -132,6 +134,7 @@ class Shard:
 
         Inputs: each party gives its events, non-events and unlabelled rows in each bin.
         Learns: everyone gets the sums.
+        Follows: see `Pool.add`.
         """
         pooled = self._pool.add_each("binning/counts", [tally.own for tally in tallies])
         if self._job.label and not pooled[0][:, [EVENT, NON_EVENT]].any(axis=0).all():
@@ -149,6 +152,7 @@ class Shard:
 
         Inputs: each party gives its rows of that dataset.
         Learns: everyone gets the pooled count in each bin.
+        Follows: `Pool.add`, after `stand_ins_for` if the cuts are unpublished.
         """
         features = {tally.bins.name: tally.bins for tally in tallies}
         if self._lasts:
