@@ -14,8 +14,9 @@ from jobs.reasons.service import BAD_SETTING
 from jobs.reasons.transport import BROKER_LOST
 from jobs.settings import MemberSettings
 
-# One job at a time is taken from `work`. `control` is read even while a job runs.
-WORK, CONTROL = "work", "control"
+# One job at a time is taken from `work`. `control` is read even while a job runs. A submitter
+# reads only `status`, so it may share a name with a worker and take none of its messages.
+INBOXES = WORK, CONTROL, STATUS = "work", "control", "status"
 
 # How long news of a job stays good: its recipient may be away for a while.
 LIFETIME_SECONDS = 90 * 86_400

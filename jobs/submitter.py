@@ -15,7 +15,7 @@ from jobs.documents import load_job, parse_job
 from jobs.errors import Fault, FedwarrenError
 from jobs.journal import Journal
 from jobs.messages import Order, State, read_body
-from jobs.post import CONTROL, WORK, Post
+from jobs.post import CONTROL, STATUS, WORK, Post
 from jobs.reasons.data import BAD_JOB
 from jobs.reasons.service import BAD_SETTING, TIMED_OUT
 from jobs.settings import SubmitterSettings
@@ -157,7 +157,7 @@ class Submitter:
     def _listen(self) -> None:
         self._connect()
         if not self._is_listening:
-            inbox = self._post.address(self._post.name, CONTROL)
+            inbox = self._post.address(self._post.name, STATUS)
             self._post.broker.consume(inbox, self._take, PREFETCH)
             self._is_listening = True
 
@@ -166,7 +166,7 @@ class Submitter:
         self._listen()
         name, self._heard_at = self._post.name, time.time()
         marker = self._heard_at
-        self._post.send(name, CONTROL, self._post.seal(name, "marker", "", {"at": marker}))
+        self._post.send(name, STATUS, self._post.seal(name, "marker", "", {"at": marker}))
         with self._news:
             while not marker <= self._journal.marker() <= time.time():
                 if time.time() > self._heard_at + CATCH_UP_SECONDS:

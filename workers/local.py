@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 from jobs.documents import suggestion
 from jobs.errors import FedwarrenError
 from jobs.messages import State
-from jobs.post import CONTROL, WORK, Post
+from jobs.post import INBOXES, Post
 from jobs.reasons.service import BAD_USAGE, DISCLOSURE_REFUSED, NEVER_STARTED
 from jobs.settings import MemberSettings
 from jobs.spec import JOB_KINDS, Job
@@ -159,7 +159,7 @@ class LocalFederation:
             with suppress(FedwarrenError):
                 post.connect()
                 for member in members:
-                    for inbox in WORK, CONTROL:
+                    for inbox in INBOXES:
                         post.broker.remove(post.address(member, inbox))
             post.close()
 

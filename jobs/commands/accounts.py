@@ -11,7 +11,7 @@ from pydantic import Field
 from jobs.broker.accounts import definitions
 from jobs.documents import parse_document
 from jobs.errors import FedwarrenError
-from jobs.post import CONTROL, WORK, address
+from jobs.post import INBOXES, address
 from jobs.reasons.service import BAD_USAGE
 from jobs.spec import Model, Name
 from jobs.terminal import say
@@ -33,7 +33,7 @@ def command(
     parse_document({"names": names, "federation": federation, "url": url}, _Request, "The command")
     place = urlsplit(url)
     passwords = {name: secrets.token_urlsafe(24) for name in names}
-    inboxes = [address(name, inbox, federation) for name in passwords for inbox in (WORK, CONTROL)]
+    inboxes = [address(name, inbox, federation) for name in passwords for inbox in INBOXES]
     text = json.dumps(definitions(passwords, inboxes, unquote(place.path[1:])), indent=2)
     if (out / "definitions.json").exists():
         detail = f"{out} already holds accounts, whose passwords would be lost. Use another folder."

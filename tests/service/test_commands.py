@@ -3,9 +3,11 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
+from jobs.submitter import Submitter
 from tests.support.federation import fedwarren
-from tests.support.workloads import align, binning, knn
+from tests.support.workloads import align, binning, knn, make_tables
 
 
 def status_of(federation, job_id):
@@ -59,6 +61,26 @@ def test_workers_keep_an_id_to_one_job_when_the_submitter_has_lost_its_journal(t
         refused = submit(job, f"{number}.db")
         assert refused.returncode == 2 and "b knows another job" in refused.stderr
     assert len(trio.history("b", "kept")[0]["attempts"]) == 1
+
+
+@pytest.mark.parametrize("party", "ab")
+def test_a_party_submits_and_cancels_under_its_workers_own_name(federate, party):
+    federation = federate(make_tables("abc"))
+    for name in "ab":
+        federation.configure(name, {"submitters": [party]})
+    workers = federation.start("a", "b")
+    fields = yaml.safe_load(federation.configs[party].read_text())
+    config = federation.configs[party].with_name("submitter.yaml")
+    config.write_text(json.dumps({key: fields[key] for key in ("name", "broker", "federation")}))
+
+    with Submitter(config) as submitter:
+        for job in [binning("ab", timeout=60), knn("ab", timeout=60)]:
+            federation.assert_done(job, submitter.wait(submitter.submit(job)).job_id)
+        waiting = submitter.submit(align("abc"))
+        assert submitter.cancel(waiting).state == "cancelled"
+        for worker in workers:
+            worker.wait_for("job-cancelled", job_id=waiting)
+    assert not any(worker.events("message-refused") for worker in workers)
 
 
 def test_a_missing_column_ends_the_job_everywhere_at_once(trio):

@@ -12,7 +12,7 @@ from jobs.errors import FedwarrenError
 from jobs.identity import Identity, Keyring
 from jobs.messages import Order
 from jobs.packing import pack, unpack
-from jobs.post import CONTROL, WORK, Post
+from jobs.post import CONTROL, STATUS, WORK, Post
 from jobs.settings import SubmitterSettings
 from jobs.status import Report
 from tests.support.federation import wait_until
@@ -100,7 +100,7 @@ def test_only_the_submitter_cancels_and_only_the_leader_decides(trio, posts):
 def test_an_invalid_job_from_another_program_is_answered(trio, posts):
     post, heard = posts["submitter"], []
     trio.reopen_submitter()
-    consumer = post.broker.consume(post.address("submitter", CONTROL), heard.append, prefetch=100)
+    consumer = post.broker.consume(post.address("submitter", STATUS), heard.append, prefetch=100)
     message = job_message(post.keyring.identity, "invalid", '{"kind": "binning"}')
     post.send("a", WORK, envelope.seal(post.keyring, "a", message.signed))
     [answer] = wait_until(

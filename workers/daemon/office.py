@@ -10,7 +10,7 @@ from jobs.ledger import Ledger
 from jobs.ledger.attempts import FINISH, WHOLE
 from jobs.ledger.records import Record
 from jobs.messages import Order, State, pack_error, read_body
-from jobs.post import CONTROL, Post
+from jobs.post import CONTROL, STATUS, Post
 from jobs.reasons import transport
 from jobs.reasons.service import LEDGER_FULL, RAN_TOO_LONG, SUBMITTER_UNKNOWN, TIMED_OUT
 from jobs.status import Report
@@ -130,7 +130,7 @@ class Office:
 
     def report(self, order: Order, report: Report) -> None:
         body = {**report.body(self.name), "at": time.time(), "digest": order.digest}
-        self.send_body(order.submitter, CONTROL, "status", order.job_id, body)
+        self.send_body(order.submitter, STATUS, "status", order.job_id, body)
 
     def report_if_possible(self, order: Order, report: Report) -> None:
         with suppress(FedwarrenError):
