@@ -87,7 +87,7 @@ def main() -> None:
                             f"{score:.2f}",
                             f"{run['seconds']:.2f}",
                             f"{(run['bytes_sent'] + run['bytes_received']) / 1e6:,.1f}",
-                            f"{rank_correlation(case, pooled, protocol):.2f}",
+                            f"{rank_correlation(case, pooled, protocol):.3f}",
                         ]
                     )
 

@@ -66,6 +66,7 @@ SHAPES: dict[str, Callable[[], Case]] = {
 FAR_APART: dict[str, Callable[[], Case]] = {
     "Binning: 1,000,000 rows a side": lambda: cases.binning(1_000_000),
     "Binning: three parties": lambda: cases.binning(1_000_000, parties="abc"),
+    "KNN: 100,000 rows, 1,000 queries": lambda: cases.knn(100_000, 1000),
     "KNN: 100,000 rows, 200 queries": lambda: cases.knn(100_000, 200),
     "KNN: one query": lambda: cases.knn(100_000, 1),
 }

@@ -39,6 +39,3 @@ ID_NAME_TAKEN = Reason(
     Fault.BAD_INPUT,
     "The id column '{column}' has the name of a result column. Use `rename` in the datasets.",
 )
-DEMO_MISMATCH = Reason(
-    "demo-mismatch", Fault.FATAL, "The demo's result differs from the pooled answer. Report this."
-)

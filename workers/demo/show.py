@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.knn import DEMO_MISMATCH
+from jobs.reasons.service import NOT_WELL
 from jobs.spec import Disclosure
 from jobs.terminal import Progress, print_table
 from workers.demo.data import BANK_FEATURES, TELCO_FEATURES, part_of, synthetic_people, write_csv
@@ -16,13 +16,14 @@ from workers.local import LocalFederation
 from workers.report import write_report
 from workers.tables.results import read_results
 
+_BINS, _K = 8, 9
 BINNING = {
     "kind": "binning",
     "parties": ["bank_a", "bank_b"],
     "dataset": "loans",
     "id": "customer",
     "label": "defaulted",
-    "bins": 8,
+    "bins": _BINS,
 }
 KNN = {
     "kind": "knn",
@@ -32,7 +33,7 @@ KNN = {
     "query": "applicants",
     "id": "customer",
     "label": "defaulted",
-    "k": 9,
+    "k": _K,
 }
 _SHOWN_TO_THE_BANK = {
     "exact": "only the votes",
@@ -97,7 +98,7 @@ class Demo:
         }
         expected = set()
         for name in BANK_FEATURES:
-            numbers = pooled_bins(pooled[name].astype(float), bins=8)
+            numbers = pooled_bins(pooled[name].astype(float), _BINS)
             for number in np.unique(numbers):
                 labels = pooled["defaulted"][numbers == number]
                 expected.add((name, number, len(labels), labels.sum()))
@@ -115,7 +116,7 @@ class Demo:
             np.column_stack([people[name] for name in BANK_FEATURES + TELCO_FEATURES])
             for people in (self._loans[0], self._applicants)
         )
-        expected = pooled_votes(train[_SHARED], self._loans[0]["defaulted"][_SHARED], queries, k=9)
+        expected = pooled_votes(train[_SHARED], self._loans[0]["defaulted"][_SHARED], queries, _K)
 
         folders = {name: _run(federation, KNN | {"protocol": name}) for name in _SHOWN_TO_THE_BANK}
         rows, agreement, accuracy = [], {}, {}
@@ -147,5 +148,5 @@ def _indented(rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
 
 def _confirm(is_equal: bool, what: str) -> None:
     if not is_equal:
-        raise FedwarrenError(DEMO_MISMATCH, f"{what} differ from the pooled answer. Report this.")
+        raise FedwarrenError(NOT_WELL, f"{what} differ from the pooled answer. Report this.")
     print(f"  {what} match the pooled answer.", flush=True)

@@ -61,7 +61,12 @@ def and_packed(channel: Channel, x: Bytes, y: Bytes, triples: Triples) -> Bytes:
 
 
 def and_bits(session: Session, x: Bits, y: Bits) -> Bits:
-    """Shares of x & y, in two trips. Nothing is learned: see `and_packed`."""
+    """AND shared bits, in two trips.
+
+    Inputs: each party gives its shares of x and y, in one shape.
+    Learns: each gets shares of x & y, and sees the shape.
+    Follows: see `finish_triples` and `and_packed`.
+    """
     packed_x, packed_y = np.packbits(x), np.packbits(y)
     triples = finish_triples(session, request_triples(session, packed_x.size), lanes=1)
     product = and_packed(session.channel, packed_x, packed_y[None], triples)
@@ -93,6 +98,10 @@ def select(session: Session, bit: Bits, values: Words) -> Words:
 
 
 def open_bits(channel: Channel, shares: Bits) -> Bits:
-    """Show shared bits to both parties."""
+    """Show shared bits to both parties.
+
+    Inputs: each party gives its shares, fresh from a gate or a comparison.
+    Learns: both get the bits.
+    """
     theirs = channel.exchange("open/bits", np.packbits(shares))
     return shares ^ np.unpackbits(theirs, count=shares.size).view(np.bool_).reshape(shares.shape)

@@ -1,16 +1,16 @@
 """What a KNN job discloses, in words, for run.json and the ledger."""
 
 from jobs.spec import Disclosure, KnnJob
+from workers.protocols import alignment
 
 
 def disclosed(job: KnnJob) -> list[str]:
     holder = job.label_party
     sentences = [
-        "Every party learned the numbers of training rows and queries offered, and the ids of "
-        "those that all parties hold (so which common ids have a label)."
+        *alignment.disclosed(job.parties, holder),
+        "That holds for the labelled training rows, so it shows which common ids have a label, "
+        "and again for the queries.",
     ]
-    if len(job.parties) > 2:
-        sentences.append(f"{holder} learned which of its ids each other party holds.")
     if job.ids is not None:
         sentences.append("Every party saw the ids listed in the job.")
     if job.task == "classify":

@@ -9,7 +9,7 @@ from workers.mpc.kernels import kernel
 from workers.protocols.knn.features import Floats, Rows, Space
 
 # Query-row pairs handled at once. All parties must agree on it.
-_BLOCK_PAIRS = 1 << 20
+_BLOCK_PAIRS = 1 << 21
 _TILE = 512  # training rows that stay in the cache while every query visits them
 
 

@@ -8,7 +8,6 @@ from workers.arrays import from_numpy, texts
 from workers.protocols.knn.distances import blocks, nearest_rows, partial_distances
 from workers.protocols.knn.features import Floats, Space
 from workers.protocols.knn.passes import fraction_bits
-from workers.protocols.knn.tables import table_of
 from workers.protocols.knn.tally import Neighbours, Targets
 
 
@@ -48,7 +47,7 @@ def metrics_table(
         ("value", "baseline", "alone"), np.array(figures, float).T, strict=True
     ):
         columns[name] = from_numpy(values, np.isnan(values))
-    return table_of(columns)
+    return pa.table(columns)
 
 
 def _classification(truth: Floats, scores: Floats) -> dict[str, float | None]:

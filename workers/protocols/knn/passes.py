@@ -21,8 +21,9 @@ _UNSCALED_RANGES = (40, 40, 72, 128)
 MAX_RANGE_BITS = 128
 
 # Buckets in a party's first table, as a multiple of the depth at which k rows are expected in
-# every party's list. More buckets cost comparisons, and fewer cost second passes.
-_FIRST_DEPTH = 0.8
+# every party's list. More buckets cost comparisons, and fewer cost second passes. These certify
+# about nine queries in ten or more, on independent normal columns.
+_DEPTH_FOR_TWO, _DEPTH_FOR_MORE = 0.8, 0.6
 # Below this many candidates in all, doubling the depth costs less than a second pass would.
 _SMALL_JOB = 3000
 
@@ -82,7 +83,8 @@ def plan_passes(job: KnnJob, rows: int, queries: int) -> Iterator[Pass]:
     parties, k = len(job.parties), max(job.k)
     ranges = _SCALED_RANGES if job.scale == "standard" else _UNSCALED_RANGES
     # The k-th distance varies most for small k, so those look a little deeper.
-    depth = _FIRST_DEPTH * rows * ((k + 1) / rows) ** (1 / parties)
+    expected = rows * ((k + 1) / rows) ** (1 / parties)
+    depth = expected * (_DEPTH_FOR_TWO if parties == 2 else _DEPTH_FOR_MORE)
     for level in count(1 if queries * parties * depth < _SMALL_JOB else 0):
         buckets = CHOICES * math.ceil(max(depth * 2**level, 2 * k) / CHOICES)
         if parties * buckets > 0.75 * rows:

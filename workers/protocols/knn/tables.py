@@ -68,11 +68,7 @@ def with_lacking(job: KnnJob, table: pa.Table, lacking: list[str]) -> pa.Table:
         kind = pa.int64() if are_integers and table[name].type == pa.int64() else pa.string()
         table = table.set_column(place, name, table[name].cast(kind))
         added[name] = texts(parts).cast(kind)
-    return pa.concat_tables([table, table_of(added)])
-
-
-def table_of(columns: dict[str, pa.Array]) -> pa.Table:
-    return pa.Table.from_arrays(list(columns.values()), list(columns))
+    return pa.concat_tables([table, pa.table(added)])
 
 
 def _statuses(is_ok: NDArray[np.bool_]) -> pa.Array:
@@ -84,4 +80,4 @@ def _with_ids(job: KnnJob, sample: Sample, columns: dict[str, pa.Array]) -> pa.T
         if name in columns:
             raise FedwarrenError(ID_NAME_TAKEN, column=name)
     ids = {name: sample.dataset.id_column(name).take(from_numpy(sample.rows)) for name in job.id}
-    return table_of(ids | columns)
+    return pa.table(ids | columns)

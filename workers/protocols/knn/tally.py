@@ -49,6 +49,7 @@ class Tally(ABC):
         return self._open(session, sums[:, np.array(self._job.k) - 1], bits)
 
     def _open(self, session: Session, shares: Words, bits: int) -> Words | None:
+        """Show shared numbers to the label party alone, and none of the bits above the ring."""
         shares = ring.truncate(shares, bits)
         if session.channel.name != self._job.label_party:
             session.channel.send("knn/open", shares)
