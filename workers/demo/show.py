@@ -131,6 +131,7 @@ class Demo:
             rows.append((name, *figures, *costs, _SHOWN_TO_THE_BANK[name]))
         header = ("  protocol", "pooled votes", "accuracy", "seconds", "MB", "the bank sees")
         print_table([header, *_indented(rows)])
+        print("  On a first run, `exact` also spends a second or two compiling.")
         print(f"  On its own columns the bank's accuracy is {accuracy['alone']:.1%}.")
         print("  `exact` is the default. The others are the patent's, and need everyone's consent.")
         _confirm(agreement["exact"] == 1, "The exact protocol's predictions")
