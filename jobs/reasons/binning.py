@@ -14,6 +14,12 @@ NO_FEATURES = Reason(
     "The dataset has no column to bin besides its id, label and dates. "
     "Check its columns and its `separator`.",
 )
+FEW_SHARED_NAMES = Reason(
+    "few-shared-names",
+    Fault.BAD_INPUT,
+    "The parties' datasets have too few column names in common. If a file has no header, set its "
+    "`names`. Otherwise use `rename`, or list the job's `features`.",
+)
 TWO_ROLES = Reason(
     "two-roles",
     Fault.BAD_INPUT,
@@ -70,7 +76,7 @@ NO_BINS = Reason(
     "no-bins",
     Fault.BAD_INPUT,
     "This is not the result of a binning job that this release can read. "
-    "Give the folder that holds the job's run.json.",
+    "Give the result folder of a job with `kind: binning`.",
 )
 CUTS_UNPUBLISHED = Reason(
     "cuts-unpublished",

@@ -68,6 +68,31 @@ def test_a_file_with_no_header_does_not_show_its_first_row_as_column_names(pair)
     assert received["a", "b"] and b"planted" not in b"".join(received["a", "b"])
 
 
+@pytest.mark.parametrize("parties", [2, 3])
+@pytest.mark.parametrize("first", ["planted", "age"])
+def test_nor_does_it_when_the_job_names_no_column(pair, parties, first):
+    pair[1].columns = [first, *(f"planted {place}" for place in range(1, pair[1].shape[1]))]
+    frames, received = arrange([*pair, pair[0]][:parties]), {}
+    with pytest.raises(FedwarrenError) as caught:
+        run_job(STEPS, {"kind": "binning", "dataset": "rows"}, frames, (), received)
+    assert (caught.value.reason, caught.value.column) == (binning.FEW_SHARED_NAMES, None)
+    assert received["a", "b"] and not any(b"planted" in b"".join(m) for m in received.values())
+
+
+def test_nor_does_a_compare_file_with_no_header(pair):
+    later = [pair[0], pair[1].add_prefix("planted ")]
+    job, received = {"kind": "binning", "dataset": "rows", "compare": "later", **JOB}, {}
+    with pytest.raises(FedwarrenError):
+        run_job(STEPS, job, arrange(pair, later), (), received)
+    assert received["a", "b"] and b"planted" not in b"".join(received["a", "b"])
+
+
+def test_dates_that_only_one_party_has_do_not_count_against_its_names():
+    rows = {"x": np.arange(40.0)}
+    outcomes = run({}, [rows, rows | {"opened": "2024-01-31", "closed": "2024-02-29"}])
+    assert column(outcomes, "features", "feature") == ["x"]
+
+
 def test_a_column_that_is_empty_at_one_party_or_at_all_is_missing_there(pair):
     pair[0]["job"], pair[1]["age"] = np.nan, None
     pair[0]["income"] = pair[1]["income"] = np.nan

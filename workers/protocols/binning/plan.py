@@ -12,6 +12,8 @@ from jobs.errors import FedwarrenError
 from jobs.reasons import binning as reasons
 from jobs.reasons.data import MISSING_COLUMN
 from jobs.spec import MAX_BINS, BinningJob, Disclosure
+from workers.arrays import texts
+from workers.protocols.alignment import align
 from workers.protocols.binning.bins import MISSING, FeatureBins, as_number
 from workers.protocols.binning.pool import Pool
 from workers.protocols.dataset import Dataset, Kind, column_key
@@ -19,6 +21,7 @@ from workers.protocols.steps import Context
 
 FLOOR = 10
 MOST_BINS = 100
+_NAMES_SHOWN = 12
 
 T = TypeVar("T")
 
@@ -57,6 +60,8 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     datasets = [context.datasets[name] for name in job.datasets]
     named = [*(job.features or []), *job.special, *job.categorical, *job.cuts, *job.ranges]
     roles = [column for column in (job.id, job.label) if column]
+    if not named + roles:
+        _check_names_are_shared(context, datasets[0])
     own = _outline(job, datasets, named + roles)
     outlines = context.parties.share_value("binning/outline", own, Outline)
     _require(context, outlines, named + roles, datasets[:1])
@@ -130,12 +135,30 @@ def _check_job(job: BinningJob, most_bins: int) -> None:
             seen.add(column_key(column))
 
 
+def _check_names_are_shared(context: Context, dataset: Dataset) -> None:
+    """Stop before showing names that may be the first row of a file with no header.
+
+    Inputs: each party gives its column names.
+    Learns: what `align` shows: how many each has, and those that all have.
+    Follows: see `align`.
+    """
+    parties, columns = context.parties, dataset.columns
+    shared = set(align(parties, texts(list(map(column_key, columns))), parties.names[0]).tolist())
+    own = [column for at, column in enumerate(columns) if at not in shared]
+    # Dates are left out, so they need not be at every party.
+    if not shared or sum(dataset.kind(column) is not Kind.DATE for column in own) > len(shared):
+        sentence = reasons.FEW_SHARED_NAMES.sentence
+        detail = f"{sentence} Not every party has these: {', '.join(own[:_NAMES_SHOWN])}."
+        raise FedwarrenError(reasons.FEW_SHARED_NAMES, detail if own else None)
+
+
 def _outline(job: BinningJob, datasets: list[Dataset], named: list[str]) -> Outline:
     keys = _keys(named)
     # A file that lacks a named column may have no header, and then its names are a row's values.
     shows_all = job.features is None and keys <= _keys(datasets[0].columns)
+    shown = _keys(datasets[0].columns) if shows_all else keys
     return [
-        (dataset.rows, [c for c in dataset.columns if shows_all or column_key(c) in keys])
+        (dataset.rows, [c for c in dataset.columns if column_key(c) in shown])
         for dataset in datasets
     ]
 
@@ -188,11 +211,11 @@ def _check_kinds(
 
 
 def _special_bins(name: str, values: list[str], holds_numbers: bool) -> dict[str, int]:
-    texts = [unicodedata.normalize("NFC", value).strip() for value in values]
-    distinct = {as_number(text) if holds_numbers else text for text in texts}
-    if None in distinct or len(distinct) < len(texts):
+    words = [unicodedata.normalize("NFC", value).strip() for value in values]
+    distinct = {as_number(word) if holds_numbers else word for word in words}
+    if None in distinct or len(distinct) < len(words):
         raise FedwarrenError(reasons.BAD_SPECIAL, column=name)
-    return {text: MISSING - place for place, text in enumerate(texts, 1)}
+    return {word: MISSING - place for place, word in enumerate(words, 1)}
 
 
 def _given_cuts(job: BinningJob) -> dict[str, list[float]]:
