@@ -127,6 +127,7 @@ def _explain(problem: Mapping[str, Any], model: type[BaseModel]) -> str:
         case "string_pattern_mismatch" if problem["ctx"]["pattern"] == NAME.pattern:
             return f"`{where}` must be a name of {NAME_RULE}."
     message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
+    message = message.replace(" after validation", "")
     return f"`{where}`: {message}." if where else f"{message}."
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, SecretStr
+from pydantic import BeforeValidator, SecretStr, model_validator
 
 from jobs.documents import load_document
 from jobs.spec import Model, Name
@@ -51,3 +51,10 @@ class SubmitterSettings(MemberSettings):
 
     journal: Path = Path("journal.db")
     results: Path | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_is_no_workers(cls, fields: Any) -> Any:
+        if "datasets" in fields or "policy" in fields:
+            raise ValueError("this is a worker's config. Give a submitter.yaml")
+        return fields

@@ -124,6 +124,16 @@ class BinningJob(BaseJob):
     protocol: Literal["secure", "clear"] = "secure"
     publish_cuts: bool = True
 
+    @model_validator(mode="before")
+    @classmethod
+    def _check_limits_have_a_merge(cls, fields: Any) -> Any:
+        limits = [name for name in ("max_bins", "min_share") if fields.get(name) is not None]
+        if limits and "merge" not in fields:
+            raise ValueError(f"`{limits[0]}` limits merged bins. Set `merge`, or use `bins` alone")
+        # Defaults are left out of a job as it is sent, so `merge: none` must take its limits along.
+        unused = limits if fields.get("merge") == "none" else []
+        return {name: value for name, value in fields.items() if name not in unused}
+
     @model_validator(mode="after")
     def _check_fields_agree(self) -> Self:
         if len(self.parties) > 2 and (self.protocol == "clear" or not self.publish_cuts):

@@ -42,6 +42,8 @@ class _AsWritten(GenerateJsonSchema):
                 return {"enum": [int(converted["const"]), converted["const"]]}
             case "from_environment" | "_fill_in_urls" | "_accept_bare_path":
                 return converted
+            case name if name.startswith("_check_"):
+                return converted
             case name:
                 raise ValueError(f"say here which forms the validator {name} accepts")
 

@@ -17,7 +17,8 @@ from jobs.ledger import Ledger
 from jobs.post import CONTROL, Post
 from jobs.reasons.service import NOT_WELL
 from jobs.settings import MemberSettings, SubmitterSettings
-from workers.settings import WorkerSettings
+from jobs.terminal import counted
+from workers.settings import WorkerSettings, is_submitters
 from workers.tables import open_dataset
 from workers.tables.results import open_results
 
@@ -32,8 +33,7 @@ class _AnyConfig(BaseModel, extra="allow"):
 
 def run_checks(config: Path) -> Iterator[Finding]:
     """Each thing tested, with what was found or what is wrong."""
-    keys = set(load_document(config, _AnyConfig).model_extra or {})
-    is_worker = bool(keys - set(SubmitterSettings.model_fields))
+    is_worker = not is_submitters(load_document(config, _AnyConfig).model_extra or {})
     settings = (WorkerSettings if is_worker else SubmitterSettings).load(config)
     yield "config", f"{settings.name}, a {'worker' if is_worker else 'submitter'}"
     with closing(Post(settings)) as post:
@@ -60,7 +60,7 @@ def _connect(post: Post) -> str:
 def _check_party(settings: WorkerSettings, post: Post) -> Iterator[Finding]:
     def ledger() -> str:
         with closing(Ledger(settings.ledger_place, settings.name)) as opened:
-            return f"{sum(count for *_, count in opened.jobs.counts()):,} jobs"
+            return counted(sum(count for *_, count in opened.jobs.counts()), "job")
 
     def results() -> str:
         open_results(settings.results, settings.name).check()
@@ -71,7 +71,8 @@ def _check_party(settings: WorkerSettings, post: Post) -> Iterator[Finding]:
         for column in (rule and rule.columns) or []:
             table.kind(column)
         offered = "none" if rule is None else "all" if rule.columns is None else len(rule.columns)
-        return f"{table.rows:,} rows and {len(table.columns):,} columns, {offered} offered"
+        size = f"{counted(table.rows, 'row')} and {counted(len(table.columns), 'column')}"
+        return f"{size}, {offered} offered"
 
     def submitter(name: str) -> str:
         return ", ".join(each.fingerprint for each in post.keyring.certificates(name))

@@ -1,17 +1,23 @@
 """A worker.yaml."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from jobs.settings import MemberSettings, Secret, from_environment
+from jobs.settings import MemberSettings, Secret, SubmitterSettings, from_environment
 from jobs.spec import Model, Name
 from workers.logs import LogFormat
 from workers.policy import Policy
 from workers.tables.source import DatasetSource, ResultsTarget
 
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
+
+
+def is_submitters(keys: Iterable[str]) -> bool:
+    """Whether a config has only keys that a submitter's may have."""
+    return set(keys) <= SubmitterSettings.model_fields.keys()
 
 
 class Monitor(Model):
@@ -32,6 +38,13 @@ class WorkerSettings(MemberSettings):
     peer_timeout: Annotated[Seconds, Field(ge=1)] = 20
     # How long a job may go on after SIGTERM before it is handed back.
     shutdown_grace: Seconds = 20
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_is_no_submitters(cls, fields: Any) -> Any:
+        if is_submitters(fields):
+            raise ValueError("with no `datasets`, this is a submitter's config. Give a worker.yaml")
+        return fields
 
     @model_validator(mode="before")
     @classmethod

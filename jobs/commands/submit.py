@@ -1,3 +1,4 @@
+import shlex
 import time
 from typing import Annotated
 
@@ -27,10 +28,11 @@ def command(
             with Progress() as progress:
                 status = submitter.wait(job_id, lambda status: progress.show(status.describe()))
         except KeyboardInterrupt:
-            say(f"The job goes on. To stop it: fedwarren cancel {job_id} --config {config}")
+            cancel = shlex.join(["fedwarren", "cancel", job_id, "--config", str(config)])
+            say(f"The job goes on. To stop it: {cancel}")
             raise
         say(f"Done at {', '.join(status.parties)} in {time.monotonic() - start:.1f} s.")
         if submitter.settings.results:
             for party in status.parties:
                 if (folder := submitter.result_folder(job_id, party)).is_dir():
-                    say(f"  {folder}")
+                    say(f"  {folder.resolve()}")

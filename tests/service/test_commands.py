@@ -1,6 +1,8 @@
 import json
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -143,6 +145,21 @@ def test_check_names_a_lost_file_and_a_silent_peer(federate):
     checked = fedwarren("check", federation.configs["a"])
     failed = [line.split(":")[0] for line in checked.stdout.splitlines() if "FAILED" in line]
     assert checked.returncode == 2 and failed == ["FAILED  dataset loans", "FAILED  peer b"]
+
+
+def test_a_workers_config_and_a_submitters_are_not_taken_for_each_other(trio):
+    for command in "worker", "history", "health":
+        refused = fedwarren(command, trio.submitter_config)
+        assert refused.returncode == 2 and "a submitter's config" in refused.stderr
+    refused = fedwarren("status", "--config", trio.configs["a"])
+    assert refused.returncode == 2 and "a worker's config" in refused.stderr
+
+
+def test_the_commands_that_init_prints_can_be_pasted(tmp_path, trio):
+    data = [f"--data={party}:loans={trio.data[party]['loans']}" for party in "ab"]
+    made = fedwarren("init", tmp_path / "it's here", *data, "--broker", "amqp://localhost/")
+    words = [word for line in made.stderr.splitlines()[1:] for word in shlex.split(line)]
+    assert [Path(word).is_file() for word in words if word.endswith(".yaml")] == [True] * 3
 
 
 def test_submitting_loads_no_heavy_library(trio):

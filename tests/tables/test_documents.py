@@ -3,6 +3,8 @@ import json
 import pytest
 
 from jobs.documents import load_document, load_job, parse_document, parse_job
+from jobs.identity import Identity
+from jobs.messages import Order
 from jobs.spec import Model
 from tests.tables.helpers import refusal
 from workers.tables.source import DatasetSource, ResultsTarget
@@ -53,6 +55,8 @@ def test_yaml_does_not_guess_at_types(tmp_path):
         (BINNING + "a[0]: 1", "`a[0]` is not a known key"),
         (BINNING + "bins:", "`bins` has no value"),
         (BINNING + "bins: many", "`bins`"),
+        (BINNING + "max_bins: 2", "Set `merge`"),
+        (BINNING + "min_share: 0.2", "Set `merge`"),
         (BINNING + "features: [Age, age]", "twice"),
         (BINNING + "select:\n\ttop: 1", "line 6"),
         (BINNING + "---\n" + BINNING, "second document"),
@@ -67,6 +71,11 @@ def test_a_bad_job_is_refused_with_its_cause(tmp_path, content, words):
     error = refusal(job, tmp_path, content)
     assert error.reason.code == "bad-job"
     assert "job.yaml" in error.detail and words in error.detail
+
+
+def test_a_job_that_turns_merging_off_and_keeps_its_limits_survives_being_sent(tmp_path):
+    written = job(tmp_path, BINNING + "merge: none\nmax_bins: 2")
+    assert Order.sign(Identity.generate("analyst"), "id", written).job.merge == "none"
 
 
 def test_json_keys_cannot_repeat_either(tmp_path):

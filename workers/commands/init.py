@@ -1,4 +1,5 @@
 from pathlib import Path
+from shlex import quote
 from typing import Annotated
 
 import typer
@@ -27,5 +28,5 @@ def command(
     )
     say("Start each party's worker, then submit a job:")
     for config in trial.workers.values():
-        say(f"  fedwarren worker {config}")
-    say(f"  fedwarren submit JOB --config {trial.submitter} --wait")
+        say(f"  fedwarren worker {quote(str(config))}")
+    say(f"  fedwarren submit JOB --config {quote(str(trial.submitter))} --wait")

@@ -7,7 +7,7 @@ import typer
 
 from jobs.cli import JobFile
 from jobs.documents import load_job
-from jobs.terminal import Progress, say
+from jobs.terminal import Progress, counted, say
 from workers.cli import Allow, Data, Format, Read, parse_datasets
 
 
@@ -43,7 +43,7 @@ def command(
     sent = sum(each["bytes_sent"] for each in runs.values())
     say(f"Done in {seconds:.2f} s, with {sent / 1e6:,.2f} MB sent between the parties.")
     for party, each in runs.items():
-        tables = ", ".join(f"{name} ({rows:,} rows)" for name, rows in each["tables"].items())
-        say(f"{party} used {each['rows']:,} rows, and has {tables or 'no tables'}")
+        tables = ", ".join(f"{name} ({counted(n, 'row')})" for name, n in each["tables"].items())
+        say(f"{party} used {counted(each['rows'], 'row')}, and has {tables or 'no tables'}")
         say(f"  {folders[party]}")
     say("Each run.json says what was disclosed. `fedwarren report FOLDER` draws a report.")

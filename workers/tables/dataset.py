@@ -120,7 +120,7 @@ class TableDataset:
         raise FedwarrenError(
             MISSING_COLUMN,
             f"{self._stored.origin} has no column '{column}'.{suggestion(column, self._names)} "
-            f"It has: {listed}. Correct the job, or set the dataset's {keys}.",
+            f"It has: {listed}. Check the name, or set the dataset's {keys}.",
             column=column,
         )
 
