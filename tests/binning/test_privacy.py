@@ -9,8 +9,8 @@ import pytest
 from jobs.errors import FedwarrenError
 from jobs.reasons.binning import EVENT_NOT_FOUND
 from tests.binning.running import column, loans, run, split
+from workers.mpc import pool
 from workers.mpc.channel import Channel
-from workers.protocols.binning import pool
 from workers.protocols.binning.sorted_column import to_keys
 
 JOB = {"id": "customer", "label": "bad"}

@@ -3,10 +3,10 @@
 import numpy as np
 
 from workers.mpc.gates import and_bits, open_bits
+from workers.mpc.pool import Pool
 from workers.mpc.prg import Bits
 from workers.protocols.binning.bins import Ints
 from workers.protocols.binning.plan import Plan
-from workers.protocols.binning.pool import Pool
 
 
 def apply_floor(positions: Ints, total: int, floor: int) -> Bits:

@@ -13,9 +13,9 @@ from jobs.reasons import binning as reasons
 from jobs.reasons.data import MISSING_COLUMN
 from jobs.spec import MAX_BINS, BinningJob, Disclosure
 from workers.arrays import texts
+from workers.mpc.pool import Pool
 from workers.protocols.alignment import align
 from workers.protocols.binning.bins import MISSING, FeatureBins, as_number
-from workers.protocols.binning.pool import Pool
 from workers.protocols.dataset import Dataset, Kind, column_key
 from workers.protocols.steps import Context
 

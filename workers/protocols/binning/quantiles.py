@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workers.mpc.pool import Pool
 from workers.mpc.prg import Words
 from workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints
 from workers.protocols.binning.floor import apply_floor
 from workers.protocols.binning.plan import Plan
-from workers.protocols.binning.pool import Pool
 from workers.protocols.binning.search import (
     bracket_by_counts,
     bracket_by_positions,

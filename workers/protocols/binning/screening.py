@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from jobs.spec import MAX_PARTIES, Screening
+from workers.mpc.pool import Pool
 from workers.mpc.prg import Bits
 from workers.protocols.binning.bins import MISSING, Floats
-from workers.protocols.binning.pool import Pool
 from workers.protocols.binning.tally import Tally
 
 # Correlations are added as whole numbers of 2**-36. One must pass the limit by more than the

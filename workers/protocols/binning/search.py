@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from workers.mpc.pool import Pool
 from workers.mpc.prg import Bits, Words
 from workers.protocols.binning.bins import Ints
-from workers.protocols.binning.pool import Pool
 from workers.protocols.binning.sorted_column import (
     BEFORE_ALL,
     Runs,

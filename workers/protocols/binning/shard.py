@@ -9,13 +9,13 @@ import numpy as np
 from jobs.errors import FedwarrenError
 from jobs.reasons.binning import ONE_CLASS
 from jobs.spec import BinningJob
+from workers.mpc.pool import Pool
 from workers.mpc.prg import Words
 from workers.protocols.binning.bins import FeatureBins, Features, Floats, as_number
 from workers.protocols.binning.floor import keep_given_cuts
 from workers.protocols.binning.labels import EVENT, NON_EVENT, read_outcomes
 from workers.protocols.binning.merging import merge
 from workers.protocols.binning.plan import Plan
-from workers.protocols.binning.pool import Pool
 from workers.protocols.binning.quantiles import find_edges, publish_cuts, stand_ins_for
 from workers.protocols.binning.reader import Reader
 from workers.protocols.binning.tally import Tally, count_rows

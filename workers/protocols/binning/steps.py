@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from jobs.spec import BinningJob, Screening
+from workers.mpc.pool import Pool
 from workers.protocols.binning.bins import Bins
 from workers.protocols.binning.disclosed import list_disclosures
 from workers.protocols.binning.plan import Plan, agree_on_plan
-from workers.protocols.binning.pool import Pool
 from workers.protocols.binning.screening import find_rejections
 from workers.protocols.binning.shard import Shard
 from workers.protocols.binning.tables import Description, make_tables

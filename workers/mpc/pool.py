@@ -14,7 +14,8 @@ from workers.mpc.ot import Session
 from workers.mpc.prg import Bits, Words
 from workers.mpc.sharing import masked_sum, share_to_pair
 from workers.mpc.smallest import keep_smallest
-from workers.protocols.binning.bins import Ints
+
+Ints = NDArray[np.int64]
 
 # A difference of two 64-bit keys needs one more bit for its sign.
 _KEY_RING_BITS = 65
@@ -102,7 +103,7 @@ class Pool:
         Follows: the comparison of reference values in CN112100678B, by `less_than`.
         """
         if self.in_clear:
-            theirs = self.channel.exchange("binning/reference-values", keys)
+            theirs = self.channel.exchange("pool/reference-values", keys)
             return keys < theirs if self.channel.is_first else theirs < keys
         return open_bits(self.channel, less_than(self.session, keys[..., None], 64))
 
