@@ -39,3 +39,24 @@ ID_NAME_TAKEN = Reason(
     Fault.BAD_INPUT,
     "The id column '{column}' has the name of a result column. Use `rename` in the datasets.",
 )
+NO_LABELS = Reason(
+    "no-labels",
+    Fault.BAD_INPUT,
+    "The label '{column}' at {party} is empty in every training row. Check `label` and `train`.",
+)
+LABELS_DIFFER = Reason(
+    "labels-differ",
+    Fault.BAD_INPUT,
+    "The label '{column}' at {party} is written one way in `train` and another in `query`, "
+    "such as 0/1 and yes/no. Write them alike.",
+)
+NO_COORDINATES = Reason(
+    "no-coordinates",
+    Fault.BAD_INPUT,
+    "No party has a feature to measure distance by. Ids, labels and dates are left out.",
+)
+UNKNOWN_CATEGORICAL = Reason(
+    "unknown-categorical",
+    Fault.BAD_INPUT,
+    "`categorical` lists '{column}', which no party has. Correct the job.",
+)

@@ -169,6 +169,15 @@ def test_queries_without_labels_give_no_metrics():
     assert list(tables) == ["predictions"]
 
 
+@pytest.mark.parametrize(
+    ("labels", "predicted"), [(["no", "yes", "Yes"], "yes"), (["No", "Yes", "Yes"], "Yes")]
+)
+def test_yes_and_no_are_the_same_labels_in_any_case(labels, predicted):
+    tables, _ = run(deal([[1], [2], [3]], labels, [[1]], "b", ["YES"]))
+    assert tables["predictions"]["prediction"].item() == predicted
+    assert tables["metrics"].set_index("metric")["value"]["accuracy"] == 1
+
+
 def spoiled(party, dataset, column, value):
     frames = gaussian(120, 3)
     frame = frames[party][dataset]
@@ -196,6 +205,11 @@ WORD = "many"
         (spoiled("a", "train", "y", np.inf), {"task": "regress"}, "not-a-quantity", "y"),
         (spoiled("a", "train", "id", "train0"), {}, "repeated-id", "id"),
         (spoiled("b", "train", "id", range(120)), {}, "no-common-ids", None),
+        (spoiled("a", "train", "y", WORD), {}, "mixed-column", "y"),
+        (spoiled("a", "train", "y", [None] * 120), {}, "no-labels", "y"),
+        (spoiled("a", "query", "y", ["yes"] * 3), {}, "labels-differ", "y"),
+        (gaussian(9, 1), {"features": {"a": [], "b": []}}, "no-coordinates", None),
+        (gaussian(9, 1), {"categorical": ["x0", "x9"]}, "unknown-categorical", "x9"),
         (gaussian(0, 1), {}, "no-common-ids", None),
         (gaussian(2, 1), {}, "too-few-rows", None),
         (gaussian(3, 1), {"query": "train"}, "too-few-rows", None),

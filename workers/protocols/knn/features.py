@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.knn import INFINITE_VALUE, NOT_A_FEATURE
+from jobs.reasons.knn import INFINITE_VALUE, NO_COORDINATES, NOT_A_FEATURE, UNKNOWN_CATEGORICAL
 from jobs.spec import KnnJob
+from workers.mpc.channel import Parties
+from workers.mpc.pool import Pool
 from workers.protocols.dataset import Dataset, Kind, column_key
 
 Floats = NDArray[np.float64]
@@ -74,6 +76,26 @@ def choose_features(job: KnnJob, party: str, train: Dataset) -> dict[str, list[s
         else:
             train.numbers(column)  # raises, with the file and row
     return chosen
+
+
+def check_features(
+    job: KnnJob, parties: Parties, train: Dataset, features: dict[str, list[str]]
+) -> None:
+    """Refuse a job with no feature anywhere, or with a `categorical` column that nobody has.
+
+    Inputs: each party gives whether it has a feature, and each column of that list.
+    Learns: everyone learns whether some party has, but not which or how many.
+    Follows: a secure OR; see `Pool.anyone`.
+    """
+    listed = [] if isinstance(job.categorical, dict) else job.categorical
+    own = set(map(column_key, train.columns))
+    holds = [bool(features["numeric"] or features["text"]), *(column_key(c) in own for c in listed)]
+    has_features, *are_held = Pool(parties).anyone("knn/features", np.array(holds))
+    for column, is_held in zip(listed, are_held, strict=True):
+        if not is_held:
+            raise FedwarrenError(UNKNOWN_CATEGORICAL, column=column)
+    if not has_features:
+        raise FedwarrenError(NO_COORDINATES)
 
 
 def build_space(

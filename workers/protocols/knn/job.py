@@ -10,13 +10,18 @@ from jobs.errors import FedwarrenError
 from jobs.reasons.alignment import NO_COMMON_IDS
 from jobs.reasons.knn import TOO_FEW_ROWS
 from jobs.spec import KnnJob
-from workers.arrays import flags
 from workers.protocols.alignment import align
 from workers.protocols.dataset import column_key
 from workers.protocols.knn.disclosed import disclosed
 from workers.protocols.knn.exact import ExactSearch
-from workers.protocols.knn.features import Rows, Sample, build_space, choose_features
-from workers.protocols.knn.labels import LabelCoding
+from workers.protocols.knn.features import (
+    Rows,
+    Sample,
+    build_space,
+    check_features,
+    choose_features,
+)
+from workers.protocols.knn.labels import LabelCoding, labelled_rows
 from workers.protocols.knn.metrics import metrics_table, scores_alone
 from workers.protocols.knn.queries import find_listed, offered_ids
 from workers.protocols.knn.tables import (
@@ -49,10 +54,11 @@ def prepare(job: KnnJob, context: Context) -> State:
         offered, asked = np.arange(train.rows), np.arange(query.rows)
         lacking: list[str] = []
         if has_labels:
-            offered = np.flatnonzero(flags(train.labels(job.label).is_valid()))
+            offered = labelled_rows(job, train)
             asked, lacking = find_listed(job, query_ids)
 
     with context.phase("align"):
+        check_features(job, parties, train, features)
         train_rows = offered[align(parties, offered_ids(train_ids, offered), job.label_party)]
         if not len(train_rows):
             raise FedwarrenError(NO_COMMON_IDS)
@@ -63,7 +69,12 @@ def prepare(job: KnnJob, context: Context) -> State:
             own_rows = _places(train_rows, train.rows)[query_rows]
         if max(job.k) > len(train_rows) - (own_rows >= 0).any():
             raise FedwarrenError(TOO_FEW_ROWS)
-        classes = LabelCoding.fit(job, Sample(train, train_rows)).class_count if has_labels else 0
+        classes = 0
+        if has_labels:
+            coding = LabelCoding.fit(job, Sample(train, train_rows))
+            classes = coding.class_count
+            if _has_label(job, queries := Sample(query, query_rows)):
+                coding.encode(queries)  # labels that can't be scored fail now, not after the search
         classes = parties.share_value("knn/classes", classes, int)[job.label_party]
 
     # Each k of a list opens as much as a job of its own would.

@@ -7,12 +7,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.knn import NOT_A_QUANTITY, NOT_CLASSES
+from jobs.reasons.knn import LABELS_DIFFER, NO_LABELS, NOT_A_QUANTITY, NOT_CLASSES
 from jobs.spec import KnnJob
-from workers.arrays import flags, from_numpy, to_numpy
-from workers.protocols.knn.features import Floats, Sample
+from workers.arrays import flags, from_numpy, texts, to_numpy
+from workers.protocols.dataset import Dataset, Kind, column_key
+from workers.protocols.knn.features import Floats, Rows, Sample
 
 MAX_CLASSES = 100
+
+
+def labelled_rows(job: KnnJob, train: Dataset) -> Rows:
+    listed = job.categorical
+    listed = listed.get(job.label_party, []) if isinstance(listed, dict) else listed
+    if train.kind(job.label) == Kind.MIXED and column_key(job.label) not in map(column_key, listed):
+        train.numbers(job.label)  # raises, with the file and row
+    rows = np.flatnonzero(flags(train.labels(job.label).is_valid()))
+    if train.rows and not len(rows):
+        raise FedwarrenError(NO_LABELS, column=job.label)
+    return rows
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +41,8 @@ class LabelCoding:
         classes = _whole_as_integers(pc.unique(_labels(train, job.label))).sort()
         if pa.types.is_floating(classes.type) or len(classes) > MAX_CLASSES:
             raise FedwarrenError(NOT_CLASSES, column=job.label)
-        return cls(job.label, classes)
+        distinct = pc.unique(_names(classes))
+        return cls(job.label, classes if len(distinct) == len(classes) else distinct.sort())
 
     @property
     def class_count(self) -> int:
@@ -44,8 +57,10 @@ class LabelCoding:
         present = labels.drop_null()
         if self.classes is not None:
             # As text, since the training and query files may have typed the column differently.
-            names = self.classes.cast(pa.string())
-            found = pc.index_in(_whole_as_integers(present).cast(pa.string()), names)
+            present = _whole_as_integers(present)
+            found = pc.index_in(_names(present), _names(self.classes))
+            if found.null_count == len(found) and present.type != self.classes.type:
+                raise FedwarrenError(LABELS_DIFFER, column=self.column)
             values = to_numpy(found, np.float64, -1)
         elif pa.types.is_primitive(labels.type):
             values = to_numpy(present, np.float64)
@@ -59,6 +74,13 @@ class LabelCoding:
 
 def _labels(sample: Sample, column: str) -> pa.Array:
     return sample.dataset.labels(column).take(from_numpy(sample.rows))
+
+
+def _names(labels: pa.Array) -> pa.Array:
+    """The labels as text, with yes and no in one letter case."""
+    names = labels.cast(pa.string())
+    lower = pc.utf8_lower(names)
+    return pc.if_else(pc.is_in(lower, texts(["yes", "no"]).cast(pa.string())), lower, names)
 
 
 def _whole_as_integers(labels: pa.Array) -> pa.Array:
