@@ -77,7 +77,8 @@ def test_a_hundred_classes_and_one_that_training_lacked_are_all_counted(tmp_path
 def test_classes_of_any_type_are_found_in_csv_results(tmp_path, classes):
     labels = pd.Series(np.where(RANDOM < 0.5, *classes), dtype=object)
     labels[370] = None
-    counts = np.array(matrix(Page(knn_folders(tmp_path, labels, file_format="csv")["bank"])))
+    folders = knn_folders(tmp_path, labels, file_format="csv", categorical=["y"])
+    counts = np.array(matrix(Page(folders["bank"])))
     assert counts.shape == (2, 2)
     assert counts.sum() == 54
     assert counts.trace() > 45
