@@ -41,7 +41,7 @@ class Journal:
         try:
             path.touch(0o600)
             self._db = sqlite3.connect(
-                path, LOCK_SECONDS, isolation_level=None, check_same_thread=False
+                path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False
             )
         except (OSError, sqlite3.Error) as error:
             raise self._unusable(error) from None

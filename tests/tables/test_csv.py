@@ -53,7 +53,7 @@ WAYS = {
     "empty line": with_line(""),
     "line of spaces": with_line("   "),
     "row of separators": with_line(",,,,,"),
-    "separator after each row": text(lineterminator=",\n"),
+    "separator after each row": text().replace("\n", ",\n"),
     "saved index": text(index=True),
     "index saved twice": text(FRAME.reset_index(names="Unnamed: 0"), index=True),
     "other order and case": text(FRAME.iloc[:, ::-1].rename(columns=lambda n: f" {n.upper()} ")),
