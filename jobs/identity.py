@@ -42,8 +42,11 @@ class Certificate:
             parsed.verify_directly_issued_by(parsed)
             [name] = parsed.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
             key = parsed.public_key()
-            if isinstance(key, Ed25519PublicKey) and NAME.fullmatch(str(name.value)):
-                der = parsed.public_bytes(Encoding.DER)
+            der = parsed.public_bytes(Encoding.DER)
+            # The count of unused bits before the signature is not signed, and `cryptography`
+            # ignores it. Any count but 0 would give one certificate a second fingerprint.
+            unaltered = der.endswith(b"\0" + parsed.signature)
+            if unaltered and isinstance(key, Ed25519PublicKey) and NAME.fullmatch(str(name.value)):
                 return cls(str(name.value), der, key.public_bytes_raw())
         except _UNREADABLE:
             pass

@@ -1,3 +1,4 @@
+import itertools
 import ssl
 
 import pytest
@@ -57,7 +58,9 @@ def test_a_certificate_keeps_its_fingerprint_through_a_windows_mail(tmp_path):
 
 
 def test_a_certificate_with_any_byte_changed_is_refused():
-    der = BANK.certificate.der
+    # The signature's count of unused bits can be 4 only if its last four bits are 0.
+    fresh = (Identity.generate("bank").certificate.der for _ in itertools.count())
+    der = next(der for der in fresh if der[-1] % 16 == 0)
     for place in range(len(der)):
         changed = der[:place] + bytes([der[place] ^ 0x04]) + der[place + 1 :]
         with raises(reasons.BAD_KEY_FILE):
