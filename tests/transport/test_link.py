@@ -15,7 +15,7 @@ from jobs.identity import Certificate, Identity, Keyring
 from jobs.packing import pack
 from jobs.reasons import transport as reasons
 from tests.support.transport import keyrings, raises
-from workers.channel.link import PREFIX_BYTES, Frame, Link
+from workers.channel.link import PREFIX_BYTES, WINDOW_BYTES, Frame, Link
 
 KEYS = keyrings("ab")
 DATA = bytes(range(256)) * 100
@@ -67,6 +67,29 @@ def test_fuzzed_handshakes_and_records_never_give_wrong_data_or_an_unknown_error
         assert data in (b"", DATA)
         refused += not data
     assert refused > 100
+
+
+def test_past_its_window_a_sender_only_answers_data_and_stops_at_twice_the_window():
+    pair, frame = Pair().deliver(), bytes(WINDOW_BYTES // 8)
+
+    def hear(frames):
+        for _ in range(frames):
+            pair.b.send(Frame.DATA, [frame])
+        pair.deliver()
+
+    def burst():
+        frames = 0
+        while pair.a.can_send:
+            pair.a.send(Frame.DATA, [frame])
+            frames += 1
+        return frames
+
+    hear(5)
+    assert burst() == 8
+    hear(1)
+    assert burst() == 1
+    hear(20)
+    assert burst() == 7
 
 
 def test_fuzzed_failure_reports_become_known_errors_about_known_parties():

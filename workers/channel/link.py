@@ -23,7 +23,7 @@ VERSION = 1
 PREFIX_BYTES = 2
 # With TLS's overhead this just fits four AMQP frames, and it stays in the processor's cache.
 CHUNK_BYTES = 520_000
-# What may be on its way to a peer, and so the most that the broker holds for it.
+# What may be on its way to a peer, or twice this while both send. The broker holds no more.
 WINDOW_BYTES = 8 << 20
 MAX_FRAME_BYTES = 4 << 20
 
@@ -64,11 +64,14 @@ class Link:
         # The newest frame's data stays encrypted, to be decrypted straight into a reader's buffer.
         self._encrypted = 0
         self._backlog: deque[memoryview] = deque()
-        self._sent = self._credited = self._received = self._granted = self._read = 0
+        self._sent = self._credited = self._earned = 0
+        self._received = self._granted = self._announced = self._read = 0
 
     @property
     def can_send(self) -> bool:
-        return self._sent - self._credited < WINDOW_BYTES
+        # When both send, credit queues behind data, and would arrive in lumps with the line idle
+        # between them. So past the window, each byte received earns the right to send one.
+        return self._sent - self._credited < WINDOW_BYTES + min(self._earned, WINDOW_BYTES)
 
     @property
     def unread(self) -> int:
@@ -81,9 +84,8 @@ class Link:
             self.send(Frame.ALIVE)
 
     def grant_credit(self) -> None:
-        owed = self._received - self._granted
-        if owed >= WINDOW_BYTES // 4:
-            self._granted = self._received
+        self._granted = self._received
+        if self._granted - self._announced >= WINDOW_BYTES // 4:
             self.send(Frame.ALIVE)
 
     def send(self, kind: Frame, parts: Iterable[bytes | memoryview] = ()) -> None:
@@ -92,11 +94,14 @@ class Link:
         parts = list(parts)
         size = sum(map(len, parts))
         parts.insert(0, _HEADER.pack(kind, size, self._granted))
+        self._announced = self._granted
         for part in [b"".join(parts)] if size < _RECORD_BYTES else parts:
             view = memoryview(part)
             while view:
                 view = view[self._tls.write(view) :]
         if kind is Frame.DATA:
+            if self._sent - self._credited < WINDOW_BYTES:
+                self._earned = 0
             self._sent += size
         self._flush()
 
@@ -163,6 +168,7 @@ class Link:
         if kind == Frame.DATA:
             self._encrypted = size
             self._received += size
+            self._earned += size
             return
         payload = self._decrypt(size)
         if kind == Frame.GREETING:
