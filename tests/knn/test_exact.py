@@ -162,12 +162,14 @@ def test_means_keep_small_labels_beside_a_huge_one():
 
 
 @pytest.mark.parametrize("owners", ["aabb", "abc"])
-def test_blocks_batches_and_shards_change_no_result(monkeypatch, owners):
+def test_blocks_batches_lanes_and_shards_change_no_result(monkeypatch, owners):
     frames = gaussian(500, 23, owners)
-    whole, _ = check(frames, k=[3, 1])
+    whole, facts = check(frames, k=[3, 1])
     monkeypatch.setattr(distances, "_BLOCK_PAIRS", 1500)
     monkeypatch.setattr(exact, "_BATCH_WORDS", 2000)
+    monkeypatch.setattr(exact, "_LANES_FROM", 0)
     for shards in (2, 30):
-        pieces, _ = run(frames, k=[3, 1], shards=shards)
+        pieces, same_facts = run(frames, k=[3, 1], shards=shards)
+        assert same_facts == facts
         for name, table in whole.items():
             pd.testing.assert_frame_equal(pieces[name], table, check_exact=True)

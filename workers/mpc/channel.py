@@ -44,7 +44,7 @@ class Channel:
     """
 
     def __init__(self, stream: Stream, name: str, peer: str) -> None:
-        self._stream = stream
+        self.stream = stream
         self._has_sent = True
         self.name = name
         self.peer = peer
@@ -60,7 +60,7 @@ class Channel:
 
     def send(self, tag: str, array: NDArray[Any]) -> None:
         header = _header(tag, array.dtype, array.shape)
-        self._stream.write(header, _bytes_of(np.ascontiguousarray(array)))
+        self.stream.write(header, _bytes_of(np.ascontiguousarray(array)))
         self.bytes_sent += len(header) + array.nbytes
         self._has_sent = True
 
@@ -68,10 +68,10 @@ class Channel:
         array = np.empty(shape, dtype)
         expected = _header(tag, array.dtype, array.shape)
         header = bytearray(len(expected))
-        self._stream.read_into(memoryview(header))
+        self.stream.read_into(memoryview(header))
         if header != expected:
             raise self._bad_message(tag)
-        self._stream.read_into(_bytes_of(array))
+        self.stream.read_into(_bytes_of(array))
         self.bytes_received += len(header) + array.nbytes
         self.rounds += self._has_sent
         self._has_sent = False

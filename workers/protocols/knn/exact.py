@@ -1,6 +1,8 @@
 """The exact search: nominate, fetch, keep the k smallest, and certify that none was missed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from workers.mpc import ring
 from workers.mpc.channel import Parties
 from workers.mpc.compare import is_negative
 from workers.mpc.gates import open_bits
+from workers.mpc.lanes import run_lanes
 from workers.mpc.ot import Session
 from workers.mpc.prg import Bits, Words
 from workers.mpc.sharing import share_to_pair
@@ -22,50 +25,75 @@ from workers.protocols.knn.nominate import Buckets, public_permutations
 from workers.protocols.knn.passes import Pass, plan_passes
 from workers.protocols.knn.tally import Tally
 
-# Words of candidates held at once. All parties must agree on it. A batch takes a few hundred
-# trips whatever its size, so larger batches wait less and take more memory.
-_BATCH_WORDS = 3 << 20
+# All parties must agree on the next three.
+# Words of candidates that a lane holds at once. A batch takes a few hundred trips whatever its
+# size, so larger batches wait less and take more memory.
+_BATCH_WORDS = 3 << 19
+# Two lanes keep a slow line full. Under this many query-row pairs, a second costs more to set up.
+_LANES, _LANES_FROM = 2, 1 << 22
 # The share of a pass that goes to fetching, for the progress bar.
 _FETCHING = 0.7
 
 
-class ExactSearch:
-    """Finds each query's neighbours in the pooled table, and hands shares of them to a tally.
+def search_exact(
+    parties: Parties, job: KnnJob, space: Space, tally: Tally, progress: Callable[[float], None]
+) -> list[int]:
+    """Find each query's neighbours in the pooled table, and hand shares of them to the tally.
 
     Inputs: each party gives its columns, and the label party its labels, through the tally.
-    Learns: everyone learns which queries needed another pass, and the label party what the tally
-        opens. The label party and the first other party compute on everyone's shares, so with
-        three or more parties those two must not collude.
+    Learns: everyone learns which queries needed another pass, and gets how many went into each.
+        The label party learns what the tally opens. It and the first other party compute on
+        everyone's shares, so with three or more parties those two must not collude.
     Follows: the steps of CN114358311A (claims 3, 7, 8 and 9) with the transform replaced by
         secret sharing. The certificate is the stopping rule of Fagin, Lotem and Naor (2001).
     """
+    rows, total = len(space.train), len(space.queries)
+    permutations, done = public_permutations(rows), np.zeros(total)
+
+    def mark(queries: Rows, share: float) -> None:
+        done[queries] = np.maximum(done[queries], share)
+        progress(float(done.mean()))
+
+    def search(queries: Rows, lane: Parties) -> list[int]:
+        return _Search(lane, job, space, tally).run(queries, permutations, mark)
+
+    lanes = np.array_split(np.arange(total), _LANES if rows * total >= _LANES_FROM else 1)
+    return add_passes(run_lanes(parties, [partial(search, queries) for queries in lanes]))
+
+
+def add_passes(counts: Iterable[list[int]]) -> list[int]:
+    """How many queries went into each pass, from the counts of several searches."""
+    return [sum(level) for level in zip_longest(*counts, fillvalue=0)]
+
+
+class _Search:
+    """One lane of `search_exact`, which has its Inputs, Learns and Follows."""
 
     def __init__(self, parties: Parties, job: KnnJob, space: Space, tally: Tally) -> None:
         self._parties, self._job, self._space, self._tally = parties, job, space, tally
         others = [name for name in parties.names if name != job.label_party]
         self._pair, self._bystanders = (job.label_party, others[0]), others[1:]
 
-    def run(self, progress: Callable[[float], None]) -> list[int]:
-        """Answer every query, and return how many went into each pass."""
-        rows, total = len(self._space.train), len(self._space.queries)
-        pending, entered = np.arange(total), []
-        permutations = public_permutations(rows)
-        for this in plan_passes(self._job, rows, total):
+    def run(
+        self, pending: Rows, permutations: Rows, mark: Callable[[Rows, float], None]
+    ) -> list[int]:
+        rows, entered = len(self._space.train), []
+        for this in plan_passes(self._job, rows, len(self._space.queries)):
             if not len(pending):
                 break
             entered.append(len(pending))
             buckets = Buckets(permutations, this.buckets) if this.buckets else None
             fields, words = candidates.record_shape(this, self._tally.labels)
             most = max(1, _BATCH_WORDS // (this.candidates * fields * words))
-            done, left = total - len(pending), []
+            left = []
             for batch in np.array_split(pending, -(-len(pending) // most)):
                 shares = []
                 for block in blocks(len(batch), rows):
                     shares.append(self._gather(this, buckets, batch[block]))
-                    progress((done + _FETCHING * block.stop) / total)
+                    mark(batch[block], _FETCHING)
                 certified = self._settle(this, batch, shares)
+                mark(batch[certified], 1)
                 left.append(batch[~certified])
-                done += int(certified.sum())
             pending = np.concatenate(left)
         if len(pending):
             raise FedwarrenError(TOO_FAR)

@@ -48,17 +48,21 @@ class Space:
     scaled: bool
 
 
+def categorical_keys(job: KnnJob, party: str, train: Dataset) -> set[str]:
+    """The columns that the job calls categorical. Those listed under the party must exist."""
+    if not isinstance(job.categorical, dict):
+        return set(map(column_key, job.categorical))
+    listed = job.categorical.get(party, [])
+    for column in listed:
+        train.kind(column)  # raises if it is missing
+    return set(map(column_key, listed))
+
+
 def choose_features(job: KnnJob, party: str, train: Dataset) -> dict[str, list[str]]:
     """Sort the party's columns into `numeric`, `text` and the `dates` that are left out."""
     taken = {column_key(column) for column in [*job.id, job.label]}
     named = job.features.get(party)
-    if isinstance(job.categorical, dict):
-        listed = job.categorical.get(party, [])
-        for column in listed:
-            train.kind(column)  # raises if it is missing
-    else:
-        listed = job.categorical
-    categorical = {column_key(column) for column in listed}
+    categorical = categorical_keys(job, party, train)
 
     chosen: dict[str, list[str]] = {"numeric": [], "text": [], "dates": []}
     defaults = [column for column in train.columns if column_key(column) not in taken]

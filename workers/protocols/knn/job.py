@@ -13,7 +13,7 @@ from jobs.spec import KnnJob
 from workers.protocols.alignment import align
 from workers.protocols.dataset import column_key
 from workers.protocols.knn.disclosed import disclosed
-from workers.protocols.knn.exact import ExactSearch
+from workers.protocols.knn.exact import add_passes, search_exact
 from workers.protocols.knn.features import (
     Rows,
     Sample,
@@ -40,7 +40,8 @@ def prepare(job: KnnJob, context: Context) -> State:
 
     Inputs: each party gives its ids. The label party gives only its labelled training rows, and
         only the queries that the job asks for.
-    Learns: what `align` shows, for both sets of ids, and the number of classes.
+    Learns: what `align` shows, for both sets of ids, what `check_features` opens, and the number of
+        classes.
     Follows: claim 2 of CN114358311A.
     """
     parties, has_labels = context.parties, context.parties.name == job.label_party
@@ -69,18 +70,20 @@ def prepare(job: KnnJob, context: Context) -> State:
             own_rows = _places(train_rows, train.rows)[query_rows]
         if max(job.k) > len(train_rows) - (own_rows >= 0).any():
             raise FedwarrenError(TOO_FEW_ROWS)
-        classes = 0
+        classes, has_truth = 0, False
         if has_labels:
             coding = LabelCoding.fit(job, Sample(train, train_rows))
             classes = coding.class_count
-            if _has_label(job, queries := Sample(query, query_rows)):
-                coding.encode(queries)  # labels that can't be scored fail now, not after the search
+            if column_key(job.label) in map(column_key, query.columns):
+                # Labels that can't be scored fail now, not after the search.
+                has_truth = not np.isnan(coding.encode(Sample(query, query_rows))).all()
         classes = parties.share_value("knn/classes", classes, int)[job.label_party]
 
     # Each k of a list opens as much as a job of its own would.
     context.charge_queries(len(job.ids or query_rows) * len(job.k))
     rows = {"train": train_rows, "queries": query_rows, "own": own_rows, "asked": asked}
-    return {"features": features, "classes": classes, "lacking": lacking, **rows}
+    labels = {"classes": classes, "has_truth": has_truth}
+    return {"features": features, "lacking": lacking, **labels, **rows}
 
 
 def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
@@ -98,7 +101,7 @@ def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
         progress = partial(context.progress, "search")
         if job.protocol == "exact":
             tally = tally_for(job, targets, len(mine))
-            passes = ExactSearch(parties, job, space, tally).run(progress)
+            passes = search_exact(parties, job, space, tally, progress)
         else:
             tally, passes = Neighbours(job, targets, len(mine)), []
             search_transformed(parties, job, space, tally, progress)
@@ -108,7 +111,7 @@ def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
         part["scores"] = tally.scores
         if job.neighbours and isinstance(tally, Neighbours):
             part |= {"rows": tally.rows, "distances": tally.distances}
-        if _has_label(job, queries) and (plan["features"]["numeric"] or plan["features"]["text"]):
+        if plan["has_truth"] and (plan["features"]["numeric"] or plan["features"]["text"]):
             with context.phase("count"):
                 part["alone"] = scores_alone(job, space, targets)
     return part
@@ -116,17 +119,13 @@ def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
 
 def finish(job: KnnJob, context: Context, plan: State, parts: Sequence[State]) -> Outcome:
     """Build the label party's tables. Nothing is sent."""
-    deepest = max(len(part["passes"]) for part in parts)
     facts = {
         "own_rows": context.datasets[job.train].rows,
         "training_rows": len(plan["train"]),
         "matched_queries": len(plan["queries"]),
         "features": plan["features"]["numeric"] + plan["features"]["text"],
         "date_columns": plan["features"]["dates"],
-        "queries_by_pass": [
-            sum(sum(part["passes"][level : level + 1]) for part in parts)
-            for level in range(deepest)
-        ],
+        "queries_by_pass": add_passes(part["passes"] for part in parts),
     }
     tables = {}
     if context.parties.name == job.label_party:
@@ -151,8 +150,8 @@ def _tables(
 
     predictions = predictions_table(job, coding, asked, matched, scores[:, 0])
     tables = {"predictions": with_lacking(job, predictions, plan["lacking"])}
-    if _has_label(job, queries) and not np.isnan(truth := coding.encode(queries)).all():
-        targets = Targets(plan["classes"], coding.encode(train))
+    if plan["has_truth"]:
+        targets, truth = Targets(plan["classes"], coding.encode(train)), coding.encode(queries)
         tables["metrics"] = metrics_table(job, targets, truth, scores, joined.get("alone"))
         tables["actuals"] = with_lacking(job, actuals_table(job, asked), plan["lacking"])
     if job.neighbours:
@@ -166,10 +165,6 @@ def _places(rows: Rows, count: int) -> Rows:
     places = np.full(count, -1)
     places[rows] = np.arange(len(rows))
     return places
-
-
-def _has_label(job: KnnJob, sample: Sample) -> bool:
-    return column_key(job.label) in map(column_key, sample.dataset.columns)
 
 
 STEPS = Steps(prepare, work, finish)

@@ -11,15 +11,14 @@ from jobs.reasons.knn import LABELS_DIFFER, NO_LABELS, NOT_A_QUANTITY, NOT_CLASS
 from jobs.spec import KnnJob
 from workers.arrays import flags, from_numpy, texts, to_numpy
 from workers.protocols.dataset import Dataset, Kind, column_key
-from workers.protocols.knn.features import Floats, Rows, Sample
+from workers.protocols.knn.features import Floats, Rows, Sample, categorical_keys
 
 MAX_CLASSES = 100
 
 
 def labelled_rows(job: KnnJob, train: Dataset) -> Rows:
-    listed = job.categorical
-    listed = listed.get(job.label_party, []) if isinstance(listed, dict) else listed
-    if train.kind(job.label) == Kind.MIXED and column_key(job.label) not in map(column_key, listed):
+    categorical = categorical_keys(job, job.label_party, train)
+    if train.kind(job.label) == Kind.MIXED and column_key(job.label) not in categorical:
         train.numbers(job.label)  # raises, with the file and row
     rows = np.flatnonzero(flags(train.labels(job.label).is_valid()))
     if train.rows and not len(rows):
