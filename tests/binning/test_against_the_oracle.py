@@ -122,9 +122,10 @@ def test_shards_change_no_result(shards):
 
 @pytest.mark.parametrize(("parties", "published"), [(2, True), (2, False), (3, True)])
 def test_columns_that_do_not_fit_in_memory_give_the_same_tables(parties, published, monkeypatch):
-    monkeypatch.setattr(sorted_column, "MEMORY_BYTES", 0)
-    frame = loans(12_000)
-    frame["spending"] = frame["spending"].where(frame["age"] > 40, 20_000)
-    frame.loc[:6000, "income"] = np.nan
-    job = {"label": "bad", "publish_cuts": published, "compare": "later"}
-    check(job, split(frame, parties), split(loans(9000, 1), parties))
+    monkeypatch.setattr(sorted_column, "MOST_SORTED_VALUES", 1000)
+    frame = loans(600)
+    frame.loc[:300, "income"] = np.nan
+    # The small party could hold all five columns at once, and the others could not.
+    parts = [frame[:100], *split(frame[100:], parties - 1)]
+    job = {"label": "bad", "publish_cuts": published, "compare": "later", "special": {"late": [-9]}}
+    check(job, parts, split(loans(1100, 1), parties))

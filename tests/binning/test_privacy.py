@@ -11,7 +11,7 @@ from jobs.reasons.binning import EVENT_NOT_FOUND
 from tests.binning.running import column, loans, run, split
 from workers.mpc import pool
 from workers.mpc.channel import Channel
-from workers.protocols.binning.sorted_column import to_keys
+from workers.protocols.binning import sorted_column
 
 JOB = {"id": "customer", "label": "bad"}
 
@@ -30,7 +30,7 @@ def values_in(messages, values):
     """Those of the values that appear as floats, as sort keys or as either's complement."""
     data = b"".join(messages)
     words = {word for at in range(8) for word in _words(data[at:])}
-    keys = to_keys(values)
+    keys = sorted_column.to_keys(values)
     forms = [values.view(np.uint64), values.byteswap().view(np.uint64), keys, ~keys]
     return {v for form in forms for v, w in zip(values, form.tolist(), strict=True) if w in words}
 
@@ -85,7 +85,8 @@ def test_the_clear_protocol_does_show_values_and_says_so():
 
 
 @pytest.mark.parametrize(("parties", "published"), [(2, True), (2, False), (3, True)])
-def test_message_sizes_do_not_depend_on_the_values(parties, published):
+def test_message_sizes_do_not_depend_on_the_values(parties, published, monkeypatch):
+    monkeypatch.setattr(sorted_column, "MOST_SORTED_VALUES", 300)
     job = JOB | {"features": ["spending", "income", "age"], "cuts": {"age": [30, 50]}}
     job |= {"special": {"income": [-1]}, "compare": "later", "publish_cuts": published}
     job |= {"select": {"min_iv": 0, "max_corr": 0.5}}

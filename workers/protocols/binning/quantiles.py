@@ -19,7 +19,7 @@ from workers.protocols.binning.sorted_column import (
     AFTER_ALL,
     BEFORE_ALL,
     SortedColumn,
-    sort_columns,
+    sort_in_batches,
     to_values,
 )
 
@@ -37,16 +37,15 @@ class OwnEdges(NamedTuple):
 
 
 def find_edges(
-    pool: Pool, plan: Plan, dataset: Features, features: Sequence[FeatureBins], bins: int
+    pool: Pool, plan: Plan, columns: Sequence[SortedColumn], bins: int
 ) -> list[OwnEdges]:
     """Find where each feature's bins end in this party's own column.
 
-    Inputs: each party gives its values of the features.
+    Inputs: each party gives its sorted columns.
     Learns: everyone gets each pooled column's size and how many of its values lie below and at
         each quantile, and with three or more parties the value there. No cut is announced.
     Follows: CN112100678B for two parties; see `bracket_by_positions` and `bracket_by_counts`.
     """
-    columns = sort_columns(dataset, features)
     totals = pool.add("binning/present", np.array([column.size for column in columns]))
     ranks = [_ranks(total, min(bins, max(1, total // plan.floor))) for total in totals]
     if len(plan.rows) == 2:
@@ -93,9 +92,10 @@ def stand_ins_for(
     Learns: both get how many of each party's rows lie up to each cut, but not the cut.
     Follows: see `locate_hidden_cuts`.
     """
-    columns = sort_columns(dataset, features)
-    positions = locate_hidden_cuts(pool, columns, lasts, most_rows)
-    return [_edges_at(*pair).stand_in_cuts() for pair in zip(columns, positions, strict=True)]
+    edges: list[OwnEdges] = []
+    for batch, columns in sort_in_batches(dataset, features, most_rows):
+        edges += map(_edges_at, columns, locate_hidden_cuts(pool, columns, lasts[batch], most_rows))
+    return [edge.stand_in_cuts() for edge in edges]
 
 
 def _ranks(total: int, bins: int) -> Ints:
@@ -103,5 +103,4 @@ def _ranks(total: int, bins: int) -> Ints:
 
 
 def _edges_at(column: SortedColumn, positions: Ints) -> OwnEdges:
-    runs = column.runs()
-    return OwnEdges(runs.keys_at(positions - 1), runs.keys_at(positions))
+    return OwnEdges(column.keys_at(positions - 1), column.keys_at(positions))

@@ -1,12 +1,12 @@
 """Finding where a pooled rank, or a cut that no one announced, falls in a party's own column.
 
-Each function works on all features at once. Its lists have an entry for each feature, and each
+Each function works on many features at once. Its lists have an entry for each feature, and each
 entry is an array with an element for each rank or cut.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,20 +14,12 @@ from numpy.typing import NDArray
 from workers.mpc.pool import Pool
 from workers.mpc.prg import Bits, Words
 from workers.protocols.binning.bins import Ints
-from workers.protocols.binning.sorted_column import (
-    BEFORE_ALL,
-    Runs,
-    SortedColumn,
-    to_keys,
-    to_values,
-)
+from workers.protocols.binning.sorted_column import BEFORE_ALL, SortedColumn, to_keys, to_values
 
 # The most pieces that a round splits a window into; all parties must agree. More pieces take
 # fewer rounds and more comparisons. Patterns have many more bits to find, by cheaper comparisons.
 _POSITION_PIECES = 8
 _PATTERN_PIECES = 16
-
-Array = TypeVar("Array", bound=NDArray[Any])
 
 
 class Bracket(NamedTuple):
@@ -57,13 +49,10 @@ def bracket_by_positions(
     lengths = [len(rank) for rank in ranks]
     rank = np.concatenate(ranks)
 
-    def is_enough(low: Ints, high: Ints, probes: Ints) -> Bits:
+    def is_enough(probes: Ints) -> Bits:
         # The first party has given enough if its next value is above the second party's last.
-        if is_first:
-            return pool.first_is_less(~_keys_at(columns, lengths, low, high, probes))
-        last = rank - 1
-        keys = _keys_at(columns, lengths, last - high, last - low, last[:, None] - probes)
-        return pool.first_is_less(~keys)
+        positions = probes if is_first else rank[:, None] - 1 - probes
+        return pool.first_is_less(~_keys_at(columns, lengths, positions))
 
     low = np.maximum(rank - np.repeat(totals - first_sizes, lengths), 0)
     high = np.minimum(rank, np.repeat(first_sizes, lengths))
@@ -80,7 +69,7 @@ def _bracket_ties(
     Learns: both get how those compare, which follows from the two brackets.
     Follows: see `Pool.first_is_less`.
     """
-    last, following = _keys_at(columns, lengths, taken, taken, np.c_[taken - 1, taken]).T
+    last, following = _keys_at(columns, lengths, np.c_[taken - 1, taken]).T
     # Ties went to the first party, so only the second can hold the value without having given it.
     is_first = pool.channel.is_first
     second_ahead, first_ahead, following_is_larger = pool.first_is_less(
@@ -89,13 +78,10 @@ def _bracket_ties(
     holds = ~second_ahead if is_first else ~(first_ahead & following_is_larger)
     value = to_values(last if is_first else np.where(first_ahead, following, last))
 
-    brackets = []
-    for column, (held, at, split) in _by_column(columns, lengths, holds, value, taken):
-        runs = column.runs()
-        brackets.append(
-            Bracket(np.where(held, runs.below(at), split), np.where(held, runs.up_to(at), split))
-        )
-    return brackets
+    return [
+        Bracket(np.where(held, column.below(at), split), np.where(held, column.up_to(at), split))
+        for column, held, at, split in _by_column(columns, lengths, holds, value, taken)
+    ]
 
 
 def bracket_by_counts(
@@ -111,18 +97,17 @@ def bracket_by_counts(
     lengths = [len(rank) for rank in ranks]
     rank = np.concatenate(ranks)
 
-    def is_enough(low: Words, high: Words, probes: Words) -> Bits:
-        parts = _by_column(columns, lengths, low, high, to_values(probes))
-        counts = [c.runs(partial(_between, lo, hi)).up_to(at) for c, (lo, hi, at) in parts]
+    def is_enough(probes: Words) -> Bits:
+        parts = _by_column(columns, lengths, to_values(probes))
+        counts = [column.up_to(at) for column, at in parts]
         return pool.reaches("binning/probe", np.concatenate(counts), rank[:, None], pooled_rows)
 
     low, high = (to_keys(np.full(len(rank), end)) for end in (-np.inf, np.inf))
     value = to_values(_smallest_true(is_enough, low, high, (1 << 64) - 1, _PATTERN_PIECES))
-    brackets = []
-    for column, (at,) in _by_column(columns, lengths, value):
-        runs = column.runs()
-        brackets.append(Bracket(runs.below(at), runs.up_to(at)))
-    return brackets
+    return [
+        Bracket(column.below(at), column.up_to(at))
+        for column, at in _by_column(columns, lengths, value)
+    ]
 
 
 def locate_hidden_cuts(
@@ -140,9 +125,9 @@ def locate_hidden_cuts(
     last = np.concatenate(lasts)
     own = slice(None, len(last)) if pool.channel.is_first else slice(len(last), None)
 
-    def is_above(low: Ints, high: Ints, probes: Ints) -> Bits:
+    def is_above(probes: Ints) -> Bits:
         # The first half of the list searches the first party's column, and the rest the second's.
-        values = _keys_at(columns, lengths, low[own], high[own], probes[own])
+        values = _keys_at(columns, lengths, probes[own])
         keys = np.broadcast_to(np.tile(last, 2)[:, None], probes.shape).copy()
         keys[own] = np.where(values > last[:, None], values, BEFORE_ALL)
         keys[: len(last)] = ~keys[: len(last)]
@@ -155,7 +140,7 @@ def locate_hidden_cuts(
 
 
 def _smallest_true(
-    test: Callable[[Array, Array, Array], Bits], low: Any, high: Any, widest: int, most_pieces: int
+    test: Callable[[Any], Bits], low: Any, high: Any, widest: int, most_pieces: int
 ) -> Any:
     """Find the first number in each window [low, high] that passes a test, as `high` does.
 
@@ -168,7 +153,7 @@ def _smallest_true(
         span = (high - low)[:, None]
         offsets = (span // pieces + 1) * np.arange(1, pieces, dtype=low.dtype) - 1
         probes = low[:, None] + np.minimum(offsets, span)
-        failures = np.count_nonzero(~test(low, high, probes), axis=1)
+        failures = np.count_nonzero(~test(probes), axis=1)
         low = np.column_stack([low, probes + 1])[each, failures]
         high = np.column_stack([probes, high])[each, failures]
     return low
@@ -176,26 +161,12 @@ def _smallest_true(
 
 def _by_column(
     columns: Sequence[SortedColumn], lengths: list[int], *arrays: NDArray[Any]
-) -> list[tuple[SortedColumn, list[NDArray[Any]]]]:
+) -> Iterator[tuple[SortedColumn, *tuple[Any, ...]]]:
     """Each column with its own stretch of every array."""
-    stops = np.cumsum(lengths)
-    return [
-        (column, [array[stop - length : stop] for array in arrays])
-        for column, length, stop in zip(columns, lengths, stops, strict=True)
-    ]
+    for column, length, stop in zip(columns, lengths, accumulate(lengths), strict=True):
+        yield column, *(array[stop - length : stop] for array in arrays)
 
 
-def _keys_at(
-    columns: Sequence[SortedColumn], lengths: list[int], low: Ints, high: Ints, positions: Ints
-) -> Words:
-    parts = _by_column(columns, lengths, low, high, positions)
-    keys = [c.runs(partial(_around, lo, hi)).keys_at(at) for c, (lo, hi, at) in parts]
-    return np.concatenate(keys)
-
-
-def _around(low: Ints, high: Ints, runs: Runs) -> tuple[Ints, Ints]:
-    return low - 1, high + 2
-
-
-def _between(low: Words, high: Words, runs: Runs) -> tuple[Ints, Ints]:
-    return runs.below(to_values(low)), runs.up_to(to_values(high))
+def _keys_at(columns: Sequence[SortedColumn], lengths: list[int], positions: Ints) -> Words:
+    parts = _by_column(columns, lengths, positions)
+    return np.concatenate([column.keys_at(at) for column, at in parts])

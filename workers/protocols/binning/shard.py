@@ -18,12 +18,13 @@ from workers.protocols.binning.merging import merge
 from workers.protocols.binning.plan import Plan
 from workers.protocols.binning.quantiles import find_edges, publish_cuts, stand_ins_for
 from workers.protocols.binning.reader import Reader
+from workers.protocols.binning.sorted_column import sort_in_batches
 from workers.protocols.binning.tally import Tally, count_rows
 from workers.protocols.steps import Context, Phase
 
 
 class Shard:
-    """One party's side of the protocol. Every step handles all the features in one go."""
+    """One party's side of the protocol. Each step handles the features together."""
 
     def __init__(
         self, job: BinningJob, context: Context, plan: Plan, features: list[FeatureBins]
@@ -68,7 +69,10 @@ class Shard:
         searched = [f for f in self._features.values() if f.name in self._plan.searched]
         if not searched:
             return
-        edges = find_edges(self._pool, self._plan, self._dataset, searched, self._job.bins)
+        edges = []
+        for _, columns in sort_in_batches(self._dataset, searched, max(self._plan.rows)):
+            edges += find_edges(self._pool, self._plan, columns, self._job.bins)
+            self._context.progress("search", len(edges) / len(searched))
         if self._job.publish_cuts:
             cuts = publish_cuts(self._pool, edges, self._job.bins)
         else:
