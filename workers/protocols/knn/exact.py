@@ -29,8 +29,8 @@ from workers.protocols.knn.tally import Tally
 # Words of candidates that a lane holds at once. A batch takes a few hundred trips whatever its
 # size, so larger batches wait less and take more memory.
 _BATCH_WORDS = 3 << 19
-# Two lanes keep a slow line full. Under this many query-row pairs, a second costs more to set up.
-_LANES, _LANES_FROM = 2, 1 << 22
+# Two lanes keep a slow line full. They pay off from this many query-row pairs.
+_LANES, _LANES_FROM = 2, 1 << 24
 # The share of a pass that goes to fetching, for the progress bar.
 _FETCHING = 0.7
 
