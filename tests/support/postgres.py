@@ -4,7 +4,6 @@ import os
 import pwd
 import secrets
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -17,6 +16,7 @@ import pytest
 import sqlalchemy as sa
 
 from tests.support.conda import install
+from tests.support.ports import reserved_port
 
 
 @pytest.fixture(scope="session")
@@ -47,8 +47,8 @@ def private_postgres():
     is_root = os.geteuid() == 0
     with patch.dict(os.environ, {"XDG_CACHE_HOME": "/var/cache"} if is_root else {}):
         prefix = install("postgresql=17")
-    with tempfile.TemporaryDirectory(prefix="fedwarren-postgres-") as name:
-        folder, password, port = Path(name), secrets.token_hex(8), _free_port()
+    with tempfile.TemporaryDirectory(prefix="fedwarren-postgres-") as name, reserved_port() as port:
+        folder, password = Path(name), secrets.token_hex(8)
         (folder / "password").write_text(password)
         options = {"cwd": folder, "stdout": subprocess.DEVNULL}
         if is_root:
@@ -74,11 +74,6 @@ def _hand_to_nobody(folder):
     for path in (folder, folder / "password"):
         os.chown(path, nobody.pw_uid, nobody.pw_gid)
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def _wait_until_up(url, server, log):

@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -13,17 +12,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.support import conda
+from tests.support.ports import reserved_port
 
 VERSION = "4.2.5"
 START_SECONDS = 120
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [each.getsockname()[1] for each in sockets]
 
 
 class RabbitNode:
@@ -35,7 +27,10 @@ class RabbitNode:
     def __init__(self, config=""):
         self.prefix = conda.install(f"rabbitmq-server={VERSION}")
         self.folder = Path(tempfile.mkdtemp(prefix="fedwarren-rabbitmq-"))
-        self.port, epmd_port, dist_port = free_ports(3)
+        self._ports = ExitStack()
+        self.port, epmd_port, dist_port = (
+            self._ports.enter_context(reserved_port()) for _ in range(3)
+        )
         self.url = f"amqp://guest:guest@127.0.0.1:{self.port}/%2F"
         self.process = self._epmd = None
         (self.folder / "rabbitmq.conf").write_text(config)
@@ -74,8 +69,12 @@ class RabbitNode:
                 raise RuntimeError(f"RabbitMQ did not start:\n{self.log[-3000:]}")
             time.sleep(0.05)
 
+    def save_queues(self):
+        """Write the node's list of quorum queues to disk now. It does so itself only when idle."""
+        self.ctl("eval", "[dets:sync(Table) || Table <- dets:all()].")
+
     def kill(self):
-        """SIGKILL. A quorum queue needs to be about 2 s old to survive it."""
+        """SIGKILL. A new quorum queue survives it only after `save_queues`."""
         self.process.kill()
         self.process.wait()
 
@@ -83,6 +82,7 @@ class RabbitNode:
         for process in filter(None, [self.process, self._epmd]):
             process.kill()
             process.wait()
+        self._ports.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def __enter__(self):

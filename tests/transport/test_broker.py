@@ -10,6 +10,7 @@ import pytest
 from jobs.broker import Address, connect
 from jobs.broker.embedded_server import EmbeddedServer
 from jobs.reasons import transport as reasons
+from tests.support.federation import PATIENCE, wait_until
 from tests.support.transport import raises
 
 
@@ -32,7 +33,7 @@ def consume(broker, inbox, **options):
 
 
 def take(arrived):
-    return arrived.get(timeout=10)
+    return arrived.get(timeout=PATIENCE)
 
 
 def stays_empty(arrived):
@@ -77,10 +78,10 @@ def test_a_replica_gets_what_a_disconnected_one_held_but_not_what_it_acknowledge
 
 def test_a_message_put_back_lets_others_pass_and_returns_after_its_delay(broker, inbox):
     broker.send(inbox, b"later")
+    broker.send(inbox, b"now")
     arrived, _ = consume(broker, inbox)
     began = time.monotonic()
     take(arrived).put_back(0.6)
-    broker.send(inbox, b"now")
     now = take(arrived)
     now.ack()
     assert (now.body, take(arrived).body) == (b"now", b"later")
@@ -124,21 +125,19 @@ def test_an_announcement_reaches_every_replica_and_fails_if_there_is_none(broker
     for consumer in consumers:
         consumer.close()
     with raises(reasons.UNROUTABLE):
-        for _ in range(100):
-            broker.announce(inbox, b"anyone?")
-            time.sleep(0.02)
+        wait_until(lambda: broker.announce(inbox, b"anyone?"))
 
 
 def test_a_mailbox_reports_a_missing_peer_and_delivers_all_before_it_closes(broker, inbox):
     bodies = [secrets.token_bytes(size) for size in (1, 3 << 20, 70_000, 3 << 20)]
     sender = broker.mailbox(inbox, ["telco"])
     sender.send("telco", b"too early")
-    assert sender.receive(10) == "telco"
+    assert sender.receive(PATIENCE) == "telco"
     with closing(broker.mailbox(Address("telco", inbox.inbox), ["bank"])) as receiver:
         for body in bodies:
             sender.send("telco", body)
         sender.close()
-        assert [receiver.receive(10) for _ in bodies] == bodies
+        assert [receiver.receive(PATIENCE) for _ in bodies] == bodies
         assert receiver.receive(0) is None
 
 

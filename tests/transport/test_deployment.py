@@ -23,8 +23,9 @@ from pika.exceptions import ChannelClosedByBroker
 from jobs.broker import Address, amqp, connect
 from jobs.broker.accounts import definitions
 from jobs.reasons import transport as reasons
-from tests.support.federation import Worker, fedwarren
-from tests.support.rabbitmq import VERSION, RabbitNode, free_ports
+from tests.support.federation import PATIENCE, Worker, fedwarren
+from tests.support.ports import reserved_port
+from tests.support.rabbitmq import VERSION, RabbitNode
 from tests.support.transport import raises
 from tests.support.workloads import assert_pooled_answer
 
@@ -55,8 +56,14 @@ def make_broker_certificate(folder):
 
 
 @pytest.fixture(scope="module")
-def trial(tmp_path_factory):
-    folder, [port] = tmp_path_factory.mktemp("trial"), free_ports(1)
+def new_port():
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(reserved_port())
+
+
+@pytest.fixture(scope="module")
+def trial(tmp_path_factory, new_port):
+    folder, port = tmp_path_factory.mktemp("trial"), new_port()
     (folder / "broker").mkdir()
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     setup = [part.replace("/config", str(CONFIG)) for part in SERVICES["setup"]["entrypoint"]]
@@ -68,7 +75,7 @@ def trial(tmp_path_factory):
     for file in folder.glob("*/*.yaml"):
         config = yaml.safe_load(file.read_text()) | {"ca_file": str(ca_file)}
         if "monitor" in config:
-            config["monitor"]["port"] = free_ports(1)[0]
+            config["monitor"]["port"] = new_port()
         file.write_text(yaml.safe_dump(config))
         urls[config["name"]] = config["broker"]
     settings = (
@@ -127,8 +134,8 @@ def test_a_member_can_write_to_another_and_put_its_own_messages_back(trial):
     ):
         sender.send(Address("analyst", "work"), b"hello")
         owner.consume(Address("analyst", "work"), arrived.put)
-        arrived.get(timeout=10).put_back(0.01)
-        assert arrived.get(timeout=10).body == b"hello"
+        arrived.get(timeout=PATIENCE).put_back(0.01)
+        assert arrived.get(timeout=PATIENCE).body == b"hello"
         for missing in (Address("stranger", "work"), Address("bank_b", "undefined")):
             with raises(reasons.UNROUTABLE, party=missing.owner):
                 sender.send(missing, b"hello")

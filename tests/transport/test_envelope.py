@@ -21,12 +21,27 @@ ANALYST, BANK, TELCO, INSURER = KEYS.values()
 VECTORS = json.loads(Path(__file__).with_name("envelope_vectors.json").read_text())
 
 
+def frozen_keyring(name):
+    identities = {
+        owner: Identity(
+            Certificate.from_pem(key["certificate"].encode()), bytes.fromhex(key["seed"])
+        )
+        for owner, key in VECTORS["keys"].items()
+    }
+    return Keyring(identities[name], [each.certificate for each in identities.values()])
+
+
+# Tests that damage a message start from these, so that each run meets the same bytes.
+SEALED, SIGNED = bytes.fromhex(VECTORS["sealed"]), bytes.fromhex(VECTORS["signed"])
+READER, NOW = frozen_keyring("bank"), VECTORS["now"]
+
+
 def job(identity=ANALYST.identity, life=3600, body=None):
     body = body or {"kind": "planted-secret"}
     return sign(identity, "job", ["bank", "telco"], "job-1", time.time() + life, body)
 
 
-def signed_as_is(content, identity=ANALYST.identity):
+def signed_as_is(content, identity):
     signature = SigningKey(identity.seed).sign(envelope.SIGNATURE_DOMAIN + content).signature
     return pack([1, identity.name, identity.certificate.digest, signature, content])
 
@@ -80,19 +95,17 @@ def test_an_expired_message_is_refused_but_says_which_job_it_was():
 
 
 def test_a_message_cut_off_anywhere_is_refused():
-    sealed = seal(ANALYST, "bank", job().signed)
-    for length in range(len(sealed)):
+    for length in range(len(SEALED)):
         with raises(reasons.CUT_OFF):
-            unseal(BANK, sealed[:length])
+            unseal(READER, SEALED[:length], NOW)
 
 
 def test_a_message_with_any_bit_changed_is_refused():
-    sealed = seal(ANALYST, "bank", job().signed)
-    for place in range(8 * len(sealed)):
-        changed = bytearray(sealed)
+    for place in range(8 * len(SEALED)):
+        changed = bytearray(SEALED)
         changed[place // 8] ^= 1 << place % 8
         with pytest.raises(FedwarrenError):
-            unseal(BANK, bytes(changed))
+            unseal(READER, bytes(changed), NOW)
 
 
 def test_an_oversized_message_is_neither_made_nor_read():
@@ -144,21 +157,18 @@ def mutations(original, count):
 
 
 def test_fuzzed_envelopes_are_all_refused():
-    message = job()
-    for read, original in (
-        (unseal, seal(ANALYST, "bank", message.signed)),
-        (verify, message.signed),
-    ):
+    for read, original in (unseal, SEALED), (verify, SIGNED):
+        assert read(READER, original, NOW)
         for changed in mutations(original, 3000):
             with pytest.raises(FedwarrenError):
-                read(BANK, changed)
+                read(READER, changed, NOW)
 
 
 def test_fuzzed_content_from_a_trusted_sender_is_refused_or_well_typed():
-    outcomes = set()
-    for content in mutations(unpack(job().signed)[-1], 3000):
+    outcomes, sender = set(), frozen_keyring("analyst").identity
+    for content in mutations(unpack(SIGNED)[-1], 6000):
         try:
-            message = verify(BANK, signed_as_is(content))
+            message = verify(READER, signed_as_is(content, sender), NOW)
         except FedwarrenError as error:
             outcomes.add(error.reason.code)
         else:
@@ -169,25 +179,14 @@ def test_fuzzed_content_from_a_trusted_sender_is_refused_or_well_typed():
     assert outcomes >= {"accepted", "malformed", "cut-off", "forged"}
 
 
-def frozen_keyring(name):
-    identities = {
-        owner: Identity(
-            Certificate.from_pem(key["certificate"].encode()), bytes.fromhex(key["seed"])
-        )
-        for owner, key in VECTORS["keys"].items()
-    }
-    return Keyring(identities[name], [each.certificate for each in identities.values()])
-
-
 def test_the_frozen_message_is_still_written_and_read_byte_for_byte():
     message = sign(frozen_keyring("analyst").identity, **VECTORS["message"])
-    assert message.signed.hex() == VECTORS["signed"]
-    sealed = bytes.fromhex(VECTORS["sealed"])
-    assert unseal(frozen_keyring("bank"), sealed, VECTORS["now"]) == message
+    assert message.signed == SIGNED
+    assert unseal(READER, SEALED, NOW) == message
 
 
 @pytest.mark.parametrize("code", VECTORS["refused"])
 def test_each_frozen_bad_message_is_refused_for_its_own_reason(code):
     with pytest.raises(FedwarrenError) as caught:
-        unseal(frozen_keyring("bank"), bytes.fromhex(VECTORS["refused"][code]), VECTORS["now"])
+        unseal(READER, bytes.fromhex(VECTORS["refused"][code]), NOW)
     assert caught.value.reason.code == code

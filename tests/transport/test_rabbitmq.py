@@ -11,7 +11,8 @@ from benchmarks.slow_link import SlowLink
 from jobs.broker import Address, connect, layout
 from jobs.reasons import transport as reasons
 from jobs.spec import MAX_TIMEOUT
-from tests.support.rabbitmq import free_ports
+from tests.support.federation import PATIENCE, wait_until
+from tests.support.ports import reserved_port
 from tests.support.transport import raises
 
 WORK = Address("bank", "work")
@@ -23,12 +24,12 @@ def test_a_killed_broker_is_noticed_and_keeps_held_and_delayed_messages(private_
         broker.consume(WORK, arrived.put)
         mailbox = broker.mailbox(Address("bank", "attempt"), [])
         broker.send(WORK, b"delayed")
-        arrived.get(timeout=10).put_back(4)
-        time.sleep(2)  # see RabbitNode.kill
         broker.send(WORK, b"held")
-        held = arrived.get(timeout=10)
+        arrived.get(timeout=PATIENCE).put_back(4)
+        held = arrived.get(timeout=PATIENCE)
+        private_rabbitmq.save_queues()
         private_rabbitmq.kill()
-        assert losses.get(timeout=10).reason is reasons.BROKER_LOST
+        assert losses.get(timeout=PATIENCE).reason is reasons.BROKER_LOST
         held.ack()
         with raises(reasons.BROKER_LOST):
             broker.send(WORK, b"lost")
@@ -38,7 +39,7 @@ def test_a_killed_broker_is_noticed_and_keeps_held_and_delayed_messages(private_
     private_rabbitmq.start()
     with connect(private_rabbitmq.url) as broker:
         broker.consume(WORK, arrived.put, prefetch=2)
-        assert {arrived.get(timeout=60).body for _ in range(2)} == {b"held", b"delayed"}
+        assert {arrived.get(timeout=PATIENCE).body for _ in range(2)} == {b"held", b"delayed"}
 
 
 def test_a_job_may_be_held_past_the_brokers_own_timeout(private_rabbitmq, monkeypatch):
@@ -63,7 +64,7 @@ def test_a_job_may_be_held_past_the_brokers_own_timeout(private_rabbitmq, monkey
             monkeypatch.setattr(layout, "ACK_TIMEOUT_SECONDS", 1)
             hasty.consume(Address("telco", "work"), held.append)
             hasty.send(Address("telco", "work"), b"job")
-            assert "timed out" in str(losses.get(timeout=10))
+            assert "timed out" in str(losses.get(timeout=PATIENCE))
             patient.check()
     finally:
         set_milliseconds(1_800_000, 60_000)
@@ -74,7 +75,7 @@ def test_a_consumer_whose_queue_is_deleted_is_told(rabbitmq_url):
     with connect(rabbitmq_url, on_lost=losses.put) as owner, connect(rabbitmq_url) as other:
         owner.consume(inbox, print)
         other.remove(inbox)
-        assert losses.get(timeout=10).reason is reasons.BROKER_LOST
+        assert losses.get(timeout=PATIENCE).reason is reasons.BROKER_LOST
 
 
 def test_no_queue_outlasts_its_mailbox_its_subscriber_or_its_removal(private_rabbitmq):
@@ -84,7 +85,7 @@ def test_no_queue_outlasts_its_mailbox_its_subscriber_or_its_removal(private_rab
         broker.send(WORK, b"job", delay=60)
         broker.send(WORK, b"job")
         broker.remove(WORK)
-        assert private_rabbitmq.queues(private_rabbitmq.url) == {}
+        wait_until(lambda: private_rabbitmq.queues(private_rabbitmq.url) == {})
 
 
 @pytest.mark.parametrize(
@@ -102,8 +103,8 @@ def test_no_queue_outlasts_its_mailbox_its_subscriber_or_its_removal(private_rab
 )
 def test_a_failed_connection_says_why_and_shows_no_password(_node, caplog, url, reason):
     caplog.set_level(logging.DEBUG)
-    with raises(reason) as caught:
-        connect(url.format(port=_node[0].port, closed=free_ports(1)[0]))
+    with reserved_port() as closed, raises(reason) as caught:
+        connect(url.format(port=_node[0].port, closed=closed))
     assert "hunter2" not in f"{caught.value} {caught.value.__cause__} {caplog.text}"
 
 
