@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from jobs.errors import FedwarrenError
-from jobs.messages import Order
+from jobs.messages import Order, State
 from jobs.packing import pack, unpack
 from jobs.reasons.service import BAD_SETTING, JOB_ID_TAKEN, UNKNOWN_JOB
 from jobs.status import Report, Status
@@ -23,7 +23,7 @@ LOCK_SECONDS = 30
 _SCHEMA = [
     """CREATE TABLE jobs (
         job_id TEXT PRIMARY KEY, submitter TEXT, parties TEXT, deadline REAL, text TEXT,
-        signed BLOB, cancelled INTEGER DEFAULT 0)""",
+        signed BLOB)""",
     "CREATE TABLE reports (job_id TEXT, party TEXT, body BLOB, PRIMARY KEY (job_id, party))",
     "CREATE TABLE inbox AS SELECT 0.0 AS marker",
     f"PRAGMA user_version = {VERSION}",
@@ -61,7 +61,8 @@ class Journal:
         parties = " ".join(order.parties)
         with self._transaction("IMMEDIATE"):
             self._db.execute(
-                "INSERT OR IGNORE INTO jobs VALUES (?, ?, ?, ?, ?, ?, 0)",
+                "INSERT OR IGNORE INTO jobs (job_id, submitter, parties, deadline, text, signed) "
+                "VALUES (?, ?, ?, ?, ?, ?)",
                 [order.job_id, order.submitter, parties, order.deadline, order.text, order.signed],
             )
             first = self.order(order.job_id)
@@ -74,9 +75,11 @@ class Journal:
         with self._transaction():
             return [row[0] for row in self._db.execute("SELECT job_id FROM jobs ORDER BY rowid")]
 
-    def note_cancel(self, job_id: str) -> None:
+    def end_if_unanswered(self, job_id: str, error: FedwarrenError) -> None:
+        """Record the submitter's own word on a job, as the report of a party with no name."""
         with self._transaction("IMMEDIATE"):
-            self._db.execute("UPDATE jobs SET cancelled = 1 WHERE job_id = ?", [job_id])
+            if not self.reports(job_id):
+                self.note_report(job_id, "", Report(State.after(error), error))
 
     def note_marker(self, marker: float) -> None:
         with self._transaction("IMMEDIATE"):
@@ -95,15 +98,14 @@ class Journal:
                 self._db.execute("INSERT OR REPLACE INTO reports VALUES (?, ?, ?)", row)
 
     def reports(self, job_id: str) -> dict[str, Report]:
+        """Each party's latest word, in order of arrival."""
+        query = "SELECT party, body FROM reports WHERE job_id = ? ORDER BY rowid"
         with self._transaction():
-            rows = self._db.execute("SELECT party, body FROM reports WHERE job_id = ?", [job_id])
+            rows = self._db.execute(query, [job_id])
             return {party: Report.from_body(unpack(body)) for party, body in rows}
 
     def status(self, job_id: str) -> Status:
-        with self._transaction():
-            order = self.order(job_id)
-            row = self._db.execute("SELECT cancelled FROM jobs WHERE job_id = ?", [job_id])
-            return Status.of(order, self.reports(job_id), row.fetchone()[0], time.time())
+        return Status.of(self.order(job_id), self.reports(job_id), time.time())
 
     def _read_order(self, job_id: str) -> Order:
         query = "SELECT submitter, parties, deadline, text, signed FROM jobs WHERE job_id = ?"

@@ -1,8 +1,11 @@
 """One member's signed and sealed mail, through the broker."""
 
 import logging
+import queue
+import secrets
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from typing import Any
 
 from jobs import envelope
@@ -59,12 +62,12 @@ class Post:
         except FedwarrenError:
             return False
 
-    def connect(self, on_lost: Callable[[FedwarrenError], None] | None = None) -> None:
+    def connect(self) -> None:
         self.close()
         # pika logs every lost connection as several errors, which ours report once.
         logging.getLogger("pika").setLevel(logging.CRITICAL)
         url = self._settings.broker.get_secret_value()
-        self._broker = connect(url, ca_file=self._settings.ca_file, on_lost=on_lost)
+        self._broker = connect(url, ca_file=self._settings.ca_file)
 
     def close(self) -> None:
         if self._broker is not None:
@@ -89,6 +92,19 @@ class Post:
 
     def send(self, to: str, inbox: str, sealed: bytes) -> None:
         self.broker.send(self.address(to, inbox), sealed)
+
+    def ping(self, to: str, seconds: float) -> envelope.Message | None:
+        """The answer of any of a party's replicas, once its `control` inbox is read this far."""
+        inbox, give_up = secrets.token_hex(16), time.monotonic() + seconds
+        answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        with closing(self.broker.subscribe(self.address(self.name, inbox), answers.put)):
+            self.send(to, CONTROL, self.seal(to, "ping", "", {"reply_to": inbox}))
+            with suppress(queue.Empty):
+                while (left := give_up - time.monotonic()) > 0:
+                    pong = self.open(answers.get(timeout=left))
+                    if (pong.type, pong.sender, pong.job_id) == ("pong", to, inbox):
+                        return pong
+        return None
 
     def open(self, sealed: bytes) -> envelope.Message:
         """Decrypt and verify. An overdue job passes, so that it can be reported as failed."""

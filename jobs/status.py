@@ -7,11 +7,8 @@ from typing import Any, Self
 from jobs.errors import FedwarrenError
 from jobs.messages import Order, State, pack_error, unpack_error
 from jobs.packing import fields_of
-from jobs.reasons.service import CANCELLED, TIMED_OUT
 from jobs.reasons.transport import MALFORMED
 
-# Workers report a timeout themselves. After this long, the submitter concludes it without them.
-OVERDUE_SECONDS = 4.0
 # A leader cannot answer a submitter that it does not trust, so a long silence gets a hint.
 SILENT_SECONDS = 15.0
 
@@ -54,7 +51,8 @@ class Status:
     is_unanswered: bool = False
 
     @classmethod
-    def of(cls, order: Order, heard: Mapping[str, Report], cancelled: bool, now: float) -> Self:
+    def of(cls, order: Order, heard: Mapping[str, Report], now: float) -> Self:
+        """`heard` is in order of arrival. Time alone ends no job: a silent one may be done."""
         reports = {name: heard.get(name, Report(State.QUEUED)) for name in order.parties}
         leader = reports[order.leader]
         unfinished = [name for name, each in reports.items() if each.state != State.DONE]
@@ -64,17 +62,13 @@ class Status:
             # It is decided, and the rest commit as soon as they can, however late.
             return cls(order.job_id, State.RUNNING, reports, None, unfinished[0], "committing")
 
-        waiting_for = leader.waiting_for or order.leader
-        error = next((each.error for each in reports.values() if each.error), None)
-        if error is None and cancelled and leader.state == State.QUEUED:
-            error = FedwarrenError(CANCELLED)
-        if error is None and now > order.deadline + OVERDUE_SECONDS:
-            error = FedwarrenError(TIMED_OUT, party=waiting_for)
-        if error is not None:
+        if error := next((each.error for each in heard.values() if each.error), None):
             # A job that ends at one party can finish at none.
             ended = Report(State.after(error), error)
             reports = {name: each if each.error else ended for name, each in reports.items()}
             return cls(order.job_id, ended.state, reports, error)
+        if heard and now > order.deadline:
+            return cls(order.job_id, leader.state, reports, None, order.leader, "overdue")
         if leader.state == State.RUNNING:
             return cls(order.job_id, State.RUNNING, reports, progress=leader.progress)
         reports = {name: replace(each, state=State.QUEUED) for name, each in reports.items()}
@@ -83,7 +77,7 @@ class Status:
             order.job_id,
             State.QUEUED,
             reports,
-            waiting_for=waiting_for,
+            waiting_for=leader.waiting_for or order.leader,
             is_unanswered=is_unanswered,
         )
 

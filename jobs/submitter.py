@@ -14,21 +14,23 @@ from jobs.broker import Delivery
 from jobs.documents import load_job, parse_job
 from jobs.errors import Fault, FedwarrenError
 from jobs.journal import Journal
-from jobs.messages import Order, State, read_body
+from jobs.messages import Order, read_body
 from jobs.post import CONTROL, STATUS, WORK, Post
 from jobs.reasons.data import BAD_JOB
-from jobs.reasons.service import BAD_SETTING, TIMED_OUT
+from jobs.reasons.service import BAD_SETTING, CANCELLED, OVERDUE, TIMED_OUT
+from jobs.reasons.transport import UNKNOWN_CERTIFICATE, UNROUTABLE
 from jobs.settings import SubmitterSettings
 from jobs.spec import BaseJob, Job
-from jobs.status import OVERDUE_SECONDS, Report, Status
+from jobs.status import Report, Status
 
 JobLike = Job | Mapping[str, Any] | str | PathLike[str]
 
 # Another command of the same submitter may take our news, and leave it in the journal.
 JOURNAL_POLL_SECONDS = 0.1
 RECONNECT_SECONDS = 1.0
-CATCH_UP_SECONDS = 2.0
-CANCEL_SECONDS = 10.0
+CATCH_UP_SECONDS = 5.0
+# How long to wait for a party's word that a job has ended, and for one that has never answered.
+LAST_WORD_SECONDS, FIRST_WORD_SECONDS = 10.0, 1.0
 PREFETCH = 64
 
 log = logging.getLogger(__name__)
@@ -80,21 +82,24 @@ class Submitter:
         order = Order.sign(keyring.identity, new_job_id(job) if job_id is None else job_id, job)
         self._connect()
         order = self._journal.add(order)
-        self._post.send(order.leader, WORK, envelope.seal(keyring, order.leader, order.signed))
+        # A leader that turned the job away has no record of it, and might run it now.
+        if not self._journal.status(order.job_id).error:
+            self._post.send(order.leader, WORK, envelope.seal(keyring, order.leader, order.signed))
         return order.job_id
 
     def wait(self, job_id: str, watch: Callable[[Status], None] = lambda status: None) -> Status:
         """Wait until the job ends, through any outage of the broker, and raise if it isn't done."""
-        deadline = self._journal.order(job_id).deadline + OVERDUE_SECONDS
+        deadline = self._journal.order(job_id).deadline
         has_caught_up = False
         while True:
+            is_too_late = time.time() > deadline + LAST_WORD_SECONDS
             try:
                 self._listen()
-                if not has_caught_up and time.time() > deadline - JOURNAL_POLL_SECONDS:
-                    self._catch_up()
+                if not has_caught_up and time.time() > deadline:
+                    self._refresh([job_id])
                     has_caught_up = True
             except FedwarrenError as error:
-                if error.reason.fault != Fault.PASSING or time.time() > deadline:
+                if error.reason.fault != Fault.PASSING or is_too_late:
                     raise
                 time.sleep(RECONNECT_SECONDS)
             with self._news:
@@ -105,41 +110,25 @@ class Submitter:
                 raise status.error
             if status.state.is_final:
                 return status
-            if has_caught_up and status.waiting_for and time.time() > deadline + OVERDUE_SECONDS:
-                detail = (
-                    f"The job is decided, but {status.waiting_for} has not committed its tables "
-                    "within the `timeout`. It will once its worker runs; see `fedwarren status`."
-                )
-                raise FedwarrenError(TIMED_OUT, detail, party=status.waiting_for)
+            if is_too_late:
+                raise FedwarrenError(OVERDUE, party=status.waiting_for)
             watch(status)
 
     def status(self, job_id: str) -> Status:
-        if not any(each.error for each in self._journal.reports(job_id).values()):
-            self._journal.order(job_id)
-            self._catch_up()
+        if not self._journal.status(job_id).state.is_final:
+            self._refresh([job_id])
         return self._journal.status(job_id)
 
     def statuses(self) -> list[Status]:
         """Every job of this submitter, oldest first."""
-        self._catch_up()
-        return [self._journal.status(job_id) for job_id in self._journal.job_ids()]
+        job_ids = self._journal.job_ids()
+        self._refresh(job_ids)
+        return [self._journal.status(job_id) for job_id in job_ids]
 
     def cancel(self, job_id: str) -> Status:
         """Stop a job at every party, unless it has ended, and return how it stands."""
-        status, order = self.status(job_id), self._journal.order(job_id)
-        if status.is_decided:
-            return status
-        for party in order.parties:
-            sealed = self._post.seal(party, "cancel", job_id, {"job": order.signed})
-            self._post.send(party, CONTROL, sealed)
-        self._journal.note_cancel(job_id)
-        # A job that has not begun may have no worker to answer for it.
-        end = time.monotonic() + (CANCEL_SECONDS if status.state == State.RUNNING else 1)
-        with self._news:
-            while time.monotonic() < end:
-                if any(each.state.is_final for each in self._journal.reports(job_id).values()):
-                    break
-                self._news.wait(JOURNAL_POLL_SECONDS)
+        if not self.status(job_id).is_decided:
+            self._withdraw([self._journal.order(job_id)], timed_out=False)
         return self._journal.status(job_id)
 
     def result_folder(self, job_id: str, party: str) -> Path:
@@ -161,17 +150,56 @@ class Submitter:
             self._post.broker.consume(inbox, self._take, PREFETCH)
             self._is_listening = True
 
-    def _catch_up(self) -> None:
-        """Read the inbox to its end, which a message to ourselves marks."""
+    def _refresh(self, job_ids: list[str]) -> None:
+        """Read the news, and withdraw those of the jobs that ran out of time unanswered."""
+        if not self._catch_up():
+            return
+        unanswered = [self._journal.order(id) for id in job_ids if not self._journal.reports(id)]
+        if overdue := [order for order in unanswered if time.time() > order.deadline]:
+            self._withdraw(overdue, timed_out=True)
+
+    def _withdraw(self, orders: list[Order], *, timed_out: bool) -> None:
+        """Tell every party to end these jobs, and end here those that none has ever answered.
+
+        That is safe: a leader decides nothing before its first report is stored, and a worker
+        that was away reads these messages before it takes a job.
+        """
+        for order in orders:
+            body = {"job": order.signed, "timed_out": timed_out}
+            for party in order.parties:
+                try:
+                    sealed = self._post.seal(party, "cancel", order.job_id, body)
+                    self._post.send(party, CONTROL, sealed)
+                except FedwarrenError as error:
+                    # A party that has left must not keep its old jobs from being listed.
+                    if not timed_out or error.reason not in (UNKNOWN_CERTIFICATE, UNROUTABLE):
+                        raise
+        sent = time.monotonic()
+        for order in orders:
+            with self._news:
+                while not self._journal.status(order.job_id).is_decided:
+                    is_answered = self._journal.reports(order.job_id)
+                    patience = LAST_WORD_SECONDS if is_answered else FIRST_WORD_SECONDS
+                    if time.monotonic() > sent + patience:
+                        break
+                    self._news.wait(JOURNAL_POLL_SECONDS)
+        if self._catch_up():
+            for order in orders:
+                ending = FedwarrenError(TIMED_OUT if timed_out else CANCELLED, party=order.leader)
+                self._journal.end_if_unanswered(order.job_id, ending)
+
+    def _catch_up(self) -> bool:
+        """Read the inbox to its end, which a message to ourselves marks. Return whether it came."""
         self._listen()
-        name, self._heard_at = self._post.name, time.time()
-        marker = self._heard_at
+        name, marker = self._post.name, time.time()
         self._post.send(name, STATUS, self._post.seal(name, "marker", "", {"at": marker}))
+        self._heard_at = time.monotonic()
         with self._news:
             while not marker <= self._journal.marker() <= time.time():
-                if time.time() > self._heard_at + CATCH_UP_SECONDS:
-                    break
+                if time.monotonic() > self._heard_at + CATCH_UP_SECONDS:
+                    return False
                 self._news.wait(JOURNAL_POLL_SECONDS)
+        return True
 
     def _take(self, delivery: Delivery) -> None:
         with self._news:
@@ -190,7 +218,7 @@ class Submitter:
         if message.type == "marker" and message.sender == self._post.name:
             self._journal.note_marker(*read_body(message, at=float))
         elif message.type == "status":
-            self._heard_at = time.time()
+            self._heard_at = time.monotonic()
             order = self._journal.order(message.job_id)
             [digest] = read_body(message, digest=bytes)
             if message.sender in order.parties and digest == order.digest:

@@ -1,10 +1,8 @@
 """Tests everything that a config relies on."""
 
-import queue
-import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +12,7 @@ from jobs.documents import load_document
 from jobs.errors import FedwarrenError
 from jobs.keys import KeyFolder
 from jobs.ledger import Ledger
-from jobs.post import CONTROL, Post
+from jobs.post import Post
 from jobs.reasons.service import NOT_WELL
 from jobs.settings import MemberSettings, SubmitterSettings
 from jobs.terminal import counted
@@ -91,27 +89,20 @@ def _check_peers(settings: MemberSettings, post: Post) -> Iterator[Finding]:
     else:
         roles = KeyFolder(settings.keys).roles()
         role, peers = "submitter", sorted({each.name for each, how in roles if how == "trusted"})
-    inbox = secrets.token_hex(16)
-    answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    post.broker.subscribe(post.address(post.name, inbox), answers.put)
 
     def ping(peer: str) -> str:
         start = time.monotonic()
-        post.send(peer, CONTROL, post.seal(peer, "ping", "", {"reply_to": inbox}))
-        while (left := start + ANSWER_SECONDS - time.monotonic()) > 0:
-            with suppress(queue.Empty):
-                pong = post.open(answers.get(timeout=left))
-                if (pong.type, pong.sender, pong.job_id) != ("pong", peer, inbox):
-                    continue
-                if pong.body.get(f"as_{role}") is not True:
-                    detail = f"It answers, but its `policy.{role}s` does not list {post.name}."
-                    raise FedwarrenError(NOT_WELL, detail)
-                return f"answered in {(time.monotonic() - start) * 1000:.0f} ms"
-        detail = (
-            f"No answer. Check that its worker runs, that it trusts {post.name}'s certificate, "
-            "and that both have the same `federation`."
-        )
-        raise FedwarrenError(NOT_WELL, detail)
+        pong = post.ping(peer, ANSWER_SECONDS)
+        if pong is None:
+            detail = (
+                f"No answer. Check that its worker runs, that it trusts {post.name}'s certificate, "
+                "and that both have the same `federation`."
+            )
+            raise FedwarrenError(NOT_WELL, detail)
+        if pong.body.get(f"as_{role}") is not True:
+            detail = f"It answers, but its `policy.{role}s` does not list {post.name}."
+            raise FedwarrenError(NOT_WELL, detail)
+        return f"answered in {(time.monotonic() - start) * 1000:.0f} ms"
 
     for peer in peers:
         yield _try(f"peer {peer}", partial(ping, peer))

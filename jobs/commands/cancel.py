@@ -17,4 +17,4 @@ def command(job_id: str, config: SubmitterConfig) -> None:
     elif status.is_decided:
         raise FedwarrenError(TOO_LATE)
     else:
-        say("No party has answered yet. Each will stop the job once its worker is back.")
+        say("No party has answered yet. The job stops once one does, unless it is already done.")

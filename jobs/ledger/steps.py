@@ -87,7 +87,6 @@ class Steps:
         Return whether the job has moved on: to new steps, or to its end.
         """
         with self._database.write() as connection:
-            # Past the deadline the submitter takes silence for failure, so nothing may succeed.
             if time.time() > order.deadline:
                 return False
             if not connection.execute(_held(attempt).values(lease=None, done=True)).rowcount:

@@ -61,6 +61,12 @@ TIMED_OUT = Reason(
     "The job's `timeout` passed while it waited for {party}. "
     "Run `fedwarren check` to see whether its worker answers you, or allow more time.",
 )
+OVERDUE = Reason(
+    "overdue",
+    Fault.FATAL,
+    "The job's `timeout` has passed with no last word from {party}, so it may yet prove to be "
+    "done. `fedwarren status` will tell once that party's worker runs.",
+)
 NEVER_STARTED = Reason(
     "never-started",
     Fault.FATAL,

@@ -5,6 +5,7 @@ import resource
 import signal
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,26 +15,45 @@ import pytest
 from jobs import status
 from jobs.errors import FedwarrenError
 from jobs.keys import KeyFolder
+from jobs.ledger.attempts import WHOLE, Attempt
 from jobs.messages import State
-from tests.support.federation import COMMAND, fedwarren, wait_until
+from jobs.reasons.service import OVERDUE, TIMED_OUT
+from tests.service.gate import add_gate, freeze, gate_shut
+from tests.support.federation import COMMAND, PATIENCE, fedwarren, wait_until
+from tests.support.transport import raises
 from tests.support.workloads import align, binning, knn, make_tables
 
-# A job on these lasts long enough to be caught in the middle.
-LARGE = make_tables("ab", rows=10_000, queries=400)
-SLOW = knn("ab")
+JOB = knn("ab")
 
 
 @pytest.fixture
 def pair(federate):
-    return federate(LARGE)
+    return add_gate(federate(), "b")
 
 
-def catch(federation, *workers, job=SLOW):
-    """Submit a job, and return its id once it runs at these workers."""
-    job_id = federation.submitter.submit(job)
-    for worker in workers:
-        worker.wait_for("attempt-started", job_id=job_id)
+@contextmanager
+def caught(federation, job=JOB):
+    """Submit a job, and hold it once it runs at a and b. Gives its id."""
+    with gate_shut(federation):
+        job_id = federation.submitter.submit(job)
+        for worker in federation.running("a", "b"):
+            worker.wait_for("attempt-started", job_id=job_id)
+        yield job_id
+
+
+def kill_the_leader_once_all_have_staged(pair):
+    a, _ = pair.start()
+    with caught(pair) as job_id:
+        wait_until(lambda: pair.submitter.status(job_id).state == State.RUNNING)
+        freeze(a)
+    wait_until(lambda: pair.has_staged("a", job_id) and pair.has_staged("b", job_id))
+    a.kill()
     return job_id
+
+
+def skip_two_days(monkeypatch):
+    """Put the submitter's clock past the default timeout. The workers keep theirs."""
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 2 * 86_400)
 
 
 def is_alive(pid):
@@ -45,7 +65,7 @@ def codes(federation, party, job_id):
     return [attempt["code"] for attempt in federation.history(party, job_id)[0]["attempts"]]
 
 
-def finish(federation, job_id, job=SLOW):
+def finish(federation, job_id, job=JOB):
     federation.submitter.wait(job_id)
     federation.assert_done(job, job_id)
     wait_until(lambda: not list((federation.folder / "results").glob("*/.*")))
@@ -57,11 +77,11 @@ def test_a_job_waits_for_a_party_that_never_ran_and_holds_up_no_other(federate):
     assert federation.submitter.status(waiting[0]).describe() == "queued, waiting for a"
     a, _ = federation.start("a", "c")
     federation.assert_done(align("ac"), federation.run(align("ac")))
-    assert len(a.events("job-waiting")) == 20
+    assert {event["job_id"] for event in a.events("job-waiting", peer="b")} == set(waiting)
     assert "waiting for b" in federation.command("status", waiting[-1]).stdout
 
-    with pytest.raises(FedwarrenError, match="waited for b"):
-        federation.run(binning("abc", timeout=1))
+    with raises(TIMED_OUT, party="b"):
+        federation.run(binning("abc", timeout=4))
 
     federation.start("b")
     for job_id in waiting:
@@ -88,15 +108,21 @@ def test_a_submitter_that_the_leader_does_not_trust_is_pointed_to_check(federate
     assert "FAILED  peer a" in checked.stdout and "trusts submitter's certificate" in checked.stdout
 
 
-def test_a_job_times_out_or_is_cancelled_with_no_worker_and_never_runs(federate):
+def test_a_job_times_out_or_is_cancelled_with_no_worker_and_never_runs(federate, monkeypatch):
     federation = federate()
     cancelled = federation.submitter.submit(binning("ab"))
-    assert federation.command("cancel", cancelled).returncode == 0
+    assert "is cancelled" in federation.command("cancel", cancelled).stderr
     late = federation.command("submit", federation.job_file(align("ab", timeout=0.5)), "--wait")
     assert late.returncode == 1 and "waited for a" in late.stderr
+    late_by_one_clock = federation.submitter.submit(align("ab"))
+    with monkeypatch.context() as patch:
+        skip_two_days(patch)
+        assert federation.submitter.status(late_by_one_clock).state == "failed"
+
     federation.start()
     federation.run(knn("ab"))
-    for job_id, state in [(cancelled, "cancelled"), (late.stdout.strip(), "failed")]:
+    states = {cancelled: "cancelled", late.stdout.strip(): "failed", late_by_one_clock: "failed"}
+    for job_id, state in states.items():
         assert federation.submitter.status(job_id).state == state
         for party in "ab":
             [entry] = federation.history(party, job_id)
@@ -104,10 +130,10 @@ def test_a_job_times_out_or_is_cancelled_with_no_worker_and_never_runs(federate)
 
 
 def test_cancel_stops_a_running_job_even_in_a_process_that_does_not_listen(pair):
-    a, b = pair.start()
-    job_id = catch(pair, a, b)
-    os.kill(stuck := b.job_pid(), signal.SIGSTOP)
-    assert pair.submitter.cancel(job_id).state == State.CANCELLED
+    _, b = pair.start()
+    with caught(pair) as job_id:
+        os.kill(stuck := b.job_pid(), signal.SIGSTOP)
+        assert pair.submitter.cancel(job_id).state == State.CANCELLED
     finish(pair, pair.submitter.submit(binning("ab")), binning("ab"))
     assert not is_alive(stuck)
     for party in "ab":
@@ -119,9 +145,9 @@ def test_cancel_stops_a_running_job_even_in_a_process_that_does_not_listen(pair)
 @pytest.mark.parametrize("victim", "ab")
 def test_a_killed_worker_leaves_no_orphan_and_the_job_is_done_once(pair, victim):
     workers = dict(zip("ab", pair.start(), strict=True))
-    job_id = catch(pair, *workers.values())
-    workers[victim].kill()
-    wait_until(lambda: not is_alive(workers[victim].job_pid()), seconds=10)
+    with caught(pair) as job_id:
+        workers[victim].kill()
+        wait_until(lambda: not is_alive(workers[victim].job_pid()))
     pair.start(victim)
     finish(pair, job_id)
     assert [bool(code) for code in codes(pair, "a", job_id)] == [True, False]
@@ -129,8 +155,8 @@ def test_a_killed_worker_leaves_no_orphan_and_the_job_is_done_once(pair, victim)
 
 def test_a_party_killed_between_the_two_commits_commits_when_it_is_back(pair):
     a, b = pair.start()
-    job_id = catch(pair, b)
-    b.process.send_signal(signal.SIGSTOP)  # Its job process goes on, and stages.
+    with caught(pair) as job_id:
+        freeze(b)  # Its job process goes on, and stages.
     a.wait_for("job-done", job_id=job_id)
     b.kill()
     assert pair.result_folder("a", job_id).exists() and not pair.result_folder("b", job_id).exists()
@@ -142,60 +168,79 @@ def test_a_party_killed_between_the_two_commits_commits_when_it_is_back(pair):
 
 
 def test_tables_staged_for_a_leader_that_died_undecided_are_not_the_result(pair):
-    a, _ = pair.start()
-    job_id = catch(pair, a)
-    a.process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: pair.has_staged("a", job_id) and pair.has_staged("b", job_id))
-    a.kill()
+    job_id = kill_the_leader_once_all_have_staged(pair)
     assert not any(pair.result_folder(party, job_id).exists() for party in "ab")
     pair.start("a")
     finish(pair, job_id)
     assert codes(pair, "a", job_id) == ["worker-died", None]
 
 
+def test_a_job_whose_leader_died_with_its_decision_is_never_shown_as_ended(pair, monkeypatch):
+    job_id = kill_the_leader_once_all_have_staged(pair)
+    with pair.ledger("a") as ledger:  # what the leader would have done next
+        [row], order = ledger.attempts.of_job(job_id), ledger.jobs.get(job_id).order
+        assert ledger.steps.complete(order, Attempt(job_id, row.attempt, WHOLE))
+
+    with monkeypatch.context() as patch:
+        skip_two_days(patch)
+        patch.setattr("jobs.submitter.LAST_WORD_SECONDS", 0.2)
+        with raises(OVERDUE, party="a"):
+            pair.submitter.wait(job_id)
+        assert pair.submitter.cancel(job_id).describe() == "running, overdue, waiting for a"
+    pair.start("a")
+    finish(pair, job_id)
+
+
 def test_a_killed_broker_and_a_killed_submitter_lose_no_job(federate, private_rabbitmq):
-    federation = federate(LARGE, private_rabbitmq.url)
+    federation = add_gate(federate(broker=private_rabbitmq.url), "b")
     a, _ = federation.start()
-    federation.run(align("ab"))
-    time.sleep(2)  # A younger quorum queue may not survive.
-    job = federation.job_file(SLOW)
+    job = federation.job_file(JOB)
     command = [*COMMAND, "submit", job, "--config", federation.submitter_config, "--wait"]
-    with subprocess.Popen([*command, "--job-id", "one"], stdout=subprocess.DEVNULL) as first:
-        a.wait_for("attempt-started", job_id="one")
+
+    def submit(job_id):
+        process = subprocess.Popen([*command, "--job-id", job_id], stdout=subprocess.DEVNULL)
+        a.wait_for("attempt-started", job_id=job_id)
+        return process
+
+    with gate_shut(federation), submit("one") as first:
         first.kill()
-    with subprocess.Popen([*command, "--job-id", "two"], stdout=subprocess.DEVNULL) as second:
-        a.wait_for("attempt-started", job_id="two")
+    finish(federation, "one")
+    private_rabbitmq.save_queues()
+    with gate_shut(federation):
+        second = submit("two")
         private_rabbitmq.kill()
+    try:
         private_rabbitmq.start()
-        assert second.wait(120) == 0
-    for job_id in "one", "two":
-        finish(federation, job_id)
+        assert second.wait(PATIENCE) == 0
+    finally:
+        second.kill()
+    finish(federation, "two")
     assert "broker-lost" in codes(federation, "a", "two")
 
 
 def test_a_job_that_keeps_dying_fails_after_three_attempts_and_the_daemon_lives(pair):
     _, b = pair.start()
-    job_id = pair.submitter.submit(SLOW)
-    for attempt in 1, 2, 3:
-        wait_until(lambda n=attempt: len(b.events("attempt-started")) == n)
-        b.kill_job_process()
-    with pytest.raises(FedwarrenError, match="at b was killed or ran out of memory"):
-        pair.submitter.wait(job_id)
+    with caught(pair) as job_id:
+        for attempt in 1, 2, 3:
+            wait_until(lambda n=attempt: len(b.events("attempt-started")) == n)
+            b.kill_job_process()
+        # If b is slow to say why, a has only its silence to go by.
+        with pytest.raises(FedwarrenError, match=r"at b was killed|of b stopped answering"):
+            pair.submitter.wait(job_id)
     pair.run(binning("ab"))
-    assert len(codes(pair, "a", job_id)) == 3
+    assert len(codes(pair, "a", job_id)) == 3 and "job-process-died" in codes(pair, "a", job_id)
     assert not any(job_id in str(path) for party in "ab" for path in pair.files(party))
 
 
 def test_a_frozen_peer_is_named_and_the_next_job_runs(federate):
-    federation = federate(make_tables("abc", rows=10_000, queries=400))
+    federation = add_gate(federate(make_tables("abc")), "b")
     federation.configure("a", peer_timeout=2)
-    a, b, _ = federation.start()
-    job_id = catch(federation, a, b, job=knn("ab", timeout=8))
-    os.kill(b.job_pid(), signal.SIGSTOP)
-    b.process.send_signal(signal.SIGSTOP)
+    _, b, _ = federation.start()
+    with caught(federation) as job_id:
+        os.kill(b.job_pid(), signal.SIGSTOP)
+        b.process.send_signal(signal.SIGSTOP)
     federation.run(binning("ac"))
-    with pytest.raises(FedwarrenError, match="waited for b"):
-        federation.submitter.wait(job_id)
+    assert federation.submitter.status(job_id).describe() == "queued, waiting for b"
     assert codes(federation, "a", job_id) == ["peer-lost"]
 
 
@@ -214,29 +259,35 @@ def test_a_full_disk_fails_the_job_with_no_tables_anywhere(federate):
 
 
 def test_sigterm_lets_a_job_finish(pair):
-    a, b = pair.start()
-    job_id = catch(pair, a, b)
-    b.process.terminate()
-    assert (a.stop(), b.process.wait(60)) == (0, 0)
+    workers = pair.start()
+    with caught(pair) as job_id:
+        for worker in workers:
+            worker.process.terminate()
+            worker.wait_for("stopping")
+    assert [worker.process.wait(PATIENCE) for worker in workers] == [0, 0]
     finish(pair, job_id)
 
 
-def test_a_job_handed_back_on_sigterm_uses_no_attempt(pair):
+def test_a_job_handed_back_on_sigterm_uses_no_attempt(federate):
+    pair = add_gate(federate(), "a")
     for party in "ab":
         pair.configure(party, shutdown_grace=0)
-    pair.start()
-    job_id = pair.submitter.submit(SLOW)
-    for party in "abb":
-        [worker] = pair.running(party)
-        wait_until(lambda w=worker: _is_running(w))
-        assert worker.stop() == 0
-        pair.start(party)
+    with gate_shut(pair):
+        pair.start()
+        job_id = pair.submitter.submit(JOB)
+        for attempt, party in enumerate("abb", 1):
+            wait_until(lambda n=attempt: _attempts_started(pair) == [n, n])
+            [worker] = pair.running(party)
+            assert worker.stop() == 0
+            if attempt < 3:
+                pair.start(party)
+    pair.start("b")
     finish(pair, job_id)
     assert codes(pair, "a", job_id) == ["stopping"] * 3 + [None]
 
 
-def _is_running(worker):
-    return len(worker.events("attempt-started")) > len(worker.events("attempt-failed"))
+def _attempts_started(pair):
+    return [sum(len(each.events("attempt-started")) for each in pair.workers[p]) for p in "ab"]
 
 
 @pytest.mark.skipif(not Path("/proc").exists(), reason="needs prlimit")

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from jobs.errors import FedwarrenError
-from tests.support.federation import fedwarren, wait_until
+from tests.service.gate import add_gate, gate_shut
+from tests.support.federation import PATIENCE, fedwarren, wait_until
 from tests.support.workloads import align, binning, knn, make_tables
 from workers.settings import WorkerSettings
 from workers.tables.results import open_results
@@ -43,16 +44,30 @@ def test_jobs_in_every_order_at_once_end_with_two_replicas_each(federate):
     run_all_at_once(federation)
 
 
+def stop_the_leader_after_the_first_step(federation, job):
+    """Submit a sharded job, and return its id once it is prepared and no shard has begun."""
+    a, _ = federation.start()
+    with gate_shut(federation):
+        job_id = federation.submitter.submit(job)
+        a.wait_for("attempt-started", step="prepare")
+        a.process.terminate()
+        a.wait_for("stopping")
+    assert a.process.wait(PATIENCE) == 0
+    return job_id
+
+
 def test_replicas_on_postgresql_work_on_one_job_at_once(federate, postgres_url):
-    federation = federate(make_tables("ab", rows=10_000, queries=400))
+    federation = add_gate(federate(), "b")
     federation.configure("a", ledger=postgres_url, results={"url": postgres_url})
-    federation.start(*"aabb")
-    job = knn("ab", shards=4)
-    job_id = federation.run(job)
+    job_id = stop_the_leader_after_the_first_step(federation, knn("ab", shards=4))
+    with gate_shut(federation):
+        for replica in federation.start(*"baa"):
+            replica.wait_for("attempt-started", job_id=job_id)
+    federation.submitter.wait(job_id)
     whole = federation.run(knn("ab"))
     store = open_results(WorkerSettings.load(federation.configs["a"]).results, "a")
     sharded, unsharded = store.read(job_id), store.read(whole)
-    assert sharded.tables == unsharded.tables and sharded.tables["predictions"].num_rows == 400
+    assert sharded.tables == unsharded.tables and sharded.tables["predictions"].num_rows == 20
     for party in "ab":
         attempts = federation.history(party, job_id)[0]["attempts"]
         assert [each["step"] for each in attempts].count("prepare") == 1
@@ -66,13 +81,10 @@ def test_replicas_on_postgresql_work_on_one_job_at_once(federate, postgres_url):
 
 
 def test_data_that_changes_between_shards_fails_the_job(federate):
-    federation = federate(make_tables("ab", rows=10_000, queries=400))
-    _, b = federation.start()
-    job_id = federation.submitter.submit(knn("ab", shards=8))
-    b.wait_for("attempt-started", step="0")
-    path = federation.data["b"]["asked"]
-    federation.frames["b"]["asked"][::-1].to_parquet(path.with_suffix(".new"), index=False)
-    path.with_suffix(".new").replace(path)
+    federation = add_gate(federate(), "b")
+    job_id = stop_the_leader_after_the_first_step(federation, knn("ab", shards=2))
+    federation.frames["b"]["people"][::-1].to_parquet(federation.data["b"]["people"], index=False)
+    federation.start("a")
     with pytest.raises(FedwarrenError, match=r"b.* changed"):
         federation.submitter.wait(job_id)
 

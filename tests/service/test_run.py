@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 
 from jobs.errors import FedwarrenError
-from tests.support.federation import fedwarren, save_tables
+from jobs.reasons.transport import BROKER_LOST
+from tests.support.federation import fedwarren, save_tables, wait_until
 from tests.support.workloads import align, assert_pooled_answer, binning, knn, make_tables
+from workers.daemon.office import Office
 from workers.local import LocalFederation
 
 TABLES = make_tables("abc")
@@ -38,7 +40,7 @@ def test_run_on_rabbitmq_leaves_no_queue(tmp_path, private_rabbitmq):
     )
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "out" / "b" / done.stdout.strip() / "bins.csv").exists()
-    assert private_rabbitmq.queues(private_rabbitmq.url) == {}
+    wait_until(lambda: private_rabbitmq.queues(private_rabbitmq.url) == {})
 
 
 def test_run_shows_the_failing_partys_own_detail(tmp_path):
@@ -79,6 +81,23 @@ def test_one_set_of_processes_runs_several_jobs_and_outlives_a_bad_one(tmp_path)
         for job in binning("cab"), knn("cb", shards=3), align("ac"):
             folders = federation.run(job)
             assert_pooled_answer(job, TABLES, lambda party, at=folders: read_folder(at[party]))
+
+
+def test_a_leader_decides_nothing_until_the_submitter_can_have_heard_of_it(tmp_path, monkeypatch):
+    attempts, report = [], Office.report
+
+    def report_but_not_on_the_first_attempt(office, order, news):
+        if office.name == "a":
+            attempts[:] = office.ledger.attempts.of_job(order.job_id)
+            if news.state == "running" and len(attempts) == 1:
+                raise FedwarrenError(BROKER_LOST)
+        report(office, order, news)
+
+    monkeypatch.setattr(Office, "report", report_but_not_on_the_first_attempt)
+    tables = {party: TABLES[party] for party in "ab"}
+    with LocalFederation(save_tables(tmp_path, tables), tmp_path / "out") as federation:
+        federation.run(align("ab"))
+    assert [row.error and row.error[0] for row in attempts] == ["broker-lost", None]
 
 
 def test_a_script_needs_no_main_guard(tmp_path):

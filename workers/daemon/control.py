@@ -17,7 +17,7 @@ def handle(office: Office, message: Message) -> None:
         return _answer_ping(office, message)
     order = office.order_in(message)
     if message.type == "cancel" and message.sender == order.submitter:
-        _cancel(office, order)
+        _cancel(office, order, message)
     elif message.type == "verdict" and message.sender == order.leader != office.name:
         _accept_verdict(office, order, message)
     elif message.type == "failure" and message.sender in order.parties:
@@ -41,9 +41,12 @@ def look_at(office: Office, record: Record) -> None:
         office.send(order.leader, WORK, "wake", order)
 
 
-def _cancel(office: Office, order: Order) -> None:
-    if office.ledger.jobs.add(order).state.is_final:
+def _cancel(office: Office, order: Order, message: Message) -> None:
+    record = office.ledger.jobs.add(order)
+    if record.state.is_final:
         office.settle(order.job_id)
+    elif message.body.get("timed_out") is True:
+        office.give_up(order, office.overdue(record))
     else:
         office.give_up(order, FedwarrenError(service.CANCELLED))
 

@@ -1,7 +1,6 @@
 """What every part of a daemon does with a job: look it up, report on it, and end it."""
 
 import time
-from contextlib import suppress
 from typing import Any
 
 from jobs.envelope import Message
@@ -131,10 +130,6 @@ class Office:
     def report(self, order: Order, report: Report) -> None:
         body = {**report.body(self.name), "at": time.time(), "digest": order.digest}
         self.send_body(order.submitter, STATUS, "status", order.job_id, body)
-
-    def report_if_possible(self, order: Order, report: Report) -> None:
-        with suppress(FedwarrenError):
-            self.report(order, report)
 
     def send(
         self, to: str, inbox: str, type: str, order: Order, fields: dict[str, Any] | None = None

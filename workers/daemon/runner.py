@@ -2,18 +2,19 @@
 
 import math
 import time
+from contextlib import suppress
 
 from jobs.errors import FedwarrenError
 from jobs.ledger.steps import LEASE_SECONDS
 from jobs.messages import State
 from jobs.reasons.service import STOPPING
-from jobs.reasons.transport import PEER_ABSENT
+from jobs.reasons.transport import BROKER_LOST, PEER_ABSENT
 from jobs.status import Report
 from workers import logs
 from workers.daemon.metrics import Metrics
 from workers.daemon.office import Office
 from workers.daemon.supervisor import Supervisor
-from workers.execution.orders import Assignment, Progress
+from workers.execution.orders import Assignment, Failure, Progress
 
 REPORT_SECONDS = 1.0
 
@@ -26,16 +27,21 @@ class Runner:
         self.stop_by = math.inf
         # Whether every party joined the latest attempt.
         self.has_started = False
+        self._is_reported = False
         self._began = self._renewed = self._reported = 0.0
 
     def run(self, assignment: Assignment) -> FedwarrenError | None:
         """Run an attempt, and return why it failed, if it did."""
-        self.has_started = False
+        self.has_started = self._is_reported = False
         self._began = self._renewed = time.monotonic()
         with self._metrics.busy.track_inprogress(), self._metrics.attempt_seconds.time():
             failure = self.supervisor.run(
                 assignment, lambda: self._check(assignment), lambda at: self._note(assignment, at)
             )
+        # A submitter that has heard nothing of a job takes it that the job cannot be done.
+        name = self._office.name
+        if failure is None and assignment.order.leader == name and not self._is_reported:
+            failure = Failure.of(FedwarrenError(BROKER_LOST), name)
         self._metrics.attempts.labels(failure.error.reason.code if failure else "ok").inc()
         if failure is None:
             return None
@@ -72,7 +78,9 @@ class Runner:
         if not self.has_started or (is_due and order.leader == self._office.name):
             shard = f"shard {int(step) + 1} of {order.job.shards}: " if step.isdigit() else ""
             text = shard + progress.phase + (f" {progress.done:.0%}" if progress.done else "")
-            self._office.report_if_possible(order, Report(State.RUNNING, progress=text))
+            with suppress(FedwarrenError):
+                self._office.report(order, Report(State.RUNNING, progress=text))
+                self._is_reported = True
             self._reported = now
         self.has_started = True
 

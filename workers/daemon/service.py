@@ -27,8 +27,8 @@ from workers.settings import WorkerSettings
 SWEEP_SECONDS = 0.5
 FIRST_BACK_OFF_SECONDS, MAX_BACK_OFF_SECONDS = 0.25, 15.0
 COME_AGAIN_SECONDS = 2.0
-VERDICT_SECONDS = 3.0
-QUIET_SECONDS = 0.05
+PING_SECONDS = 3.0
+VERDICT_POLL_SECONDS = 0.05
 
 
 class Daemon:
@@ -41,7 +41,6 @@ class Daemon:
         self._work = Work(self.office, self._runner)
         self._working, self._controlling = threading.Lock(), threading.Lock()
         self._stopping = threading.Event()
-        self._controlled_at = 0.0
 
     def serve(self) -> None:
         """Work until `stop`. It raises only if it cannot start, or the broker refuses it then."""
@@ -91,11 +90,10 @@ class Daemon:
         post = self.office.post
         post.connect()
         post.broker.consume(post.address(post.name, CONTROL), self._take_control)
-        self._controlled_at = time.monotonic()
-        # A job that was cancelled while this party was away should not start.
-        give_up = time.monotonic() + COME_AGAIN_SECONDS
-        while time.monotonic() < min(self._controlled_at + QUIET_SECONDS, give_up):
-            time.sleep(QUIET_SECONDS / 5)
+        # A job that was withdrawn while this party was away must not start.
+        while not post.ping(post.name, PING_SECONDS):
+            if self._stopping.is_set():
+                return
         self.office.absent.clear()
         post.broker.consume(post.address(post.name, WORK), self._take_work)
         self.is_ready.set()
@@ -119,9 +117,7 @@ class Daemon:
 
     def _take_control(self, delivery: Delivery) -> None:
         with self._controlling:
-            self._controlled_at = time.monotonic() + COME_AGAIN_SECONDS
             self._take(delivery, lambda message: control.handle(self.office, message))
-            self._controlled_at = time.monotonic()
 
     def _take(self, delivery: Delivery, handle: Callable[[Message], float | None]) -> None:
         message = None
@@ -147,6 +143,7 @@ class Daemon:
 
     def _shut_down(self) -> None:
         self.stop(self.office.settings.shutdown_grace)
+        logs.note("stopping", f"{self.office.name} takes no more jobs.")
         with self._working:
             self._await_verdict()
             with self._controlling:
@@ -157,14 +154,13 @@ class Daemon:
         logs.note("stopped", f"{self.office.name} has stopped.")
 
     def _await_verdict(self) -> None:
-        """Stay a moment for the leader's word, or the job is unfinished until we are back."""
-        give_up = min(self._runner.stop_by, time.monotonic() + VERDICT_SECONDS)
+        """Stay for the leader's word, or the job is unfinished until we are back."""
         with suppress(FedwarrenError):
-            while self._work.last_promised and time.monotonic() < give_up:
+            while self._work.last_promised and time.monotonic() < self._runner.stop_by:
                 record = self.office.ledger.jobs.get(self._work.last_promised)
                 if record is None or record.is_settled:
                     return
-                time.sleep(QUIET_SECONDS)
+                time.sleep(VERDICT_POLL_SECONDS)
 
 
 def _is_own_trouble(error: FedwarrenError, message: Message | None) -> bool:

@@ -135,7 +135,8 @@ class Work:
     def _note_waiting(self, party: str, order: Order) -> None:
         if not self._ledger.steps.is_leased(order.job_id):
             self._ledger.jobs.note_waiting(order.job_id, party)
-            self._office.report_if_possible(order, Report(State.QUEUED, waiting_for=party))
+            with suppress(FedwarrenError):
+                self._office.report(order, Report(State.QUEUED, waiting_for=party))
 
     def _follow(self, order: Order, message: Message) -> None:
         attempt, patience = _read_invitation(order, message)
