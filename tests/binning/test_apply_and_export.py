@@ -34,6 +34,7 @@ def awkward_loans():
     frame["rate"] = rng.choice([1.0, 2.5, 10.0, 1e-7, np.nan], 900)
     frame["branch"] = rng.choice(["007", "7", "12345678901234567", "12345678901234568"], 900)
     frame["owner"] = rng.random(900) < 0.3
+    frame["insured"] = [*rng.choice(["True", "False"], 880), *["Unknown"] * 20]
     return frame
 
 

@@ -61,30 +61,30 @@ def test_the_compare_dataset_needs_the_features_but_no_id_or_label(pair):
 
 
 def test_a_file_with_no_header_does_not_show_its_first_row_as_column_names(pair):
-    pair[1].columns = [f"planted {place}" for place in range(pair[1].shape[1])]
+    pair[1].columns = [f"confidential {place}" for place in range(pair[1].shape[1])]
     received = {}
     with pytest.raises(FedwarrenError):
         run_job(STEPS, {"kind": "binning", "dataset": "rows", **JOB}, arrange(pair), (), received)
-    assert received["a", "b"] and b"planted" not in b"".join(received["a", "b"])
+    assert received["a", "b"] and b"confidential" not in b"".join(received["a", "b"])
 
 
 @pytest.mark.parametrize("parties", [2, 3])
-@pytest.mark.parametrize("first", ["planted", "age"])
+@pytest.mark.parametrize("first", ["confidential", "age"])
 def test_nor_does_it_when_the_job_names_no_column(pair, parties, first):
-    pair[1].columns = [first, *(f"planted {place}" for place in range(1, pair[1].shape[1]))]
+    pair[1].columns = [first, *(f"confidential {place}" for place in range(1, pair[1].shape[1]))]
     frames, received = arrange([*pair, pair[0]][:parties]), {}
     with pytest.raises(FedwarrenError) as caught:
         run_job(STEPS, {"kind": "binning", "dataset": "rows"}, frames, (), received)
     assert (caught.value.reason, caught.value.column) == (binning.FEW_SHARED_NAMES, None)
-    assert received["a", "b"] and not any(b"planted" in b"".join(m) for m in received.values())
+    assert received["a", "b"] and not any(b"confidential" in b"".join(m) for m in received.values())
 
 
 def test_nor_does_a_compare_file_with_no_header(pair):
-    later = [pair[0], pair[1].add_prefix("planted ")]
+    later = [pair[0], pair[1].add_prefix("confidential ")]
     job, received = {"kind": "binning", "dataset": "rows", "compare": "later", **JOB}, {}
     with pytest.raises(FedwarrenError):
         run_job(STEPS, job, arrange(pair, later), (), received)
-    assert received["a", "b"] and b"planted" not in b"".join(received["a", "b"])
+    assert received["a", "b"] and b"confidential" not in b"".join(received["a", "b"])
 
 
 def test_dates_that_only_one_party_has_do_not_count_against_its_names():
@@ -113,6 +113,12 @@ def test_categories_that_are_numbers_are_ordered_as_numbers_if_they_can_be_read(
     part = {"x": [10, 9, -1] * 10, "z": ["2,500", "1,234", "7"] * 10}
     outcomes = run({"categorical": ["x", "z"]}, [part, part])
     assert column(outcomes, "bins", "value") == ["-1", "9", "10", "1,234", "2,500", "7"]
+
+
+@pytest.mark.parametrize("special", [{}, {"x": ["True"]}], ids=["category", "special"])
+def test_booleans_are_the_same_at_a_party_that_has_no_third_value(special):
+    parts = [{"x": ["True", "False"] * 10}, {"x": ["True", "False", "Unknown"] * 10}]
+    check({"special": special}, parts)
 
 
 def test_a_stray_word_among_numbers_is_an_error(pair):

@@ -60,20 +60,21 @@ def opened(monkeypatch):
 
 @pytest.mark.parametrize(("parties", "published"), [(2, True), (2, False), (3, True)])
 def test_no_value_but_the_cuts_and_no_id_or_rare_category_reaches_a_party(parties, published):
-    frame = loans(240).assign(customer=lambda f: "secret-id-" + f["customer"].astype(str))
-    frame.loc[frame.index[::10], "job"] = "secret-job"  # Over the floor in all, but at no party.
-    frame.loc[frame.index[::40], "job"] = "other-secret"
+    frame = loans(240).assign(customer=lambda f: "confidential-id-" + f["customer"].astype(str))
+    # Over the floor in all, but at no party.
+    frame.loc[frame.index[::10], "job"] = "confidential-job"
+    frame.loc[frame.index[::40], "job"] = "other-confidential"
     job = JOB | {"features": ["spending", "job"], "publish_cuts": published, "compare": "later"}
     parts = split(frame, parties)
     outcomes, received = traffic(job, parts, parts[::-1])
-    assert (frame["job"] == "secret-job").sum() > 10
+    assert (frame["job"] == "confidential-job").sum() > 10
     cuts = set(column(outcomes, "bins", "upper"))
     for party, outcome in outcomes.items():
         messages = [m for (to, _), some in received.items() if to == party for m in some]
         assert values_in(messages, frame["spending"].to_numpy()) <= cuts
-        assert b"secret" not in b"".join(messages)
+        assert b"confidential" not in b"".join(messages)
         assert b"clerk" in b"".join(messages)
-        assert "secret" not in json.dumps([outcome.facts, outcome.disclosed])
+        assert "confidential" not in json.dumps([outcome.facts, outcome.disclosed])
         assert published or (outcome.facts["model"] is None and cuts == {None})
 
 

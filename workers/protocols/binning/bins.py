@@ -52,6 +52,15 @@ def as_number(text: str) -> float | None:
     return None if math.isnan(number) else number
 
 
+def category_key(value: str) -> str:
+    """The form in which categories are matched.
+
+    A column of nothing but booleans is read in lower case, and one with other values as it is
+    spelt. The same feature may be one at one party, or in one table, and the other in the next.
+    """
+    return value.lower() if value.lower() in ("true", "false") else value
+
+
 class FeatureBins(BaseModel, frozen=True, defer_build=True):
     """One feature's bins: ranges if it has `cuts`, and otherwise categories."""
 
@@ -87,9 +96,10 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
 
     def bins_of(self, categories: Sequence[str]) -> list[int]:
         """The bin of each value of a categorical feature."""
-        key = as_number if self.holds_numbers else str
+        key = as_number if self.holds_numbers else category_key
         special = {key(value): number for value, number in self.special.items()}
-        return [special.get(key(c), self.categories.get(c, self.other)) for c in categories]
+        named = {category_key(value): number for value, number in self.categories.items()}
+        return [special.get(key(c), named.get(category_key(c), self.other)) for c in categories]
 
     def look_up(self, table: NDArray[Any], codes: Codes) -> NDArray[Any]:
         """Each row's entry in a table that has one for each of `numbers`."""

@@ -15,7 +15,7 @@ from jobs.spec import MAX_BINS, BinningJob, Disclosure
 from workers.arrays import texts
 from workers.mpc.pool import Pool
 from workers.protocols.alignment import align
-from workers.protocols.binning.bins import MISSING, FeatureBins, as_number
+from workers.protocols.binning.bins import MISSING, FeatureBins, as_number, category_key
 from workers.protocols.dataset import Dataset, Kind, column_key
 from workers.protocols.steps import Context
 
@@ -212,7 +212,7 @@ def _check_kinds(
 
 def _special_bins(name: str, values: list[str], holds_numbers: bool) -> dict[str, int]:
     words = [unicodedata.normalize("NFC", value).strip() for value in values]
-    distinct = {as_number(word) if holds_numbers else word for word in words}
+    distinct = {as_number(word) if holds_numbers else category_key(word) for word in words}
     if None in distinct or len(distinct) < len(words):
         raise FedwarrenError(reasons.BAD_SPECIAL, column=name)
     return {word: MISSING - place for place, word in enumerate(words, 1)}

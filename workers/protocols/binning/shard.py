@@ -11,7 +11,7 @@ from jobs.reasons.binning import ONE_CLASS
 from jobs.spec import BinningJob
 from workers.mpc.pool import Pool
 from workers.mpc.prg import Words
-from workers.protocols.binning.bins import FeatureBins, Features, Floats, as_number
+from workers.protocols.binning.bins import FeatureBins, Features, Floats, as_number, category_key
 from workers.protocols.binning.floor import keep_given_cuts
 from workers.protocols.binning.labels import EVENT, NON_EVENT, read_outcomes
 from workers.protocols.binning.merging import merge
@@ -104,7 +104,9 @@ class Shard:
         own = {f.name: _common_categories(f, self._dataset, self._plan.floor) for f in categorical}
         named = self._context.parties.share_value("binning/categories", own, dict[str, list[str]])
         for feature in categorical:
-            names = sorted({name for by_party in named.values() for name in by_party[feature.name]})
+            found = sorted(name for by_party in named.values() for name in by_party[feature.name])
+            # Of a boolean's spellings the first wins, as the lower-case one may be the reader's.
+            names = sorted({category_key(name): name for name in reversed(found)}.values())
             # A numeral that could be read in two ways, such as 1,234, stays as it was spelt.
             holds_numbers = feature.holds_numbers and None not in map(as_number, names)
             if holds_numbers:

@@ -7,14 +7,14 @@ from fractions import Fraction
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.binning import NUL_IN_SQL
-from workers.protocols.binning.bins import MISSING, Bins, FeatureBins
+from workers.protocols.binning.bins import MISSING, Bins, FeatureBins, category_key
 
 # A condition and the bin that it gives.
 Case = tuple[str, int]
 
 _LARGEST = sys.float_info.max
 _TINY = 2.0**-200
-_BOOLEANS = {"true": ["true", "1"], "false": ["false", "0"]}
+_BOOLEANS = {"true": "1", "false": "0"}
 
 
 def to_sql(bins: Bins, missing: Sequence[str]) -> str:
@@ -38,23 +38,22 @@ def _cases(feature: FeatureBins, missing: Sequence[str]) -> list[Case]:
     markers = ["", *(marker for marker in missing if marker not in named)]
     cases = [(f"{column} IS NULL OR {text} IN {_list(map(_text, markers))}", MISSING)]
 
-    if named and named.keys() <= _BOOLEANS.keys():
-        # SQLite keeps booleans as 1 and 0.
-        return cases + [
-            (f"LOWER({text}) IN {_list(map(_text, _BOOLEANS[value]))}", bin_number)
-            for value, bin_number in named.items()
-        ]
+    # SQLite keeps booleans as 1 and 0.
+    is_boolean = set(map(category_key, named)) <= _BOOLEANS.keys()
     texts: dict[int, list[str]] = {}
     numbers: dict[int, list[str]] = {}
     for value, bin_number in named.items():
-        if not feature.holds_numbers or (value in feature.categories and _is_code(value)):
+        if (key := category_key(value)) in _BOOLEANS:
+            spellings = [key, _BOOLEANS[key]] if is_boolean else [key]
+            cases.append((f"LOWER({text}) IN {_list(map(_text, spellings))}", bin_number))
+        elif not feature.holds_numbers or (value in feature.categories and _is_code(value)):
             texts.setdefault(bin_number, []).append(_text(value))
         elif math.isinf(float(value)):
             cases.append((_is_infinite(number, float(value)), bin_number))
         else:
             numbers.setdefault(bin_number, []).append(_real(float(value)))
     for operand, groups in ((text, texts), (number, numbers)):
-        cases += [(f"{operand} IN {_list(group)}", key) for key, group in groups.items()]
+        cases += [(f"{operand} IN {_list(group)}", at) for at, group in groups.items()]
     for bin_number, cut in enumerate(feature.cuts or []):
         test = _is_infinite(number, cut) if math.isinf(cut) else f"{number} <= {_real(cut)}"
         cases.append((test, bin_number))
