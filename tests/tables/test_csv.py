@@ -1,6 +1,7 @@
 import csv
 import gzip
 import unicodedata
+import weakref
 
 import pytest
 from hypothesis import given
@@ -91,6 +92,14 @@ def test_the_encoding_is_found_from_one_late_row(tmp_path, encoding, city):
     assert values(saved(tmp_path, content.encode(encoding)), "city")[-1] == city
 
 
+def test_a_dataset_is_freed_as_soon_as_its_job_lets_go(tmp_path):
+    dataset = saved(tmp_path, text())
+    dataset.numbers("income")
+    watched = weakref.ref(dataset)
+    del dataset
+    assert watched() is None
+
+
 def test_the_datasets_keys_override_detection(tmp_path):
     content = "a:b\nx:y\nŁ:1,234\n?:-9\nNA:2,000\n".encode("iso8859-2")
     keys = {"separator": ":", "decimal": ".", "encoding": "latin2", "header_row": "2"}
@@ -139,7 +148,7 @@ def test_line_breaks_and_quotes_inside_cells_are_kept(tmp_path):
         ('a,b\n1,"x"\n2,"cut of', "row 3 has a quote"),
         ('a,b\n1,"x\n2,y\n3,z\n', "row 2 has a quote"),
         ('a,b\n1,"x\n2,"y\n3,z\n', "row 2 has a quote"),
-        (gzip.compress(text().encode())[:-12], "cut off"),
+        (gzip.compress(text().encode(), mtime=0)[:-12], "cut off"),
         ("a,b,A \n1,2,3\n", "'A' is repeated (columns 1 and 3)"),
         ("a,,c,d\n1,2,3,4\n", "column 2 has values but no name"),
         ("k1,31,0.5\nk2,45,0.7\n", "set `names`"),

@@ -1,4 +1,5 @@
 import datetime
+import os
 import uuid
 
 import numpy as np
@@ -76,8 +77,16 @@ def test_unusual_parquet_types_are_read_or_named(tmp_path):
     assert refusal(dataset.kind, "list").reason.code == "unusable-column"
 
 
+def test_rows_can_be_picked_from_text_that_is_stored_as_views(tmp_path):
+    table = {name: pa.array(["a", None, "b"], pa.string_view()) for name in ("id", "x")}
+    pq.write_table(pa.table(table), tmp_path / "t.parquet")
+    picked = opened(tmp_path / "t.parquet").take(np.array([1]), ["id"])
+    assert picked.to_pydict() == {"id": ["b"], "x": ["b"]}
+
+
 def test_parquet_that_changes_during_a_job_is_noticed(tmp_path):
     TYPED.to_parquet(tmp_path / "t.parquet")
+    os.utime(tmp_path / "t.parquet", (0, 0))  # or both writes may fall in one tick of the clock
     dataset = opened(tmp_path / "t.parquet")
     before = dataset.fingerprint
     TYPED[::-1].to_parquet(tmp_path / "t.parquet")

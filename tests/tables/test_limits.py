@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -26,14 +27,14 @@ from workers.tables.source import DatasetSource
 
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
-for path in Path(sys.argv[1]).iterdir():
+for path in sorted(Path(sys.argv[1]).iterdir()):
     try:
         if path.suffix in (".yaml", ".json"):
             load_job(path)
         else:
             open_dataset(DatasetSource(path=path))
     except FedwarrenError as error:
-        print(json.dumps([path.name, error.detail]))
+        print(json.dumps([path.name, error.detail.replace(str(path), "")]))
 """
 
 
@@ -70,7 +71,7 @@ def test_oversized_files_are_refused_within_the_caps(tmp_path):
     write_oversized(tmp_path)
     details = dict(map(json.loads, python(CAPPED, tmp_path).splitlines()))
     assert details.keys() == {path.name for path in tmp_path.iterdir()}
-    assert not [text for text in details.values() if "limit of" not in text and "deep" not in text]
+    assert not [text for text in details.values() if not re.search("limit of|nest", text)]
 
 
 def test_rows_of_a_csv_are_limited(tmp_path, monkeypatch):

@@ -1,9 +1,11 @@
 import csv
+import datetime
 import json
 import multiprocessing
 import os
 import resource
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -66,6 +68,16 @@ def test_results_come_back_with_their_types_and_exact_values(target):
     assert run["phases"]["write"] > 0 and run["results"]["version"] == 1
 
 
+def test_a_type_that_csv_and_sql_lack_comes_back_as_text(target):
+    moment = datetime.datetime(2024, 1, 31, 9, 30)
+    table = pa.table({"at": [moment], "day": [moment.date()], "t": [moment.time()], "b": [b"\xff"]})
+    [row] = store_job(target, {"t": table}).tables["t"].to_pylist()
+    as_text = (
+        {} if target.path and target.format == "parquet" else {"t": "09:30:00.000000", "b": "ff"}
+    )
+    assert row == table.to_pylist()[0] | as_text
+
+
 def test_a_dictionary_comes_back_as_its_values(target):
     woe = pa.array([0.1 + 0.2, -0.25, 0.1 + 0.2])
     tables, _ = store_job(target, {"t": pa.table({"x": woe.dictionary_encode()})})
@@ -126,6 +138,7 @@ def test_after_a_crash_whole_results_can_be_committed_and_half_ones_cannot(targe
 
 
 def stage_without_room(target):
+    sys.dont_write_bytecode = True  # Python would keep a cached module that the limit cut short
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
     tables = {"big": pa.table({"x": [1 / n for n in range(1, 10_000)]})}
     error = refusal(open_results(target, "bank").stage, "job", "a1", tables, describe)

@@ -31,9 +31,9 @@ def describe(results: Results) -> dict[str, Any]:
     job, tables = results.run["job"], results.tables
     shown: dict[str, Any] = {"metrics": []}
     if "metrics" in tables:
-        shown["metrics"] = results.tables["metrics"].to_pylist()
+        shown["metrics"] = tables["metrics"].to_pylist()
     if "actuals" in tables:
-        predictions, actual = results.tables["predictions"], results.tables["actuals"]["actual"]
+        predictions, actual = tables["predictions"], tables["actuals"]["actual"]
         known = pc.and_(predictions["prediction"].is_valid(), actual.is_valid())
         predicted, actual = predictions["prediction"].filter(known), actual.filter(known)
         shown["measured"] = len(actual)

@@ -17,7 +17,7 @@ from jobs.reasons.data import MISSING_COLUMN, REPEATED_ID, UNUSABLE_COLUMN
 from jobs.spec import MAX_COLUMN_NAME
 from workers.arrays import Cells, from_numpy, texts
 from workers.protocols.dataset import ID_SEPARATOR, Categories, Kind, column_key
-from workers.tables.column import Column, Missing
+from workers.tables.column import Column, Complain, Missing
 from workers.tables.ids import checked_text, first_repeat, id_cells
 from workers.tables.numerals import from_decimals
 from workers.tables.stored import Stored, unreadable
@@ -83,7 +83,7 @@ class TableDataset:
 
     def ids(self, columns: Sequence[str]) -> pa.LargeStringArray:
         positions = [self._find(column) for column in columns]
-        parts = [checked_text(self._id_cells(at), partial(self._error, at)) for at in positions]
+        parts = [checked_text(self._id_cells(at), self._complain(at)) for at in positions]
         ids = parts[0]
         if len(parts) > 1:
             ids = pc.binary_join_element_wise(*parts, texts([ID_SEPARATOR])[0])
@@ -94,7 +94,7 @@ class TableDataset:
                 f"ids repeat: {shown!r} is also in row {self._stored.row_number(first)}. "
                 "Keep one row for each id."
             )
-            raise self._error(positions[0], REPEATED_ID, again, problem)
+            raise self._complain(positions[0])(REPEATED_ID, again, problem)
         return ids
 
     def id_column(self, column: str) -> pa.ChunkedArray:
@@ -127,14 +127,13 @@ class TableDataset:
     def _column(self, at: int) -> Column:
         if at in self._kept:
             return self._kept[at]
-        complain = partial(self._error, at)
-        column = Column(self._cells(at), self._missing, self._stored.decimal, complain)
+        column = Column(self._cells(at), self._missing, self._stored.decimal, self._complain(at))
         if self._stored.in_memory:
             self._kept[at] = column
         return column
 
     def _id_cells(self, at: int) -> Cells:
-        return id_cells(self._cells(at), self._stored.exact_below, partial(self._error, at))
+        return id_cells(self._cells(at), self._stored.exact_below, self._complain(at))
 
     def _cells(self, at: int) -> Cells:
         cells = self._stored.read(at)
@@ -142,12 +141,16 @@ class TableDataset:
             return _simplest(cells)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             problem = f"its type, {cells.type}, is neither numbers nor text. Leave the column out."
-            raise self._error(at, UNUSABLE_COLUMN, 0, problem) from None
+            raise self._complain(at)(UNUSABLE_COLUMN, 0, problem) from None
 
-    def _error(self, at: int, reason: Reason, row: int, problem: str) -> FedwarrenError:
-        name = self._names[at]
-        place = f"{self._stored.origin}, column '{name}', row {self._stored.row_number(row)}"
-        return FedwarrenError(reason, f"{place}: {problem}", column=name)
+    def _complain(self, at: int) -> Complain:
+        # Kept columns hold this. If it held the dataset, the cycle would keep it all past its job.
+        return partial(_error, self._stored, self._names[at])
+
+
+def _error(stored: Stored, name: str, reason: Reason, row: int, problem: str) -> FedwarrenError:
+    place = f"{stored.origin}, column '{name}', row {stored.row_number(row)}"
+    return FedwarrenError(reason, f"{place}: {problem}", column=name)
 
 
 def _final_names(stored: Stored, rename: Mapping[str, str]) -> list[str]:

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import zlib
+from itertools import filterfalse, islice
 from pathlib import Path
 
 import chardet
@@ -16,7 +17,7 @@ MAX_EXPANSION = 200
 ALWAYS_UNPACKED = 64 * 2**20
 
 _BLOCK = 1 << 20
-_SAMPLE_BYTES = 1 << 16
+_SAMPLE_LINES = 2000
 _ENCODINGS = [
     *["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
     *["cp874", "cp932", "cp949", "gb18030", "big5hkscs"],
@@ -64,17 +65,12 @@ def to_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
 
 
 def _sample(data: bytes) -> bytes:
-    """The lines that are not plain ASCII, which in a table may be few and late."""
-    # In UTF-16 and UTF-32 every line does, and a line doesn't end at a byte.
+    """The lines that are not plain ASCII. chardet scores only the first 16 KiB that it is given,
+    whatever its `max_bytes`, and a table's accents may be few and late."""
+    # In UTF-16 and UTF-32 a line doesn't end at a byte.
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:8]:
-        return data[:_SAMPLE_BYTES]
-    lines: list[bytes] = []
-    start = size = 0
-    while start < len(data) and size < _SAMPLE_BYTES:
-        end = data.find(b"\n", start + _SAMPLE_BYTES) + 1 or len(data)
-        if not (block := data[start:end]).isascii():
-            found = [line for line in block.splitlines(keepends=True) if not line.isascii()]
-            lines += found
-            size += sum(map(len, found))
-        start = end
-    return b"".join(lines)
+        return data
+    if data.isascii():
+        return b""
+    lines = io.TextIOWrapper(io.BytesIO(data), "latin-1", newline="")
+    return "".join(islice(filterfalse(str.isascii, lines), _SAMPLE_LINES)).encode("latin-1")

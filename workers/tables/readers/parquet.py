@@ -22,6 +22,8 @@ from workers.tables.stored import Stored, check_size, unreadable
 
 _HELD_OPEN = 64
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+# Arrow cannot pick rows from views.
+_UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 class _Part:
@@ -65,7 +67,7 @@ class _Part:
             cells = file.read([name], use_threads=False).column(name)
             if len(cells) != self.metadata.num_rows:
                 raise ValueError(f"the column '{name}' lacks rows")
-        return cells
+        return cells.cast(_UNVIEWED[cells.type]) if cells.type in _UNVIEWED else cells
 
     def statistics(self, name: str) -> Iterator[pq.Statistics | None]:
         for group in range(self.metadata.num_row_groups):

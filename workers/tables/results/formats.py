@@ -1,6 +1,7 @@
 """One table as a file, and back."""
 
 import gzip
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,9 @@ _SLICE_CELLS = 1 << 20
 # text that has apostrophes there already, which lets a reader take exactly one off again.
 _FORMULA = r"'*([\t\r\n]|[\s\pZ]*[-=+@\x{ff0d}\x{ff1d}\x{ff0b}\x{ff20}])"
 _NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_RESTORED = re.compile(
+    r"null|bool|u?int(8|16|32|64)|float|double|(large_)?string|date32\[day]|timestamp\[[mun]?s]"
+)
 
 
 def write_parquet(table: pa.Table, file: BinaryIO) -> None:
@@ -91,11 +95,8 @@ def read_typed_csv(source: Path | pa.NativeFile, types: Mapping[str, pa.DataType
 
 
 def named_type(name: str) -> pa.DataType:
-    """The Arrow type with this name. Those that take parameters, such as decimals, become text."""
-    try:
-        return pa.type_for_alias(name)
-    except ValueError:
-        return pa.string()
+    """The Arrow type with this name, if CSV and SQL can both give it back, and otherwise text."""
+    return pa.type_for_alias(name) if _RESTORED.fullmatch(name) else pa.string()
 
 
 def flat(cells: Cells) -> Cells:
@@ -103,8 +104,6 @@ def flat(cells: Cells) -> Cells:
     kind = cells.type
     if pa.types.is_dictionary(kind):
         return flat(cells.cast(kind.value_type))
-    if pa.types.is_string_view(kind):
-        return cells.cast(pa.large_string())
     if is_text(cells) or pa.types.is_primitive(kind) or pa.types.is_decimal(kind):
         return cells
     spelt = [value.hex() if isinstance(value, bytes) else value for value in cells.to_pylist()]
