@@ -35,6 +35,8 @@ def main() -> None:
             raise
         say(f"Error: unexpected {error!r}. Set FEDWARREN_TRACEBACK=1, and report what it shows.")
         sys.exit(1)
+    finally:
+        gc.freeze()  # Likewise as the interpreter exits.
 
 
 def _run(arguments: list[str]) -> None:

@@ -18,6 +18,7 @@ from jobs.spec import BinningJob, Job, KnnJob
 from jobs.status import Status
 from jobs.submitter import JobLike, as_job
 from workers import local
+from workers.execution.nursery import Nursery
 from workers.protocols.dataset import column_key
 from workers.tables.results import read_results
 from workers.tables.source import ResultsTarget
@@ -45,13 +46,20 @@ def run(
     spec = as_job(job)
     parse_document({"path": ".", "format": format}, ResultsTarget, "The arguments", BAD_USAGE)
     tables = {party: _tables_of(party, spec, data) for party in spec.parties}
-    with tempfile.TemporaryDirectory(prefix="fedwarren-") as temporary:
+    with Nursery() as nursery, tempfile.TemporaryDirectory(prefix="fedwarren-") as temporary:
         inputs, origins = _save_frames(tables, spec, Path(temporary))
         place = Path(temporary, "results") if out is None else Path(out).expanduser().absolute()
         allowed = [allow] if isinstance(allow, str) else allow
         try:
             folders = local.run(
-                spec, inputs, place, allow=allowed, broker=broker, format=format, watch=watch
+                spec,
+                inputs,
+                place,
+                allow=allowed,
+                broker=broker,
+                format=format,
+                watch=watch,
+                nursery=nursery,
             )
         except FedwarrenError as error:
             error.detail = _in_python_terms(str(error), origins)

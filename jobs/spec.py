@@ -1,7 +1,6 @@
 """What a job may say."""
 
 import re
-from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -14,6 +13,8 @@ from pydantic import (
     model_validator,
 )
 
+from jobs.disclosure import Disclosure as Disclosure
+
 MAX_PARTIES = 16
 MAX_COLUMNS = 10_000
 MAX_COLUMN_NAME = 256
@@ -24,15 +25,6 @@ MAX_TIMEOUT = 7 * 86_400
 # Members, datasets and job ids become folders and queues, so their names hold no dot or slash.
 NAME = re.compile(r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
 NAME_RULE = "up to 64 letters, digits, `-` and `_`, starting with a letter or digit"
-
-
-class Disclosure(StrEnum):
-    """What a party may agree to give away beyond the default."""
-
-    REFERENCE_VALUES = "reference-values"
-    SMALL_BINS = "small-bins"
-    TRANSFORMED_DISTANCES = "transformed-distances"
-    NEIGHBOURS = "neighbours"
 
 
 def _as_list(value: Any) -> Any:

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import BAD_USAGE
-from jobs.spec import Disclosure
 
 WorkerConfig = Annotated[Path, typer.Argument(metavar="CONFIG", help="A worker.yaml.")]
 MonitorPort = Annotated[

@@ -15,7 +15,7 @@ from jobs.messages import State
 from jobs.post import INBOXES, Post
 from jobs.reasons.service import BAD_USAGE, DISCLOSURE_REFUSED, NEVER_STARTED
 from jobs.settings import MemberSettings
-from jobs.spec import JOB_KINDS, Job
+from jobs.spec import Job
 from jobs.status import Status
 from jobs.submitter import JobLike, Submitter, as_job
 from workers.execution.nursery import Nursery
@@ -41,13 +41,14 @@ def run(
     broker: str | None = None,
     format: str = "parquet",
     watch: Watch = lambda status: None,
+    nursery: Nursery | None = None,
 ) -> dict[str, Path]:
     """Run one job, and return each party's result folder."""
     job = as_job(job)
     _check_given(job, datasets)
     needed = {party: datasets[party] for party in job.parties}
     with LocalFederation(
-        needed, out, allow=allow, broker=broker, format=format, kinds=[job.kind]
+        needed, out, allow=allow, broker=broker, format=format, nursery=nursery
     ) as federation:
         return federation.run(job, watch)
 
@@ -56,6 +57,7 @@ class LocalFederation:
     """A job process for each party, kept for any number of jobs. Their daemons are threads here.
 
     `datasets[party][dataset]` is a path, or a dataset's keys. Keys and ledgers are temporary.
+    A caller that has something to do first saves time by starting the `nursery` before it.
     """
 
     def __init__(
@@ -66,14 +68,14 @@ class LocalFederation:
         allow: Iterable[str] = (),
         broker: str | None = None,
         format: str = "parquet",
-        kinds: Iterable[str] = JOB_KINDS,
+        nursery: Nursery | None = None,
     ) -> None:
         self._datasets, self._out = datasets, Path(out)
         self._daemons: dict[str, Daemon] = {}
         self._failures: list[BaseException] = []
         with ExitStack() as stack:
             # It goes first, so that its imports overlap ours.
-            nursery = stack.enter_context(Nursery(list(kinds), warm=False))
+            self._nursery = nursery or stack.enter_context(Nursery())
             from jobs.broker.embedded_server import EmbeddedServer
             from workers.settings import WorkerSettings
 
@@ -89,7 +91,7 @@ class LocalFederation:
                 self._remove_queues_later(stack, self._submitter.settings, [name, *datasets])
             stack.enter_context(self._submitter)
             for config in trial.workers.values():
-                self._start(stack, WorkerSettings.load(config), nursery)
+                self._start(stack, WorkerSettings.load(config))
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -101,6 +103,9 @@ class LocalFederation:
     def close(self) -> None:
         for daemon in self._daemons.values():
             daemon.stop(0)
+        # A daemon that waits for a stuck nursery would never stop.
+        if not any(daemon.is_ready.is_set() for daemon in self._daemons.values()):
+            self._nursery.close()
         self._stack.close()
 
     def run(self, job: JobLike, watch: Watch = lambda status: None) -> dict[str, Path]:
@@ -133,10 +138,10 @@ class LocalFederation:
             raise
         return {party: self._out / party / job_id for party in sorted(job.parties)}
 
-    def _start(self, stack: ExitStack, settings: "WorkerSettings", nursery: Nursery) -> None:
+    def _start(self, stack: ExitStack, settings: "WorkerSettings") -> None:
         from workers.daemon import Daemon
 
-        daemon = self._daemons[settings.name] = Daemon(settings, nursery)
+        daemon = self._daemons[settings.name] = Daemon(settings, self._nursery)
 
         def serve() -> None:
             try:

@@ -129,6 +129,17 @@ def test_a_process_that_cannot_start_is_an_error_and_no_hang(tmp_path, monkeypat
     assert failed.returncode == 1 and "job process" in failed.stderr
 
 
+def test_a_nursery_that_is_stuck_is_an_error_and_no_hang(tmp_path, monkeypatch):
+    tamper_with_the_nursery(tmp_path, monkeypatch, "time.sleep(3600)")
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    monkeypatch.setattr("workers.local.START_SECONDS", 0)
+    with (
+        pytest.raises(FedwarrenError, match="never took up the job"),
+        LocalFederation(save_tables(tmp_path, TABLES), tmp_path / "out") as federation,
+    ):
+        federation.run(align("ab"))
+
+
 @pytest.mark.parametrize("slow", [0, 1])
 def test_a_party_that_is_slow_to_start_is_waited_for(tmp_path, monkeypatch, slow):
     code = (

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from jobs.cli import JobFile
-from jobs.documents import load_job
 from jobs.terminal import Progress, counted, say
 from workers.cli import Allow, Data, Format, Read, parse_datasets
+from workers.execution.nursery import Nursery
 
 
 def command(
@@ -23,19 +23,20 @@ def command(
     format: Format = "parquet",
 ) -> None:
     """Run one job with all its parties on this machine, and print its id."""
-    from workers.local import run
-    from workers.tables.results import read_run
-
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with Progress() as progress:
+    with Nursery() as nursery, Progress() as progress:
+        from workers.local import run
+        from workers.tables.results import read_run
+
         folders = run(
-            load_job(job),
+            job,
             parse_datasets(data, read),
             out,
             allow=allow or [],
             broker=broker,
             format=format,
             watch=lambda status: progress.show(status.describe()),
+            nursery=nursery,
         )
     runs = {party: read_run(path) for party, path in folders.items()}
     print(next(iter(runs.values()))["job_id"], flush=True)

@@ -1,14 +1,13 @@
 import signal
 import threading
 
-from jobs.spec import JOB_KINDS
 from workers.cli import MonitorPort, WorkerConfig
 from workers.execution.nursery import Nursery
 
 
 def command(config: WorkerConfig, monitor_port: MonitorPort = None) -> None:
     """Run one party's daemon. Several may run on one config, as replicas."""
-    with Nursery(list(JOB_KINDS), warm=True) as nursery:
+    with Nursery(warm=True) as nursery:
         from workers import logs
         from workers.daemon import Daemon
         from workers.settings import WorkerSettings

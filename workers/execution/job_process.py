@@ -1,13 +1,11 @@
 """The process that runs one party's attempts, one after another, until its daemon goes."""
 
-import gc
 import importlib
 import os
 import pkgutil
 import queue
 import threading
 import traceback
-from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import NoReturn
@@ -20,6 +18,7 @@ from workers import tables
 from workers.execution import memory
 from workers.execution.attempt import AttemptRun, steps_of
 from workers.execution.orders import Assignment, Failure, Finished
+from workers.mpc.kernels import load_kernels
 from workers.settings import WorkerSettings
 
 IDLE_SECONDS = 5.0
@@ -28,22 +27,17 @@ IDLE_SECONDS = 5.0
 _LATE_IMPORTS = ["sqlalchemy.dialects.sqlite", "workers.tables.results.formats"]
 
 
-def preload(kinds: Sequence[str], warm: bool) -> None:
-    gc.disable()
-    for kind in kinds:
+def preload(warm: bool) -> None:
+    for kind in JOB_KINDS:
         steps_of(kind)
-        JOB_KINDS[kind].model_rebuild()
     late = list(_LATE_IMPORTS)
     if warm:
-        from workers.mpc.kernels import load_kernels
-
         load_kernels()
+        for model in JOB_KINDS.values():
+            model.model_rebuild()
         late += [each.name for each in pkgutil.walk_packages(tables.__path__, "workers.tables.")]
     for name in late:
         importlib.import_module(name)
-    # Collections would copy every page that the children share, and find nothing.
-    gc.freeze()
-    gc.enable()
 
 
 def serve(descriptor: int) -> NoReturn:

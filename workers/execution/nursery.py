@@ -4,13 +4,13 @@ It has no threads, so it can fork safely. multiprocessing's fork server would do
 its children run the caller's main script again.
 """
 
+import gc
 import os
 import signal
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn, Self
 
@@ -21,14 +21,15 @@ _PID_BYTES = 8
 
 
 class Nursery:
-    """Starts at once, and imports the protocols of `kinds` while the caller goes on.
+    """Starts at once, and imports the protocols while the caller goes on. So start it early.
 
     With `warm`, it also compiles their kernels, so that not even a first job waits for that.
     """
 
-    def __init__(self, kinds: Sequence[str], *, warm: bool) -> None:
-        self._arguments = ["warm" if warm else "cold", *kinds]
+    def __init__(self, *, warm: bool = False) -> None:
+        self._mode = "warm" if warm else "cold"
         self._lock = threading.Lock()
+        self._is_closed = False
         self._start()
 
     def __enter__(self) -> Self:
@@ -41,7 +42,7 @@ class Nursery:
         """A new job process: its id, and a socket to it. It ends when the socket closes."""
         ours, theirs = socket.socketpair()
         with self._lock, theirs:
-            if self._process.poll() is not None:
+            if self._process.poll() is not None and not self._is_closed:
                 self._socket.close()
                 self._start()
             with suppress(OSError):
@@ -58,13 +59,15 @@ class Nursery:
             self._socket.recv(_PID_BYTES)
 
     def close(self) -> None:
+        """End the nursery, which also releases any thread that waits for it."""
+        self._is_closed = True
         self._process.kill()
         self._process.wait()
         self._socket.close()
 
     def _start(self) -> None:
         self._socket, theirs = socket.socketpair()
-        command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), *self._arguments]
+        command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), self._mode]
         with theirs:
             self._process = subprocess.Popen(
                 command,
@@ -76,13 +79,19 @@ class Nursery:
             )
 
 
-def _serve(daemon: socket.socket, kinds: list[str], warm: bool) -> NoReturn:
+def _serve(daemon: socket.socket, warm: bool) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     # pyarrow's unused jemalloc would start a thread. OpenBLAS stops its own before a fork.
     os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
+    # Where SciPy is installed, Numba imports it to look for a BLAS, which no kernel uses.
+    sys.modules["scipy"] = None  # type: ignore[assignment]
+    # Imports leave no garbage, and later collections would copy every page that children share.
+    gc.disable()
     from workers.execution import job_process
 
-    job_process.preload(kinds, warm)
+    job_process.preload(warm)
+    gc.freeze()
+    gc.enable()
     children = set()
     with suppress(OSError):
         while (request := socket.recv_fds(daemon, _PID_BYTES, 1))[0]:
@@ -105,4 +114,4 @@ def _serve(daemon: socket.socket, kinds: list[str], warm: bool) -> NoReturn:
 
 
 if __name__ == "__main__":
-    _serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[3:], sys.argv[2] == "warm")
+    _serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2] == "warm")

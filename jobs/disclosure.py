@@ -1,0 +1,12 @@
+"""The disclosures, apart from the job models so that commands can list them at no cost."""
+
+from enum import StrEnum
+
+
+class Disclosure(StrEnum):
+    """What a party may agree to give away beyond the default."""
+
+    REFERENCE_VALUES = "reference-values"
+    SMALL_BINS = "small-bins"
+    TRANSFORMED_DISTANCES = "transformed-distances"
+    NEIGHBOURS = "neighbours"
