@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from jobs.errors import FedwarrenError, Reason
 from jobs.reasons.data import BAD_CONFIG, BAD_JOB
-from jobs.spec import JOB_KINDS, NAME, NAME_RULE, Job
+from jobs.spec import JOB_KINDS, NAME, NAME_RULE, VERSION, Job
 from jobs.text_yaml import MAX_DEPTH, parse_yaml
 
 MAX_DOCUMENT_BYTES = 4 * 2**20
@@ -27,7 +27,9 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 
 def load_document(path: Path | str, model: type[ModelT]) -> ModelT:
     """A YAML or JSON config file as an instance of `model`."""
-    return parse_document(_read(Path(path), BAD_CONFIG), model, str(path))
+    fields = _read(Path(path), BAD_CONFIG)
+    _check_version(fields, str(path), BAD_CONFIG)
+    return parse_document(fields, model, str(path))
 
 
 def load_job(path: Path | str) -> Job:
@@ -39,6 +41,7 @@ def parse_job(fields: Any, origin: str = "The job") -> Job:
     """The job that a mapping describes. Errors begin with `origin`."""
     if not isinstance(fields, Mapping):
         raise FedwarrenError(BAD_JOB, f"{origin}: expected fields such as `kind: binning`.")
+    _check_version(fields, origin, BAD_JOB)
     kind = fields.get("kind")
     if not isinstance(kind, str) or kind not in JOB_KINDS:
         hint = suggestion(kind, list(JOB_KINDS)) if isinstance(kind, str) else ""
@@ -67,6 +70,14 @@ def suggestion(word: str, known: Sequence[str]) -> str:
     """A question to append to an error, if `word` is nearly one of `known`."""
     near = _closest(word, known)
     return f" Did you mean `{near}`?" if near else ""
+
+
+def _check_version(fields: Mapping[str, Any], origin: str, reason: Reason) -> None:
+    """This comes first, since the kinds and keys of a later version would look like slips."""
+    version = str(fields.get("version"))
+    if re.fullmatch("[0-9]{1,9}", version) and int(version) > VERSION:
+        detail = f"{origin}: it has `version: {version}`, and this fedwarren reads only {VERSION}."
+        raise FedwarrenError(reason, f"{detail} Upgrade fedwarren.")
 
 
 def _closest(word: str, known: Sequence[str]) -> str | None:

@@ -3,12 +3,12 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, SecretStr, model_validator
 
 from jobs.documents import load_document
-from jobs.spec import Model, Name
+from jobs.spec import Model, Name, Version
 
 
 def from_environment(text: Any) -> Any:
@@ -27,7 +27,7 @@ Secret = Annotated[SecretStr, BeforeValidator(from_environment)]
 class MemberSettings(Model):
     """Who a member of a federation is, and how it reaches the others."""
 
-    version: Annotated[Literal["1"], BeforeValidator(str)] = "1"
+    version: Version = "1"
     name: Name
     broker: Secret
     ca_file: Path | None = None

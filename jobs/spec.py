@@ -15,6 +15,7 @@ from pydantic import (
 
 from jobs.disclosure import Disclosure as Disclosure
 
+VERSION = 1  # of job and config files
 MAX_PARTIES = 16
 MAX_COLUMNS = 10_000
 MAX_COLUMN_NAME = 256
@@ -42,6 +43,7 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
+Version = Annotated[Literal["1"], BeforeValidator(str)]
 Name = Annotated[str, StringConstraints(pattern=NAME.pattern)]
 Column = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_COLUMN_NAME)
@@ -65,6 +67,7 @@ class Model(BaseModel):
 class BaseJob(Model):
     """The fields of every job."""
 
+    version: Version = "1"
     parties: Annotated[
         list[Name], Field(min_length=2, max_length=MAX_PARTIES), AfterValidator(_distinct)
     ]

@@ -1,4 +1,5 @@
 # Two banks hold the same columns for different customers. docs/binning.md has every field.
+version: 1
 kind: binning
 parties: [bank_a, bank_b]
 dataset: loans

@@ -1,4 +1,5 @@
 # A bank and a telco hold different columns for the same people. docs/knn.md has every field.
+version: 1
 kind: knn
 parties: [bank, telco]
 label_party: bank

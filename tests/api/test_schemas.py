@@ -50,6 +50,13 @@ def test_the_example_files_are_valid(kind, pattern):
     assert not any(found.values()), found
 
 
+@pytest.mark.parametrize("kind", LOADERS)
+def test_a_file_of_a_later_version_asks_for_an_upgrade_whatever_else_it_holds(tmp_path, kind):
+    (tmp_path / "file.yaml").write_text("{version: 2, kind: forest, trees: 5}")
+    with pytest.raises(FedwarrenError, match=r"`version: 2`.* Upgrade fedwarren\.$"):
+        LOADERS[kind](tmp_path / "file.yaml")
+
+
 def test_the_configs_that_init_writes_are_valid(tmp_path):
     table = {"loans": {"path": __file__, "separator": ";", "missing": "-,?"}}
     trial = create_trial(tmp_path, {"a": table, "b": table}, "amqp://x", allow=["neighbours"])
@@ -68,6 +75,9 @@ def test_the_configs_that_init_writes_are_valid(tmp_path):
         ("job", f"{KNN}, id: c, neighbors: true", False),
         ("job", f"{KNN}, id: c, features: {{a/b: [x]}}", False),
         ("job", KNN, False),
+        ("job", f"{BINNING}, version: 1", True),
+        ("job", f"{BINNING}, version: 2", False),
+        ("job", f"{BINNING}, version: one", False),
         ("job", f"{BINNING}, label: y, event: true, special: {{x: -9, z: [-1, n/a]}}", True),
         ("job", f"{BINNING}, ranges: {{x: [0, 1]}}, select: {{min_iv: 0.1}}", True),
         ("job", f"{BINNING}, ranges: {{x: [0]}}", False),
