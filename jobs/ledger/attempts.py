@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
 from jobs.ledger.database import Database
-from jobs.ledger.records import check_open, is_open
+from jobs.ledger.records import check_open, error_fields, is_open
 from jobs.ledger.schema import attempts, jobs, states
-from jobs.messages import State, pack_error, unpack_error
+from jobs.messages import State, unpack_error
 from jobs.reasons.service import STATE_LOST
 
 # A job with one shard has one step. Any other has `prepare`, a number for each shard, and `finish`.
@@ -106,8 +106,7 @@ def add(connection: sa.Connection, attempt: Attempt, replica: str) -> None:
 
 def fail(connection: sa.Connection, attempt: Attempt, party: str, error: FedwarrenError) -> None:
     change = sa.update(attempts).filter_by(**attempt.key).where(attempts.c.error.is_(None))
-    fields = {"ended": time.time(), "error": pack_error(error, party), "detail": error.detail}
-    connection.execute(change.values(fields))
+    connection.execute(change.values(ended=time.time(), **error_fields(error, party)))
 
 
 def _change(connection: sa.Connection, attempt: Attempt, **fields: Any) -> None:

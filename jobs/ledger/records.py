@@ -11,6 +11,7 @@ from jobs.ledger.database import Database
 from jobs.ledger.schema import attempts, jobs, states, steps
 from jobs.messages import Order, State, pack_error, unpack_error
 from jobs.reasons.service import JOB_ID_TAKEN
+from jobs.terminal import printable
 
 # A job that nothing has happened to is looked at again after this long, then ever more rarely.
 NUDGE_SECONDS = 20.0
@@ -142,9 +143,14 @@ def end(connection: sa.Connection, job_id: str, party: str, how: FedwarrenError 
     if isinstance(how, str):
         fields |= {"state": State.DONE, "winner": how}
     else:
-        fields |= {"state": State.after(how), "error": pack_error(how, party), "detail": how.detail}
+        fields |= {"state": State.after(how), **error_fields(how, party)}
     change = sa.update(jobs).where(jobs.c.job_id == job_id, is_open).values(fields)
     return connection.execute(change).rowcount == 1
+
+
+def error_fields(error: FedwarrenError, party: str) -> dict[str, Any]:
+    # A detail may quote any cell, and PostgreSQL refuses text that holds a NUL.
+    return {"error": pack_error(error, party), "detail": error.detail and printable(error.detail)}
 
 
 def check_open(connection: sa.Connection, job_id: str) -> None:

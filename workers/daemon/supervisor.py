@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from jobs.errors import FedwarrenError
@@ -52,7 +51,7 @@ class Supervisor:
         """Run an attempt. `check` is called now and then, and stops it by raising."""
         name, pipe = self._settings.name, self.ready()
         aborted, kill_at = None, math.inf
-        with suppress(EOFError, OSError):
+        try:
             pipe.send(assignment)
             while time.monotonic() < kill_at:
                 match pipe.recv() if pipe.poll(CHECK_SECONDS) else None:
@@ -68,6 +67,11 @@ class Supervisor:
                 except FedwarrenError as error:
                     aborted, kill_at = Failure.of(error, name), time.monotonic() + ABORT_SECONDS
                     pipe.send(aborted)
+        except (EOFError, OSError):
+            pass
+        except Exception as cause:
+            # Left running, the process would give this attempt's outcome to the next.
+            aborted = Failure.of(cause, name)
         self.close()
         return aborted or Failure.of(FedwarrenError(JOB_PROCESS_DIED), name)
 
