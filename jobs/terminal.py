@@ -1,9 +1,9 @@
-"""What commands tell people. It all goes to stderr: stdout is for what scripts read."""
+"""What commands tell people. All but tables goes to stderr: stdout is for what scripts read."""
 
 import sys
 import time
 from collections.abc import Iterable, Sequence
-from typing import Self, TextIO
+from typing import Self
 
 QUIET_SECONDS = 1.0
 LOGGED_EVERY_SECONDS = 5.0
@@ -22,12 +22,12 @@ def say(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def print_table(rows: Iterable[Sequence[object]], file: TextIO | None = None) -> None:
-    """Print rows in aligned columns, to stdout unless told otherwise."""
+def print_table(rows: Iterable[Sequence[object]]) -> None:
+    """Print rows in aligned columns, to stdout."""
     cells = [[printable("" if cell is None else str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip(), file=file)
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 class Progress:

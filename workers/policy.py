@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from jobs.allowance import Allowance
 from jobs.errors import FedwarrenError
-from jobs.ledger.budgets import Allowance
 from jobs.messages import Order
 from jobs.reasons import service as reasons
 from jobs.spec import BinningJob, Column, Columns, Disclosure, Job, KnnJob, Model, Name

@@ -2,22 +2,14 @@
 
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from jobs.allowance import Allowance
 from jobs.errors import FedwarrenError
 from jobs.ledger.database import Database
 from jobs.ledger.schema import charges
 from jobs.reasons.service import JOB_BUDGET_SPENT, QUERY_BUDGET_SPENT
-
-
-class Allowance(NamedTuple):
-    """At most `limit` jobs, or queries, on a dataset in any span of `seconds`."""
-
-    dataset: str
-    limit: int | None
-    seconds: float
 
 
 class Budgets:

@@ -161,6 +161,11 @@ def test_importing_the_package_or_its_client_loads_no_numerical_library():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_run_loads_sqlalchemy_only_once_its_processes_are_starting():
+    code = "import sys, fedwarren; fedwarren.run; assert 'sqlalchemy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_every_public_name_exists():
     assert [getattr(fedwarren, name).__name__ for name in dir(fedwarren)] == dir(fedwarren)
     assert not hasattr(fedwarren, "submit")
