@@ -12,8 +12,6 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
-from clevercsv import Detector
-from clevercsv import Error as DetectorError
 
 from workers.arrays import text_buffers, whole
 from workers.tables.readers.decoding import read_bytes, to_utf8
@@ -144,6 +142,12 @@ def _separator(path: Path, data: bytes, source: DatasetSource) -> str:
     widest = max(lines, key=len, default=b"")
     check_size(path, columns=max(widest.count(each.encode()) for each in _SEPARATORS))
     sample = b"\n".join(lines[: max(2, _SAMPLE_BYTES // (len(widest) + 1))])
+    # With nothing to choose from, the detector is not worth its import of a tenth of a second.
+    if not any(each.encode() in sample for each in _SEPARATORS if each != ","):
+        return ","
+    from clevercsv import Detector
+    from clevercsv import Error as DetectorError
+
     try:
         # The detector refuses NULs, with which fixed-width exports pad their text.
         text = sample.replace(b"\0", b"").decode(errors="ignore")
