@@ -92,6 +92,22 @@ def test_the_encoding_is_found_from_one_late_row(tmp_path, encoding, city):
     assert values(saved(tmp_path, content.encode(encoding)), "city")[-1] == city
 
 
+@pytest.mark.parametrize("place", ["Genève", "Málaga España"])
+def test_a_close_call_between_code_pages_is_refused_and_the_key_settles_it(tmp_path, place):
+    content = f"n,place\n1,Basel\n2,{place}\n".encode("cp1252")
+    assert "cp1252 (Western European) from cp1250" in refusal(saved, tmp_path, content).detail
+    assert values(saved(tmp_path, content, encoding="cp1252"), "place") == ["Basel", place]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [("cp1252", ["Málaga", "Córdoba"]), ("cp1250", ["Plzeň", "Přerov", "Třebíč"])],
+)
+def test_code_pages_that_read_alike_or_are_far_apart_need_no_key(tmp_path, encoding, towns):
+    content = "n,town\n" + "".join(f"1,{town}\n" for town in towns)
+    assert values(saved(tmp_path, content.encode(encoding)), "town") == towns
+
+
 def test_a_dataset_is_freed_as_soon_as_its_job_lets_go(tmp_path):
     dataset = saved(tmp_path, text())
     dataset.numbers("income")

@@ -18,6 +18,9 @@ ALWAYS_UNPACKED = 64 * 2**20
 
 _BLOCK = 1 << 20
 _SAMPLE_LINES = 2000
+# On a few words chardet may put another page just ahead, and read España as Espańa. On a list of
+# towns in another page, it led by more than this.
+_WESTERN, _CLEAR_LEAD = "cp1252", 2
 _ENCODINGS = [
     *["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
     *["cp874", "cp932", "cp949", "gb18030", "big5hkscs"],
@@ -52,9 +55,7 @@ def to_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
     if encoding is None:
         if not (sample := _sample(data)):
             return data, "utf-8"
-        encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise unreadable(path, "it is not CSV, Parquet or xlsx. If it is text, set `encoding`.")
+        encoding = _detect(path, sample)
     encoding = codecs.lookup(encoding).name
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
@@ -62,6 +63,22 @@ def to_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         problem = f"line {line} is not {encoding} text. Set `encoding`, or save it again as UTF-8."
         raise unreadable(path, problem) from None
+
+
+def _detect(path: Path, sample: bytes) -> str:
+    """chardet's choice, unless it is a close call against the commonest code page."""
+    ranking = chardet.detect_all(sample, True, include_encodings=_ENCODINGS, compat_names=False)
+    scores = {each["encoding"]: each["confidence"] for each in ranking}
+    if (best := ranking[0]["encoding"]) is None:
+        raise unreadable(path, "it is not CSV, Parquet or xlsx. If it is text, set `encoding`.")
+    is_close = _WESTERN in scores and scores[best] < _CLEAR_LEAD * scores[_WESTERN]
+    if is_close and sample.decode(best, "replace") != sample.decode(_WESTERN, "replace"):
+        problem = (
+            f"it has too few accents to tell {_WESTERN} (Western European) from {best}. "
+            "Set `encoding`, or save it again as UTF-8."
+        )
+        raise unreadable(path, problem)
+    return best
 
 
 def _sample(data: bytes) -> bytes:
