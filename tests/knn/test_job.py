@@ -82,6 +82,12 @@ def test_text_and_categorical_columns_become_indicators(metric):
     check(frames, task="regress", metric=metric, categorical=["zone"])
 
 
+def test_a_query_column_of_only_booleans_matches_a_training_column_with_more():
+    train, labels = [["Unknown"], ["False"], ["True"]], [0, 1, 2]
+    tables, _ = run(deal(train, labels, [["True"], ["False"]], "b"), k=1)
+    assert tables["predictions"]["prediction"].tolist() == [2, 1]
+
+
 def test_features_are_chosen_by_party_and_the_label_party_may_be_any():
     frames = gaussian(100, 10)
     frames = {"z": frames["a"], "b": frames["b"]}

@@ -18,6 +18,15 @@ def column_key(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
+def category_key(value: str) -> str:
+    """The form in which categories are matched.
+
+    A column of nothing but booleans is read in lower case, and one with other values as it is
+    spelt. The same feature may be one at one party, or in one table, and the other in the next.
+    """
+    return value.lower() if value.lower() in ("true", "false") else value
+
+
 def id_text(parts: Sequence[str]) -> str:
     """An id written in a job, as `Dataset.ids` would give it."""
     return ID_SEPARATOR.join(unicodedata.normalize("NFC", part).strip() for part in parts)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, PlainSerializer, ValidationError
 from jobs.errors import FedwarrenError
 from jobs.reasons.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE
 from workers.arrays import from_numpy
-from workers.protocols.dataset import Categories, Dataset
+from workers.protocols.dataset import Categories, Dataset, category_key
 
 MISSING = -1
 
@@ -50,15 +50,6 @@ def as_number(text: str) -> float | None:
     except ValueError:
         return None
     return None if math.isnan(number) else number
-
-
-def category_key(value: str) -> str:
-    """The form in which categories are matched.
-
-    A column of nothing but booleans is read in lower case, and one with other values as it is
-    spelt. The same feature may be one at one party, or in one table, and the other in the next.
-    """
-    return value.lower() if value.lower() in ("true", "false") else value
 
 
 class FeatureBins(BaseModel, frozen=True, defer_build=True):

@@ -15,8 +15,8 @@ from jobs.spec import MAX_BINS, BinningJob, Disclosure
 from workers.arrays import texts
 from workers.mpc.pool import Pool
 from workers.protocols.alignment import align
-from workers.protocols.binning.bins import MISSING, FeatureBins, as_number, category_key
-from workers.protocols.dataset import Dataset, Kind, column_key
+from workers.protocols.binning.bins import MISSING, FeatureBins, as_number
+from workers.protocols.dataset import Dataset, Kind, category_key, column_key
 from workers.protocols.steps import Context
 
 FLOOR = 10

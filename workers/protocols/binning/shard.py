@@ -11,7 +11,7 @@ from jobs.reasons.binning import ONE_CLASS
 from jobs.spec import BinningJob
 from workers.mpc.pool import Pool
 from workers.mpc.prg import Words
-from workers.protocols.binning.bins import FeatureBins, Features, Floats, as_number, category_key
+from workers.protocols.binning.bins import FeatureBins, Features, Floats, as_number
 from workers.protocols.binning.floor import keep_given_cuts
 from workers.protocols.binning.labels import EVENT, NON_EVENT, read_outcomes
 from workers.protocols.binning.merging import merge
@@ -20,6 +20,7 @@ from workers.protocols.binning.quantiles import find_edges, publish_cuts, stand_
 from workers.protocols.binning.reader import Reader
 from workers.protocols.binning.sorted_column import sort_in_batches
 from workers.protocols.binning.tally import Tally, count_rows
+from workers.protocols.dataset import category_key
 from workers.protocols.steps import Context, Phase
 
 

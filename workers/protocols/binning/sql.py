@@ -7,7 +7,8 @@ from fractions import Fraction
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.binning import NUL_IN_SQL
-from workers.protocols.binning.bins import MISSING, Bins, FeatureBins, category_key
+from workers.protocols.binning.bins import MISSING, Bins, FeatureBins
+from workers.protocols.dataset import category_key
 
 # A condition and the bin that it gives.
 Case = tuple[str, int]

@@ -10,7 +10,7 @@ from jobs.reasons.knn import INFINITE_VALUE, NO_COORDINATES, NOT_A_FEATURE, UNKN
 from jobs.spec import KnnJob
 from workers.mpc.channel import Parties
 from workers.mpc.pool import Pool
-from workers.protocols.dataset import Dataset, Kind, column_key
+from workers.protocols.dataset import Categories, Dataset, Kind, category_key, column_key
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
@@ -165,7 +165,12 @@ def _training_codes(
     train: Sample, queries: Sample, column: str
 ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     known, asked = train.dataset.categories(column), queries.dataset.categories(column)
-    codes = known.codes[train.rows]
-    code_of = {known.values[code]: code for code in np.unique(codes[codes >= 0]).tolist()}
-    recoded = np.array([*(code_of.get(value, -1) for value in asked.values), -1], np.int32)
-    return codes, recoded[asked.codes[queries.rows]]
+    used = np.unique(known.codes[train.rows]).tolist()
+    code_of = {category_key(known.values[code]): code for code in used if code >= 0}
+
+    def recode(column: Categories, rows: Rows) -> NDArray[np.int32]:
+        table = [code_of.get(category_key(value), -1) for value in column.values]
+        recoded: NDArray[np.int32] = np.array([*table, -1], np.int32)[column.codes[rows]]
+        return recoded
+
+    return recode(known, train.rows), recode(asked, queries.rows)
