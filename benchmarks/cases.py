@@ -69,13 +69,15 @@ def _check_knn(job: Job, frames: Frames, tables_of: TablesOf) -> None:
         np.testing.assert_allclose(ours.filter(like="p_"), model.predict_proba(queries / deviation))
 
 
-def binning(rows: int, columns: int = 20, parties: str = "ab", stored_as: str = "parquet") -> Case:
-    """Half the columns are skewed floats, and half are counts full of ties."""
+def binning(
+    rows: int, columns: int = 20, parties: str = "ab", stored_as: str = "parquet", ties: bool = True
+) -> Case:
+    """Skewed floats. With `ties`, every other column is a small count instead."""
     rng, frames = np.random.default_rng(0), {}
     for place, party in enumerate(parties):
         table = {
             f"x{column}": rng.poisson(1 + column % 10 + place / 2, rows)
-            if column % 2
+            if ties and column % 2
             else rng.lognormal(place / 2, 1, rows)
             for column in range(columns)
         }

@@ -47,6 +47,8 @@ SHAPES: dict[str, Callable[[], Case]] = {
     "KNN: dispersion_weighted": lambda: cases.knn(100_000, 200, protocol="dispersion_weighted"),
     "Binning: 1,000,000 rows a side, 20 columns": lambda: cases.binning(1_000_000),
     "Binning: 10,000,000 rows a side": lambda: cases.binning(10_000_000),
+    "Binning: 1,000,000 rows, no ties": lambda: cases.binning(1_000_000, ties=False),
+    "Binning: 10,000,000 rows, no ties": lambda: cases.binning(10_000_000, ties=False),
     "Binning: from CSV": lambda: cases.binning(1_000_000, stored_as="csv"),
     "Binning: three parties": lambda: cases.binning(1_000_000, parties="abc"),
     "Binning: 100,000 rows from SQLite": lambda: cases.binning(100_000, stored_as="sqlite"),
