@@ -36,6 +36,7 @@ def preload(warm: bool) -> None:
         for model in JOB_KINDS.values():
             model.model_rebuild()
         late += [each.name for each in pkgutil.walk_packages(tables.__path__, "workers.tables.")]
+        late.append("clevercsv")
     for name in late:
         importlib.import_module(name)
 
