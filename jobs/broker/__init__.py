@@ -1,32 +1,24 @@
 """Carries bytes between parties: RabbitMQ, or an embedded broker for one machine."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from jobs.broker.interface import Address, Broker, Consumer, Delivery, Mailbox
-from jobs.errors import FedwarrenError
 
 __all__ = ["Address", "Broker", "Consumer", "Delivery", "Mailbox", "connect"]
 
 EMBEDDED_SCHEME = "embedded://"
 
 
-def connect(
-    url: str,
-    *,
-    ca_file: Path | None = None,
-    on_lost: Callable[[FedwarrenError], None] | None = None,
-) -> Broker:
+def connect(url: str, *, ca_file: Path | None = None) -> Broker:
     """Connect to `amqp://…`, `amqps://…` or the `url` of an `EmbeddedServer`.
 
-    An amqps broker is verified against `ca_file`, or else the system's authorities. `on_lost`
-    is called once, on a thread of its own, if the connection or a consumer ends unasked.
+    An amqps broker is verified against `ca_file`, or else the system's authorities.
     """
     if url.startswith(EMBEDDED_SCHEME):
         from jobs.broker.embedded import EmbeddedBroker
 
-        return EmbeddedBroker(Path(url.removeprefix(EMBEDDED_SCHEME)), on_lost)
+        return EmbeddedBroker(Path(url.removeprefix(EMBEDDED_SCHEME)))
 
     from jobs.broker.rabbitmq import RabbitBroker
 
-    return RabbitBroker(url, ca_file, on_lost)
+    return RabbitBroker(url, ca_file)

@@ -27,8 +27,8 @@ log = logging.getLogger(__name__)
 
 
 class EmbeddedBroker(Broker):
-    def __init__(self, folder: Path, on_lost: Callable[[FedwarrenError], None] | None) -> None:
-        super().__init__(on_lost)
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
         try:
             self._socket = dial(folder / SOCKET_NAME)
         except OSError:

@@ -90,9 +90,7 @@ class Broker(ABC):
     broker.
     """
 
-    def __init__(self, on_lost: Callable[[FedwarrenError], None] | None) -> None:
-        self._on_lost = on_lost
-        self._ending = threading.Lock()
+    def __init__(self) -> None:
         self._ended: str | None = None
 
     @abstractmethod
@@ -143,16 +141,11 @@ class Broker(ABC):
     @abstractmethod
     def _disconnect(self) -> None: ...
 
-    def _end(self, detail: str) -> bool:
-        is_first = self._ending.acquire(blocking=False)
-        if is_first:
-            self._ended = detail
-        return is_first
+    def _end(self, detail: str) -> None:
+        self._ended = self._ended or detail
 
     def _lose(self, cause: object) -> None:
-        error = lost(cause)
-        if self._end(str(error)) and self._on_lost:
-            threading.Thread(target=self._on_lost, args=[error], daemon=True).start()
+        self._end(str(lost(cause)))
 
 
 def lost(cause: object) -> FedwarrenError:

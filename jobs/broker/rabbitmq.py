@@ -24,10 +24,8 @@ CLOSE_SECONDS = 2.0
 
 
 class RabbitBroker(Broker):
-    def __init__(
-        self, url: str, ca_file: Path | None, on_lost: Callable[[FedwarrenError], None] | None
-    ) -> None:
-        super().__init__(on_lost)
+    def __init__(self, url: str, ca_file: Path | None) -> None:
+        super().__init__()
         self._url, self._ca_file = url, ca_file
         self._owners_seen: set[str] = set()
         # Requests take turns on one channel, so each answer belongs to the latest request.

@@ -6,12 +6,25 @@ import pytest
 
 from jobs.errors import FedwarrenError
 from jobs.identity import Identity, Keyring
+from tests.support.federation import wait_until
 
 
 def keyrings(names):
     """Fresh identities that all trust each other."""
     identities = [Identity.generate(name) for name in names]
     return {own.name: Keyring(own, [each.certificate for each in identities]) for own in identities}
+
+
+def loss_of(broker):
+    """Wait until the broker's connection has ended, and return why."""
+
+    def error():
+        try:
+            broker.check()
+        except FedwarrenError as lost:
+            return lost
+
+    return wait_until(error)
 
 
 @contextmanager

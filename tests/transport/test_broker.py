@@ -11,7 +11,7 @@ from jobs.broker import Address, connect
 from jobs.broker.embedded_server import EmbeddedServer
 from jobs.reasons import transport as reasons
 from tests.support.federation import PATIENCE, wait_until
-from tests.support.transport import raises
+from tests.support.transport import loss_of, raises
 
 
 @pytest.fixture
@@ -142,23 +142,21 @@ def test_a_mailbox_reports_a_missing_peer_and_delivers_all_before_it_closes(brok
 
 
 def test_closing_is_not_reported_as_a_loss(broker_url, inbox):
-    losses = queue.SimpleQueue()
-    with connect(broker_url, on_lost=losses.put) as broker:
+    with connect(broker_url) as broker:
         consume(broker, inbox)[1].close()
         broker.check()
         consume(broker, inbox)
-    assert stays_empty(losses)
+    assert "has been closed" in str(loss_of(broker))
     with raises(reasons.BROKER_LOST):
         broker.send(inbox, b"late")
 
 
 def test_the_embedded_broker_is_private_and_its_end_is_noticed(tmp_path):
-    losses = queue.SimpleQueue()
     with EmbeddedServer() as server:
-        broker = connect(server.url, on_lost=losses.put)
+        broker = connect(server.url)
         folder = tmp_path / server.url.removeprefix("embedded://")
         assert folder.stat().st_mode & 0o777 == 0o700
-    assert take(losses).reason is reasons.BROKER_LOST
+    assert loss_of(broker).reason is reasons.BROKER_LOST
     assert not folder.exists()
     with raises(reasons.BROKER_LOST):
         broker.send(Address("bank", "work"), b"job")

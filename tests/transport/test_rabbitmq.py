@@ -13,14 +13,14 @@ from jobs.reasons import transport as reasons
 from jobs.spec import MAX_TIMEOUT
 from tests.support.federation import PATIENCE, wait_until
 from tests.support.ports import reserved_port
-from tests.support.transport import raises
+from tests.support.transport import loss_of, raises
 
 WORK = Address("bank", "work")
 
 
 def test_a_killed_broker_is_noticed_and_keeps_held_and_delayed_messages(private_rabbitmq):
-    losses, arrived = queue.SimpleQueue(), queue.SimpleQueue()
-    with connect(private_rabbitmq.url, on_lost=losses.put) as broker:
+    arrived = queue.SimpleQueue()
+    with connect(private_rabbitmq.url) as broker:
         broker.consume(WORK, arrived.put)
         mailbox = broker.mailbox(Address("bank", "attempt"), [])
         broker.send(WORK, b"delayed")
@@ -29,7 +29,7 @@ def test_a_killed_broker_is_noticed_and_keeps_held_and_delayed_messages(private_
         held = arrived.get(timeout=PATIENCE)
         private_rabbitmq.save_queues()
         private_rabbitmq.kill()
-        assert losses.get(timeout=PATIENCE).reason is reasons.BROKER_LOST
+        assert loss_of(broker).reason is reasons.BROKER_LOST
         held.ack()
         with raises(reasons.BROKER_LOST):
             broker.send(WORK, b"lost")
@@ -51,12 +51,12 @@ def test_a_job_may_be_held_past_the_brokers_own_timeout(private_rabbitmq, monkey
         )
 
     assert layout.ACK_TIMEOUT_SECONDS > MAX_TIMEOUT
-    losses, held = queue.SimpleQueue(), []
+    held = []
     set_milliseconds(100, 50)
     try:
         with (
             connect(private_rabbitmq.url) as patient,
-            connect(private_rabbitmq.url, on_lost=losses.put) as hasty,
+            connect(private_rabbitmq.url) as hasty,
         ):
             patient.consume(WORK, held.append)
             patient.send(WORK, b"job")
@@ -64,18 +64,18 @@ def test_a_job_may_be_held_past_the_brokers_own_timeout(private_rabbitmq, monkey
             monkeypatch.setattr(layout, "ACK_TIMEOUT_SECONDS", 1)
             hasty.consume(Address("telco", "work"), held.append)
             hasty.send(Address("telco", "work"), b"job")
-            assert "timed out" in str(losses.get(timeout=PATIENCE))
+            assert "timed out" in str(loss_of(hasty))
             patient.check()
     finally:
         set_milliseconds(1_800_000, 60_000)
 
 
 def test_a_consumer_whose_queue_is_deleted_is_told(rabbitmq_url):
-    inbox, losses = Address("bank", secrets.token_hex(4)), queue.SimpleQueue()
-    with connect(rabbitmq_url, on_lost=losses.put) as owner, connect(rabbitmq_url) as other:
+    inbox = Address("bank", secrets.token_hex(4))
+    with connect(rabbitmq_url) as owner, connect(rabbitmq_url) as other:
         owner.consume(inbox, print)
         other.remove(inbox)
-        assert losses.get(timeout=PATIENCE).reason is reasons.BROKER_LOST
+        assert loss_of(owner).reason is reasons.BROKER_LOST
 
 
 def test_no_queue_outlasts_its_mailbox_its_subscriber_or_its_removal(private_rabbitmq):
