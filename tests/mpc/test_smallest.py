@@ -6,20 +6,31 @@ from hypothesis import strategies as st
 from tests.mpc.numbers import joined, split
 from tests.support.parties import run_pair
 from workers.mpc import ring, smallest
+from workers.mpc.network import network
 from workers.mpc.ot import Session
-from workers.mpc.smallest import keep_smallest, network
+from workers.mpc.smallest import keep_smallest
+
+
+def assert_selects(lists, k):
+    values, (layers, winners) = lists.copy(), network(len(lists), k)
+    for lower, upper in layers:
+        assert len({*lower, *upper}) == 2 * len(lower)
+        values[lower], values[upper] = np.sort([values[lower], values[upper]], axis=0)
+    assert np.array_equal(values[winners], np.sort(lists, axis=0)[:k])
 
 
 @pytest.mark.parametrize("count", range(1, 15))
 def test_a_network_selects_from_every_list_of_zeros_and_ones(count):
     # By the zero-one principle it then selects from any list.
-    lists = (np.arange(1 << count) >> np.arange(count)[:, None]) & 1
     for k in range(1, count + 1):
-        values = lists.copy()
-        for lower, upper in network(count, k):
-            assert len({*lower, *upper}) == 2 * len(lower)
-            values[lower], values[upper] = np.sort([values[lower], values[upper]], axis=0)
-        assert np.array_equal(values[:k], np.sort(lists, axis=0)[:k])
+        assert_selects((np.arange(1 << count) >> np.arange(count)[:, None]) & 1, k)
+
+
+@given(st.integers(1, 130), st.integers(0, 900), st.integers(0, 2**32))
+def test_a_large_network_selects_from_random_and_falling_lists(k, spare, seed):
+    lists = np.random.default_rng(seed).integers(0, 2 * (k + spare), (k + spare, 100))
+    lists[:, 0] = np.sort(lists[:, 0])[::-1]
+    assert_selects(lists, k)
 
 
 @pytest.mark.parametrize("ranked_pairs", [0, 1 << 16])

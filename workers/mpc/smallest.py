@@ -4,16 +4,14 @@ import functools
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workers.mpc import ring
 from workers.mpc.compare import is_negative
 from workers.mpc.gates import select
+from workers.mpc.network import network
 from workers.mpc.one_hot import one_hot
 from workers.mpc.ot import Session
 from workers.mpc.prg import Words
-
-Layer = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 # With fewer records than this for each one kept, a network alone is as cheap as groups.
 _GROUPS_FROM = 8
@@ -30,10 +28,9 @@ def keep_smallest(session: Session, records: Words, k: int, bits: int) -> Words:
         below 2**(bits - 1) shared in the ring of `bits` bits. The other fields ride along.
     Learns: each gets shares of the result. No outcome is opened, and the steps taken depend on
         the shape alone.
-    Follows: Batcher, "Sorting Networks and their Applications" (1968), less the comparators that
-        cannot reach the first k places. The k smallest lie in the k groups with the smallest
-        minima, so taking those first brings the cost near one comparison a record. Small
-        batches are ranked by comparison counting instead (Knuth, volume 3, section 5.2).
+    Follows: see `network`. The k smallest lie in the k groups with the smallest minima, so taking
+        those first brings the cost near one comparison a record. Small batches are ranked by
+        comparison counting instead (Knuth, volume 3, section 5.2).
     """
     lists, count, fields, words = records.shape
     if k == 1:
@@ -74,28 +71,10 @@ def _rank_all_pairs(session: Session, records: Words, k: int, bits: int) -> Word
 
 def _run_network(session: Session, records: Words, k: int, bits: int) -> Words:
     records = records.swapaxes(0, 1).copy()  # so that a comparator's inputs are contiguous
-    for lower, upper in network(len(records), k):
+    layers, winners = network(len(records), k)
+    for lower, upper in layers:
         x, y = records[lower], records[upper]
         difference = ring.subtract(y, x)
         move = select(session, is_negative(session, difference[:, :, 0], bits), difference)
         records[lower], records[upper] = ring.add(x, move), ring.subtract(y, move)
-    return records[:k].swapaxes(0, 1)
-
-
-@functools.lru_cache(maxsize=64)
-def network(count: int, k: int) -> list[Layer]:
-    """Layers of comparators, as lower and upper places, that sort the k smallest to the front."""
-    # From the last comparator back, following only the places that the first k depend on.
-    needed, layers = np.arange(k), []
-    for power in reversed(range((count - 1).bit_length())):
-        run = 1 << power
-        # The odd-even merge of neighbouring sorted runs.
-        for gap in (1 << step for step in range(power + 1)):
-            places = np.union1d(needed, needed[needed >= gap] - gap)
-            offset = places % (2 * run)
-            is_lower = (offset // gap % 2 == (gap < run)) & (offset + gap < 2 * run)
-            lower = places[is_lower & (places + gap < count)]
-            if len(lower):
-                layers.append((lower, lower + gap))
-                needed = np.union1d(needed, np.concatenate(layers[-1]))
-    return layers[::-1]
+    return records[winners].swapaxes(0, 1)
