@@ -18,7 +18,7 @@ _GROUPS_FROM = 8
 # Ranking takes twelve trips where a network takes over a hundred, for about three times the
 # work. It is used up to this many pairs of records, and this many words to select from.
 _RANKED_PAIRS = 1 << 16
-_RANKED_WORDS = 1 << 22
+_RANKED_WORDS = 1 << 21
 
 
 def keep_smallest(session: Session, records: Words, k: int, bits: int) -> Words:

@@ -87,9 +87,10 @@ class _Search:
             most = max(1, _BATCH_WORDS // (this.candidates * fields * words))
             left = []
             for batch in np.array_split(pending, -(-len(pending) // most)):
-                shares = []
+                shares = np.empty((len(batch), this.candidates + 1, fields, words), np.uint64)
                 for block in blocks(len(batch), rows):
-                    shares.append(self._gather(this, buckets, batch[block]))
+                    if (found := self._gather(this, buckets, batch[block])) is not None:
+                        shares[block] = found
                     mark(batch[block], _FETCHING)
                 certified = self._settle(this, batch, shares)
                 mark(batch[certified], 1)
@@ -116,7 +117,7 @@ class _Search:
         shares = np.concatenate([found.records, bounds], axis=1)
         return share_to_pair(self._parties, self._pair, "knn/candidates", shares)
 
-    def _settle(self, this: Pass, queries: Rows, by_block: list[Words | None]) -> Bits:
+    def _settle(self, this: Pass, queries: Rows, shares: Words) -> Bits:
         """Tally the queries whose k-th candidate is below the bound, and say which they were."""
         name, channels = self._parties.name, self._parties.channels
         if name in self._bystanders:
@@ -126,8 +127,6 @@ class _Search:
                 .astype(bool)
             )
         session = Session.on(channels[self._pair[name == self._pair[0]]])
-        shares = np.concatenate([block for block in by_block if block is not None])
-        by_block.clear()
         nearest = keep_smallest(session, shares[:, :-1], max(self._job.k), this.key_bits)
         margin = ring.subtract(nearest[:, -1, 0], shares[:, -1, 0])
         certified = open_bits(session.channel, is_negative(session, margin, this.key_bits))
