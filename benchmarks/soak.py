@@ -102,6 +102,10 @@ def check(federation, node, jobs):
     ]
     failures = Counter(a["code"] for entry in trail for a in entry["attempts"] if a["code"])
     print(f"outcomes: {dict(outcomes)}\nfailed attempts: {dict(failures)}")
+    for entry in trail:
+        if entry["state"] != "done":
+            codes = [attempt["code"] for attempt in entry["attempts"]]
+            print(f"{entry['job_id']} ended with {entry['code']}, after {codes}")
     print("No job was lost or doubled, and no queue, message or staged table is left.")
 
 
