@@ -18,6 +18,7 @@ from jobs.packing import pack, unpack
 from jobs.reasons import transport as reasons
 from jobs.spec import MAX_COLUMN_NAME
 from workers.channel.tls import pinned_context
+from workers.mpc.channel import read_backlog
 
 VERSION = 1
 PREFIX_BYTES = 2
@@ -130,11 +131,7 @@ class Link:
     def read_into(self, buffer: memoryview) -> int:
         """Fill as much of the buffer as has arrived."""
         if self._backlog:
-            oldest = self._backlog.popleft()
-            count = min(len(oldest), len(buffer))
-            buffer[:count] = oldest[:count]
-            if count < len(oldest):
-                self._backlog.appendleft(oldest[count:])
+            count = read_backlog(self._backlog, buffer)
         else:
             count = min(self._encrypted, len(buffer))
             self._decrypt_into(buffer[:count])

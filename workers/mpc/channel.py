@@ -1,6 +1,7 @@
 """Typed messages between parties, over any private byte stream."""
 
 import functools
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -34,6 +35,16 @@ class Stream(Protocol):
 
     def read_into(self, buffer: memoryview) -> None:
         """Fill the whole buffer with the next bytes."""
+
+
+def read_backlog(backlog: deque[memoryview], buffer: memoryview) -> int:
+    """Move what fits of the oldest piece into the buffer, and say how much."""
+    oldest = backlog.popleft()
+    count = min(len(oldest), len(buffer))
+    buffer[:count] = oldest[:count]
+    if count < len(oldest):
+        backlog.appendleft(oldest[count:])
+    return count
 
 
 class Channel:

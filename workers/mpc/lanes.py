@@ -13,7 +13,7 @@ from greenlet import getcurrent, greenlet
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.transport import BAD_MESSAGE
-from workers.mpc.channel import Channel, Parties
+from workers.mpc.channel import Channel, Parties, read_backlog
 
 T = TypeVar("T")
 
@@ -81,16 +81,11 @@ class _Inbox:
 
     def take(self, lane: int, buffer: memoryview) -> int:
         """Fill some of the buffer for a lane that this `holds`, and say how much."""
-        if not (pieces := self._set_aside[lane]):
-            count = min(self._unread, len(buffer))
-            self.stream.read_into(buffer[:count])
-            self._unread -= count
-            return count
-        piece = pieces.popleft()
-        count = min(len(piece), len(buffer))
-        buffer[:count] = piece[:count]
-        if count < len(piece):
-            pieces.appendleft(piece[count:])
+        if self._set_aside[lane]:
+            return read_backlog(self._set_aside[lane], buffer)
+        count = min(self._unread, len(buffer))
+        self.stream.read_into(buffer[:count])
+        self._unread -= count
         return count
 
     def _read(self, size: int) -> memoryview:
