@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 
-from jobs.terminal import counted
 from workers.protocols.binning.bins import Bins, Encoding
 from workers.settings import WorkerSettings
-from workers.tables.results import Results, open_results, read_results, read_run
+from workers.tables.results import Results, describe_tables, open_results, read_results, read_run
 
 if TYPE_CHECKING:
     from fedwarren.transformer import BinTransformer
@@ -54,10 +53,9 @@ class Result(Mapping[str, pd.DataFrame]):
         return len(self.run["tables"])
 
     def __repr__(self) -> str:
-        tables = ", ".join(
-            f"{name} ({counted(n, 'row')})" for name, n in self.run["tables"].items()
+        return (
+            f"<Result of {self.run['job_id']} at {self.run['party']}: {describe_tables(self.run)}>"
         )
-        return f"<Result of {self.run['job_id']} at {self.run['party']}: {tables or 'no tables'}>"
 
     def transformer(
         self, encode: Encoding = "woe", *, selected_only: bool = False

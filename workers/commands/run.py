@@ -26,7 +26,7 @@ def command(
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with Nursery() as nursery, Progress() as progress:
         from workers.local import run
-        from workers.tables.results import read_run
+        from workers.tables.results import describe_tables, read_run
 
         folders = run(
             job,
@@ -44,7 +44,6 @@ def command(
     sent = sum(each["bytes_sent"] for each in runs.values())
     say(f"Done in {seconds:.2f} s, with {sent / 1e6:,.2f} MB sent between the parties.")
     for party, each in runs.items():
-        tables = ", ".join(f"{name} ({counted(n, 'row')})" for name, n in each["tables"].items())
-        say(f"{party} used {counted(each['rows'], 'row')}, and has {tables or 'no tables'}")
+        say(f"{party} used {counted(each['rows'], 'row')}, and has {describe_tables(each)}")
         say(f"  {folders[party]}")
     say("Each run.json says what was disclosed. `fedwarren report FOLDER` draws a report.")

@@ -11,13 +11,14 @@ from workers.tables.results.folder import (
     replacing,
     write_table,
 )
-from workers.tables.results.store import Results, ResultStore
+from workers.tables.results.store import Results, ResultStore, describe_tables
 from workers.tables.source import ResultsTarget
 
 __all__ = [
     "ResultStore",
     "Results",
     "ResultsTarget",
+    "describe_tables",
     "open_results",
     "read_results",
     "read_run",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from jobs.errors import FedwarrenError
 from jobs.reasons.data import UNREADABLE_RESULTS, UNWRITABLE_RESULTS
 from jobs.spec import NAME
+from jobs.terminal import counted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -41,6 +42,12 @@ class ResultStore(Protocol):
 
     def check(self) -> None:
         """Raise unless results could be stored now."""
+
+
+def describe_tables(run: Run) -> str:
+    """The tables that a run.json lists, with their sizes, for people."""
+    tables = (f"{name} ({counted(rows, 'row')})" for name, rows in run["tables"].items())
+    return ", ".join(tables) or "no tables"
 
 
 def safe_name(name: str) -> str:
