@@ -168,9 +168,9 @@ def _training_codes(
     used = np.unique(known.codes[train.rows]).tolist()
     code_of = {category_key(known.values[code]): code for code in used if code >= 0}
 
-    def recode(column: Categories, rows: Rows) -> NDArray[np.int32]:
-        table = [code_of.get(category_key(value), -1) for value in column.values]
-        recoded: NDArray[np.int32] = np.array([*table, -1], np.int32)[column.codes[rows]]
+    def recode(found: Categories, rows: Rows) -> NDArray[np.int32]:
+        table = [code_of.get(category_key(value), -1) for value in found.values]
+        recoded: NDArray[np.int32] = np.array([*table, -1], np.int32)[found.codes[rows]]
         return recoded
 
     return recode(known, train.rows), recode(asked, queries.rows)
