@@ -9,7 +9,8 @@ import pandas as pd
 
 from benchmarks.cases import Case
 from benchmarks.harness import print_row, private_broker, running
-from jobs.spec import Disclosure, KnnJob
+from jobs.disclosure import Disclosure
+from jobs.spec import KnnJob
 from tests.support.jobs import run_job
 from tests.support.knn_oracle import Pooled, assert_predictions, pool
 from tests.support.real_knn import TABLES, real_job

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from jobs.disclosure import Disclosure as Disclosure
+from jobs.disclosure import Disclosure
 
 VERSION = 1  # of job and config files
 MAX_PARTIES = 16

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from jobs.allowance import Allowance
+from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.messages import Order
 from jobs.reasons import service as reasons
-from jobs.spec import BinningJob, Column, Columns, Disclosure, Job, KnnJob, Model, Name
+from jobs.spec import BinningJob, Column, Columns, Job, KnnJob, Model, Name
 
 Count = Annotated[int, Field(ge=0)]
 

@@ -9,11 +9,12 @@ from typing import Any
 
 import yaml
 
+from jobs.disclosure import Disclosure
 from jobs.documents import parse_document
 from jobs.errors import FedwarrenError
 from jobs.keys import KeyFolder
 from jobs.reasons.service import BAD_USAGE
-from jobs.spec import JOB_KINDS, Disclosure, Model, Name
+from jobs.spec import JOB_KINDS, Model, Name
 from workers.tables.source import DatasetSource
 
 SUBMITTER = "submitter"

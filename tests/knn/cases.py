@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from jobs.spec import Disclosure
+from jobs.disclosure import Disclosure
 from tests.support.jobs import run_job
 from tests.support.knn_oracle import assert_predictions
 from workers.protocols.knn import STEPS

@@ -1,6 +1,7 @@
 """Runs a whole job in this process, on DataFrames."""
 
-from jobs.spec import JOB_KINDS, Disclosure
+from jobs.disclosure import Disclosure
+from jobs.spec import JOB_KINDS
 from tests.support.parties import run_parties
 from workers.protocols.steps import Context
 from workers.tables import dataset_from_frame

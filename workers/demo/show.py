@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import yaml
 
+from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import NOT_WELL
-from jobs.spec import Disclosure
 from jobs.terminal import Progress, print_table
 from workers.demo.data import BANK_FEATURES, TELCO_FEATURES, part_of, synthetic_people, write_csv
 from workers.demo.pooled import pooled_bins, pooled_votes

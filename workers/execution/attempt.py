@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.ledger import Ledger
 from jobs.ledger.attempts import FINISH, PREPARE, WHOLE
 from jobs.post import WORK, Post
 from jobs.reasons.service import INPUT_CHANGED
-from jobs.spec import Disclosure
 from workers.channel import Session
 from workers.execution.orders import Assignment, Progress, as_known
 from workers.execution.run_file import Costs, run_fields

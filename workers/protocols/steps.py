@@ -8,7 +8,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 import pyarrow as pa
 
-from jobs.spec import BaseJob, Disclosure
+from jobs.disclosure import Disclosure
+from jobs.spec import BaseJob
 from workers.mpc.channel import Parties
 from workers.protocols.dataset import Dataset
 

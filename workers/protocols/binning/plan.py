@@ -8,10 +8,11 @@ from typing import TypeVar
 import numpy as np
 from pydantic import BaseModel
 
+from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.reasons import binning as reasons
 from jobs.reasons.data import MISSING_COLUMN
-from jobs.spec import MAX_BINS, BinningJob, Disclosure
+from jobs.spec import MAX_BINS, BinningJob
 from workers.arrays import texts
 from workers.mpc.pool import Pool
 from workers.protocols.alignment import align

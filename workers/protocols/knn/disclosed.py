@@ -1,6 +1,7 @@
 """What a KNN job discloses, in words, for run.json and the ledger."""
 
-from jobs.spec import Disclosure, KnnJob
+from jobs.disclosure import Disclosure
+from jobs.spec import KnnJob
 from workers.protocols import alignment
 
 

@@ -6,9 +6,10 @@ from itertools import zip_longest
 
 import numpy as np
 
+from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.reasons.knn import TOO_FAR
-from jobs.spec import Disclosure, KnnJob
+from jobs.spec import KnnJob
 from workers.mpc import ring
 from workers.mpc.channel import Parties
 from workers.mpc.compare import is_negative

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jobs.spec import Disclosure, KnnJob
+from jobs.disclosure import Disclosure
+from jobs.spec import KnnJob
 from workers.mpc import ring
 from workers.mpc.one_hot import one_hot
 from workers.mpc.ot import Session
