@@ -22,13 +22,14 @@ MAX_COLUMN_NAME = 256
 MAX_BINS = 1000
 MAX_K = 1000
 MAX_SHARDS = 64
+FLOOR = 10  # people, unless a policy raises it
 MAX_TIMEOUT = 7 * 86_400
 # Members, datasets and job ids become folders and queues, so their names hold no dot or slash.
 NAME = re.compile(r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
 NAME_RULE = "up to 64 letters, digits, `-` and `_`, starting with a letter or digit"
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -49,7 +50,7 @@ Column = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_COLUMN_NAME)
 ]
 Columns = Annotated[list[Column], Field(max_length=MAX_COLUMNS), AfterValidator(_distinct)]
-IdColumns = Annotated[Columns, Field(min_length=1), BeforeValidator(_as_list)]
+IdColumns = Annotated[Columns, Field(min_length=1), BeforeValidator(as_list)]
 # A value as it would stand in a table's cell. Its column decides whether it is a number.
 Cell = Annotated[str, BeforeValidator(_as_text)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -105,7 +106,7 @@ class BinningJob(BaseJob):
     features: Annotated[Columns, Field(min_length=1)] | None = None
     bins: Annotated[int, Field(ge=1, le=MAX_BINS)] = 10
     special: dict[
-        Column, Annotated[list[Cell], Field(max_length=MAX_BINS), BeforeValidator(_as_list)]
+        Column, Annotated[list[Cell], Field(max_length=MAX_BINS), BeforeValidator(as_list)]
     ] = {}
     categorical: Columns = []
     cuts: dict[Column, Annotated[list[Finite], Field(max_length=MAX_BINS - 1)]] = {}
@@ -162,13 +163,12 @@ class KnnJob(BaseJob):
         list[Annotated[int, Field(ge=1, le=MAX_K)]],
         Field(min_length=1, max_length=32),
         AfterValidator(_distinct),
-        BeforeValidator(_as_list),
+        BeforeValidator(as_list),
     ] = [5]
     task: Literal["classify", "regress"] = "classify"
     features: dict[Name, Columns] = {}
     ids: (
-        Annotated[list[Annotated[list[Cell], BeforeValidator(_as_list)]], Field(min_length=1)]
-        | None
+        Annotated[list[Annotated[list[Cell], BeforeValidator(as_list)]], Field(min_length=1)] | None
     ) = None
     scale: Literal["standard", "none"] = "standard"
     categorical: Columns | dict[Name, Columns] = []

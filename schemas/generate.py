@@ -32,7 +32,7 @@ class _AsWritten(GenerateJsonSchema):
         if "json_schema_input_schema" in schema:
             return converted
         match _validator_name(schema):
-            case "_as_list":
+            case "as_list":
                 return {"anyOf": [converted["items"], converted]}
             case "_as_text":
                 return {"anyOf": [converted, {"type": "boolean"}]}

@@ -41,6 +41,10 @@ class OfferedColumns:
     def ids(self, columns: Sequence[str]) -> pa.LargeStringArray:
         return self._dataset.ids([self._offered(column) for column in columns])
 
+    def people(self, columns: Sequence[str]) -> NDArray[np.int32] | None:
+        """Only the policy names these columns, so they need not be offered."""
+        return self._dataset.people(columns)
+
     def id_column(self, column: str) -> pa.ChunkedArray:
         return self._dataset.id_column(self._offered(column))
 

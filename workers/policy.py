@@ -5,22 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from jobs.allowance import Allowance
+from jobs.allowance import Allowance, Budget
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.messages import Order
 from jobs.reasons import service as reasons
-from jobs.spec import BinningJob, Column, Columns, Job, KnnJob, Model, Name
-
-Count = Annotated[int, Field(ge=0)]
-
-
-class Budget(Model):
-    """How many jobs, and KNN queries, may use a dataset in any span of `days`."""
-
-    jobs: Count | None = None
-    queries: Count | None = None
-    days: Annotated[float, Field(gt=0, le=36_500)] = 30
+from jobs.spec import FLOOR, BinningJob, Column, Columns, Job, KnnJob, Model, Name, as_list
 
 
 def _all_as_none(columns: Any) -> Any:
@@ -32,6 +22,9 @@ def _all_as_none(columns: Any) -> Any:
 class DatasetRule(Model):
     # None stands for `all`.
     columns: Annotated[Columns | None, BeforeValidator(_all_as_none, Columns | Literal["all"])]
+    # None in a config that has yet to say which columns name a person.
+    id: Annotated[Columns | None, BeforeValidator(as_list)] = None
+    floor: Annotated[int, Field(ge=FLOOR)] = FLOOR
     budget: Budget = Field(default_factory=Budget)
 
 

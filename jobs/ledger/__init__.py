@@ -1,6 +1,7 @@
 """A party's durable record of its jobs, shared by its replicas. It is also the audit trail."""
 
 from jobs.ledger.attempts import Attempts
+from jobs.ledger.boundaries import Boundaries
 from jobs.ledger.budgets import Budgets
 from jobs.ledger.database import Database
 from jobs.ledger.records import Records
@@ -14,6 +15,9 @@ class Ledger:
         self.steps = Steps(self._database, party)
         self.attempts = Attempts(self._database, party)
         self.budgets = Budgets(self._database)
+
+    def boundaries(self, dataset: str) -> Boundaries:
+        return Boundaries(self._database, dataset)
 
     def close(self) -> None:
         self._database.close()

@@ -85,3 +85,15 @@ states = sa.Table(
     sa.Column("piece", sa.Integer, primary_key=True),
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
+
+# Where binning has divided a column's people, a row for each job that divided them further.
+# Never deleted: later counts are safe only while they keep to these.
+boundaries = sa.Table(
+    "fedwarren_boundaries",
+    metadata,
+    sa.Column("dataset", sa.Text, primary_key=True),
+    sa.Column("label", sa.LargeBinary, primary_key=True),  # UTF-8, since a name may hold a NUL
+    sa.Column("column", sa.LargeBinary, primary_key=True),
+    sa.Column("start", sa.BigInteger, primary_key=True),  # how many the column had before these
+    sa.Column("added", sa.LargeBinary, nullable=False),  # msgpack: [[value, spelling], ...]
+)

@@ -10,7 +10,7 @@ from jobs.errors import FedwarrenError
 from jobs.reasons import binning, data
 from jobs.spec import BinningJob
 from tests.binning.running import arrange, check, column, loans, run, split
-from tests.support.jobs import run_job
+from tests.support.jobs import guards_for, run_job
 from tests.support.parties import run_parties
 from workers.protocols.binning import STEPS
 from workers.protocols.steps import Context
@@ -46,7 +46,7 @@ def test_a_column_that_one_party_lacks_fails_at_both_and_names_that_party(pair, 
     def play(parties):
         datasets = {"rows": dataset_from_frame(frames[parties.name]["rows"])}
         with pytest.raises(FedwarrenError) as caught:
-            STEPS.prepare(job, Context(parties, datasets))
+            STEPS.prepare(job, Context(parties, datasets, guards_for(job, datasets)))
         return caught.value.reason, caught.value.party or parties.name, caught.value.column
 
     assert run_parties("ab", play) == dict.fromkeys("ab", (data.MISSING_COLUMN, "b", "age"))

@@ -9,6 +9,7 @@ import pytest
 
 from jobs.spec import BinningJob
 from tests.support.binning_oracle import assert_same_tables, expected_tables
+from tests.support.jobs import guard
 from tests.support.parties import run_parties
 from tests.support.real_data import real_table
 from workers.protocols.binning import STEPS
@@ -77,7 +78,7 @@ def test_a_real_table_gives_the_pooled_tables(table, names, is_sorted, tmp_path)
         source = DatasetSource(
             path=path, separator=settings.get("sep"), names=settings.get("names")
         )
-        context = Context(parties, {"rows": open_dataset(source)})
+        context = Context(parties, {"rows": open_dataset(source)}, {"rows": guard()})
         return STEPS.run(BinningJob(parties=list(names), **job), context)
 
     expected = expected_tables(job, {name: {"rows": pooled.iloc[rows[name]]} for name in names})

@@ -1,18 +1,53 @@
 """Runs a whole job in this process, on DataFrames."""
 
+from collections import defaultdict
+
 from jobs.disclosure import Disclosure
-from jobs.spec import JOB_KINDS
+from jobs.spec import FLOOR, JOB_KINDS, as_list
 from tests.support.parties import run_parties
+from workers.protocols.guard import Guard
 from workers.protocols.steps import Context
 from workers.tables import dataset_from_frame
 
 
-def run_job(steps, job, frames, allow=(), received=None):
-    """Run the job, a dict, on `frames[party][dataset]`, and return each party's Outcome."""
+class MemoryBoundaries:
+    """A ledger's boundaries for one dataset, for one job at a time."""
+
+    def __init__(self):
+        self.kept = defaultdict(list)
+
+    def read(self, label, columns):
+        return {column: list(self.kept[label, column]) for column in columns}
+
+    def extend(self, label, seen, added):
+        for column, boundaries in added.items():
+            self.kept[label, column] += boundaries
+        return set()
+
+
+def guard(id=(), floor=FLOOR):
+    return Guard(as_list(id), floor, MemoryBoundaries())
+
+
+def guards_for(spec, datasets):
+    """A fresh ledger, and the job's id for each dataset that has those columns."""
+    ids = as_list(spec.id or [])
+    return {
+        name: guard(ids if set(ids) <= set(dataset.columns) else [])
+        for name, dataset in datasets.items()
+    }
+
+
+def run_job(steps, job, frames, allow=(), received=None, guards=None):
+    """Run the job, a dict, on `frames[party][dataset]`, and return each party's Outcome.
+
+    `guards[party][dataset]` replaces a party's policy and ledger for that dataset.
+    """
     spec = JOB_KINDS[job["kind"]].model_validate({"parties": list(frames), **job})
 
     def play(parties):
         datasets = {name: dataset_from_frame(f) for name, f in frames[parties.name].items()}
-        return steps.run(spec, Context(parties, datasets, frozenset(map(Disclosure, allow))))
+        own = guards_for(spec, datasets) | (guards or {}).get(parties.name, {})
+        return steps.run(spec, Context(parties, datasets, own, frozenset(map(Disclosure, allow))))
 
     return run_parties(spec.parties, play, received)

@@ -19,6 +19,7 @@ from workers.execution.states import pack_state, unpack_state
 from workers.mpc.channel import Parties
 from workers.offered import OfferedColumns
 from workers.protocols.dataset import Dataset
+from workers.protocols.guard import Guard
 from workers.protocols.steps import Context, Outcome, Phase, State, Steps
 from workers.settings import WorkerSettings
 from workers.tables import open_dataset
@@ -112,7 +113,11 @@ class AttemptRun:
         self._ledger.attempts.start(self._attempt)
         self._began = time.time()
         datasets: dict[str, Dataset] = {}
-        context = Context(parties, datasets, allowed, self._progress, self._charge_queries)
+        guards = {
+            name: Guard(rule.id or [], rule.floor, self._ledger.boundaries(name))
+            for name, rule in policy.datasets.items()
+        }
+        context = Context(parties, datasets, guards, allowed, self._progress, self._charge_queries)
         with context.phase("read"):
             for name in job.datasets:
                 table = open_dataset(self._settings.datasets[name])

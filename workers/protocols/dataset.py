@@ -77,6 +77,9 @@ class Dataset(Protocol):
     def ids(self, columns: Sequence[str]) -> pa.LargeStringArray:
         """Each row's id as text. Raises, naming the rows, if one is empty or repeats."""
 
+    def people(self, columns: Sequence[str]) -> NDArray[np.int32] | None:
+        """A number for each row's id, or None if no id repeats. Empty ids are all one person."""
+
     def id_column(self, column: str) -> pa.ChunkedArray:
         """An id column for a result table, unchecked: integers if stored so, else trimmed text."""
 

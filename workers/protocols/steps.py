@@ -12,6 +12,7 @@ from jobs.disclosure import Disclosure
 from jobs.spec import BaseJob
 from workers.mpc.channel import Parties
 from workers.protocols.dataset import Dataset
+from workers.protocols.guard import Guard
 
 Phase = Literal["read", "align", "search", "count", "write"]
 
@@ -28,6 +29,7 @@ class Context:
 
     parties: Parties
     datasets: Mapping[str, Dataset]
+    guards: Mapping[str, Guard]
     # What every party allows, among the job's `disclosures` and, for binning, `small-bins`.
     allowed: frozenset[Disclosure] = frozenset()
     # Told the phase and how much of it is done, from 0 to 1.

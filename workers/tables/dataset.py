@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from jobs.documents import suggestion
@@ -18,7 +17,7 @@ from jobs.spec import MAX_COLUMN_NAME
 from workers.arrays import Cells, from_numpy, texts
 from workers.protocols.dataset import ID_SEPARATOR, Categories, Kind, column_key
 from workers.tables.column import Column, Complain, Missing
-from workers.tables.ids import checked_text, first_repeat, id_cells
+from workers.tables.ids import checked_text, first_repeat, id_cells, joined, number_people
 from workers.tables.numerals import from_decimals
 from workers.tables.stored import Stored, unreadable
 from workers.tables.text import is_text, tidy
@@ -84,9 +83,7 @@ class TableDataset:
     def ids(self, columns: Sequence[str]) -> pa.LargeStringArray:
         positions = [self._find(column) for column in columns]
         parts = [checked_text(self._id_cells(at), self._complain(at)) for at in positions]
-        ids = parts[0]
-        if len(parts) > 1:
-            ids = pc.binary_join_element_wise(*parts, texts([ID_SEPARATOR])[0])
+        ids = joined(parts)
         if repeat := first_repeat(ids):
             first, again = repeat
             shown = ids[again].as_py().replace(ID_SEPARATOR, ", ")[:80]
@@ -96,6 +93,9 @@ class TableDataset:
             )
             raise self._complain(positions[0])(REPEATED_ID, again, problem)
         return ids
+
+    def people(self, columns: Sequence[str]) -> NDArray[np.int32] | None:
+        return number_people([self._id_cells(self._find(column)) for column in columns])
 
     def id_column(self, column: str) -> pa.ChunkedArray:
         cells = self._id_cells(self._find(column))

@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from jobs.reasons.data import DAMAGED_ID, EMPTY_ID
-from workers.arrays import Cells, from_numpy, matches, text_buffers, to_numpy
+from workers.arrays import Cells, from_numpy, matches, text_buffers, texts, to_numpy, whole
+from workers.protocols.dataset import ID_SEPARATOR
 from workers.tables.column import Complain
 from workers.tables.text import tidy
 
@@ -57,6 +58,28 @@ def checked_text(cells: Cells, complain: Complain) -> pa.LargeStringArray:
             row = int(rounded.argmax())
             raise complain(DAMAGED_ID, row, f"the id {text[row]} {_ROUNDED}")
     return text
+
+
+def joined(parts: list[pa.LargeStringArray]) -> pa.LargeStringArray:
+    """The columns of an id as one text."""
+    if len(parts) == 1:
+        return parts[0]
+    return pc.binary_join_element_wise(*parts, texts([ID_SEPARATOR])[0])
+
+
+def number_people(parts: list[Cells]) -> NDArray[np.int32] | None:
+    """A number for each row's id, from its columns' `id_cells`, or None if no id repeats."""
+    if not parts:
+        return None
+    if len(parts) == 1 and pa.types.is_integer(parts[0].type):
+        ids = whole(parts[0])
+        keys = np.sort(to_numpy(ids, np.int64))
+    else:
+        ids = joined([pc.coalesce(tidy(part), texts([""])[0]) for part in parts])
+        keys = np.sort(_hashes(ids))
+    if (keys[1:] != keys[:-1]).all():
+        return None
+    return to_numpy(ids.dictionary_encode(null_encoding="encode").indices, np.int32)
 
 
 def first_repeat(ids: pa.LargeStringArray) -> tuple[int, int] | None:

@@ -1,0 +1,48 @@
+"""Where binning jobs have divided the people of a dataset."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgpack
+import sqlalchemy as sa
+
+from jobs.ledger.database import Database
+from jobs.ledger.schema import boundaries
+
+
+class Boundaries:
+    """Implements `workers.protocols.guard.Boundaries`, which documents the methods."""
+
+    def __init__(self, database: Database, dataset: str) -> None:
+        self._database = database
+        self._dataset = dataset
+
+    def read(self, label: str, columns: Sequence[str]) -> dict[str, list[tuple[float, str]]]:
+        found: dict[str, list[tuple[float, str]]] = {column: [] for column in columns}
+        query = self._select(label, boundaries.c.added).order_by(boundaries.c.start)
+        with self._database.read() as connection:
+            for column, added in connection.execute(query):
+                if (name := column.decode()) in found:
+                    found[name] += msgpack.unpackb(added, use_list=False)
+        return found
+
+    def extend(
+        self, label: str, seen: Mapping[str, int], added: Mapping[str, Sequence[tuple[float, str]]]
+    ) -> set[str]:
+        with self._database.write() as connection:
+            starts = connection.execute(self._select(label, boundaries.c.start))
+            taken = {(column.decode(), start) for column, start in starts}
+            stale = {column for column in added if (column, seen[column]) in taken}
+            key = {"dataset": self._dataset, "label": label.encode()}
+            rows = [
+                key | {"column": name.encode(), "start": seen[name], "added": msgpack.packb(new)}
+                for name, new in added.items()
+                if new and name not in stale
+            ]
+            if rows:
+                connection.execute(sa.insert(boundaries), rows)
+        return stale
+
+    def _select(self, label: str, field: sa.Column[Any]) -> sa.Select[Any, Any]:
+        query = sa.select(boundaries.c.column, field)
+        return query.filter_by(dataset=self._dataset, label=label.encode())
