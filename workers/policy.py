@@ -23,7 +23,7 @@ class DatasetRule(Model):
     # None stands for `all`.
     columns: Annotated[Columns | None, BeforeValidator(_all_as_none, Columns | Literal["all"])]
     # None in a config that has yet to say which columns name a person.
-    id: Annotated[Columns | None, BeforeValidator(as_list)] = None
+    id: Annotated[Columns, BeforeValidator(as_list)] | None = None
     floor: Annotated[int, Field(ge=FLOOR)] = FLOOR
     budget: Budget = Field(default_factory=Budget)
 
