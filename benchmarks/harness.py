@@ -57,7 +57,7 @@ def running(case: Case, broker: str, far: dict[str, str] | None = None) -> Itera
     with tempfile.TemporaryDirectory(prefix="fedwarren-benchmark-") as folder:
         sources = case.files or store(case, Path(folder))
         allow = [Disclosure.TRANSFORMED_DISTANCES, Disclosure.NEIGHBOURS]
-        with Federation(folder, sources, broker, allow=allow) as federation:
+        with Federation(folder, sources, broker, [case.job], allow=allow) as federation:
             for party, url in (far or {}).items():
                 federation.configure(party, broker=url)
             federation.start()

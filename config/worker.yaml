@@ -21,6 +21,11 @@ policy:
   datasets:
     customers:
       columns: [customer, age, income, defaulted]
+      id: customer
+      labels: [defaulted]
+      floor: 10
       budget: {jobs: 100, queries: 50000, days: 30}
     applicants:
       columns: all
+      id: customer
+      kinds: [knn]

@@ -1,6 +1,8 @@
 """What a job may say."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -27,6 +29,15 @@ MAX_TIMEOUT = 7 * 86_400
 # Members, datasets and job ids become folders and queues, so their names hold no dot or slash.
 NAME = re.compile(r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
 NAME_RULE = "up to 64 letters, digits, `-` and `_`, starting with a letter or digit"
+
+
+def column_key(name: str) -> str:
+    """The form in which column names are matched."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def column_keys(names: Iterable[str]) -> set[str]:
+    return set(map(column_key, names))
 
 
 def as_list(value: Any) -> Any:
@@ -84,6 +95,22 @@ class BaseJob(Model):
     def disclosures(self) -> frozenset[Disclosure]:
         """What every party must allow before the job runs."""
         return frozenset()
+
+    @property
+    def id_columns(self) -> list[str]:
+        raise NotImplementedError
+
+    def identifies(self, dataset: str) -> bool:
+        """Whether the job's id, if it has one, is meant for this dataset."""
+        return True
+
+    def labels_at(self, party: str, dataset: str) -> list[str]:
+        """The label, if what others learn depends on it in this party's dataset."""
+        return []
+
+    def features_at(self, party: str) -> list[str]:
+        """The columns that the job names as a party's features, or says how to treat."""
+        return []
 
 
 class Screening(Model):
@@ -149,6 +176,19 @@ class BinningJob(BaseJob):
     def disclosures(self) -> frozenset[Disclosure]:
         return frozenset([Disclosure.REFERENCE_VALUES] if self.protocol == "clear" else [])
 
+    @property
+    def id_columns(self) -> list[str]:
+        return [self.id] if self.id else []
+
+    def identifies(self, dataset: str) -> bool:
+        return dataset == self.dataset
+
+    def labels_at(self, party: str, dataset: str) -> list[str]:
+        return [self.label] if self.label and dataset == self.dataset else []
+
+    def features_at(self, party: str) -> list[str]:
+        return [*(self.features or []), *self.categorical, *self.special, *self.cuts, *self.ranges]
+
 
 class KnnJob(BaseJob):
     """Nearest neighbours for parties with the same people and different columns."""
@@ -200,6 +240,18 @@ class KnnJob(BaseJob):
         }
         return frozenset(name for name, is_needed in needed.items() if is_needed)
 
+    @property
+    def id_columns(self) -> list[str]:
+        return self.id
+
+    def labels_at(self, party: str, dataset: str) -> list[str]:
+        return [self.label] if (party, dataset) == (self.label_party, self.train) else []
+
+    def features_at(self, party: str) -> list[str]:
+        listed = self.categorical
+        categorical = listed.get(party, []) if isinstance(listed, dict) else listed
+        return [*self.features.get(party, []), *categorical]
+
 
 class AlignJob(BaseJob):
     """The rows whose ids every party holds."""
@@ -211,6 +263,10 @@ class AlignJob(BaseJob):
     @property
     def datasets(self) -> list[str]:
         return [self.dataset]
+
+    @property
+    def id_columns(self) -> list[str]:
+        return self.id
 
 
 Job = BinningJob | KnnJob | AlignJob

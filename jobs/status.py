@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from jobs.errors import FedwarrenError
+from jobs.errors import Fault, FedwarrenError
 from jobs.messages import Order, State, pack_error, unpack_error
 from jobs.packing import fields_of
 from jobs.reasons.transport import MALFORMED
+from jobs.remedies import with_remedy
 
 # A leader cannot answer a submitter that it does not trust, so a long silence gets a hint.
 SILENT_SECONDS = 15.0
@@ -63,6 +64,8 @@ class Status:
             return cls(order.job_id, State.RUNNING, reports, None, unfinished[0], "committing")
 
         if error := next((each.error for each in heard.values() if each.error), None):
+            if error.reason.fault == Fault.REFUSED:
+                error = with_remedy(error, order.job, order.leader)
             # A job that ends at one party can finish at none.
             ended = Report(State.after(error), error)
             reports = {name: each if each.error else ended for name, each in reports.items()}

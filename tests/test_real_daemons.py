@@ -17,7 +17,7 @@ def check(folder, broker, job, frames):
         for name, frame in own.items():
             frame.to_csv(files[party][name], index=False)
     job = job | {"parties": list(frames)}
-    with Federation(folder, files, broker) as federation:
+    with Federation(folder, files, broker, [job]) as federation:
         federation.start()
         done = federation.command("submit", federation.job_file(job), "--wait")
         assert done.returncode == 0, done.stderr

@@ -13,9 +13,11 @@ from jobs.errors import FedwarrenError
 from jobs.keys import KeyFolder
 from jobs.ledger import Ledger
 from jobs.post import Post
-from jobs.reasons.service import NOT_WELL
+from jobs.reasons.service import NO_ID, NOT_WELL
 from jobs.settings import MemberSettings, SubmitterSettings
 from jobs.terminal import counted
+from workers.policy import DatasetRule
+from workers.protocols.dataset import Dataset
 from workers.settings import WorkerSettings, is_submitters
 from workers.tables import open_dataset
 from workers.tables.results import open_results
@@ -66,8 +68,8 @@ def _check_party(settings: WorkerSettings, post: Post) -> Iterator[Finding]:
 
     def dataset(name: str) -> str:
         table, rule = open_dataset(settings.datasets[name]), settings.policy.datasets.get(name)
-        for column in (rule and rule.columns) or []:
-            table.kind(column)
+        if rule:
+            _check_rule(name, rule, table)
         offered = "none" if rule is None else "all" if rule.columns is None else len(rule.columns)
         size = f"{counted(table.rows, 'row')} and {counted(len(table.columns), 'column')}"
         return f"{size}, {offered} offered"
@@ -81,6 +83,17 @@ def _check_party(settings: WorkerSettings, post: Post) -> Iterator[Finding]:
         yield _try(f"dataset {name}", partial(dataset, name))
     for name in settings.policy.submitters:
         yield _try(f"submitter {name}", partial(submitter, name))
+
+
+def _check_rule(name: str, rule: DatasetRule, table: Dataset) -> None:
+    if rule.id is None:
+        detail = (
+            f"Its jobs are refused until `policy.datasets.{name}` has an `id`. Add `id: COLUMN`, "
+            "or `id: []` if every row is another person and no column names them."
+        )
+        raise FedwarrenError(NO_ID, detail, column=name)
+    for column in [*(rule.columns or []), *rule.id, *rule.labels, *rule.weights]:
+        table.kind(column)  # raises if it is missing
 
 
 def _check_peers(settings: MemberSettings, post: Post) -> Iterator[Finding]:

@@ -9,17 +9,15 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from jobs.documents import suggestion
 from jobs.errors import FedwarrenError
 from jobs.messages import State
 from jobs.post import INBOXES, Post
-from jobs.reasons.service import BAD_USAGE, DISCLOSURE_REFUSED, NEVER_STARTED
+from jobs.reasons.service import BAD_USAGE, DISCLOSURE_REFUSALS, NEVER_STARTED
 from jobs.settings import MemberSettings
-from jobs.spec import Job
 from jobs.status import Status
 from jobs.submitter import JobLike, Submitter, as_job
 from workers.execution.nursery import Nursery
-from workers.trial import SUBMITTER, Datasets, create_trial
+from workers.trial import SUBMITTER, Datasets, check_given, create_trial
 
 if TYPE_CHECKING:
     from workers.daemon import Daemon
@@ -45,10 +43,10 @@ def run(
 ) -> dict[str, Path]:
     """Run one job, and return each party's result folder."""
     job = as_job(job)
-    _check_given(job, datasets)
+    check_given(job, datasets)
     needed = {party: datasets[party] for party in job.parties}
     with LocalFederation(
-        needed, out, allow=allow, broker=broker, format=format, nursery=nursery
+        needed, out, [job], allow=allow, broker=broker, format=format, nursery=nursery
     ) as federation:
         return federation.run(job, watch)
 
@@ -57,6 +55,7 @@ class LocalFederation:
     """A job process for each party, kept for any number of jobs. Their daemons are threads here.
 
     `datasets[party][dataset]` is a path, or a dataset's keys. Keys and ledgers are temporary.
+    Each dataset's id and labels are those of `jobs`.
     A caller that has something to do first saves time by starting the `nursery` before it.
     """
 
@@ -64,6 +63,7 @@ class LocalFederation:
         self,
         datasets: Datasets,
         out: str | PathLike[str],
+        jobs: Iterable[JobLike],
         *,
         allow: Iterable[str] = (),
         broker: str | None = None,
@@ -83,7 +83,14 @@ class LocalFederation:
             url = broker or stack.enter_context(EmbeddedServer()).url
             name = f"{SUBMITTER}-{folder.name[-8:]}"
             trial = create_trial(
-                folder, datasets, url, allow=allow, format=format, out=self._out, submitter=name
+                folder,
+                datasets,
+                url,
+                list(map(as_job, jobs)),
+                allow=allow,
+                format=format,
+                out=self._out,
+                submitter=name,
             )
             _make_folder(self._out)
             self._submitter = Submitter(trial.submitter)
@@ -111,7 +118,7 @@ class LocalFederation:
     def run(self, job: JobLike, watch: Watch = lambda status: None) -> dict[str, Path]:
         """Run a job, and return each party's result folder."""
         job = as_job(job)
-        _check_given(job, self._datasets)
+        check_given(job, self._datasets)
         job_id = self._submitter.submit(job)
         queued_since = time.monotonic()
 
@@ -182,22 +189,13 @@ class LocalFederation:
 
     def _with_detail(self, job_id: str, error: FedwarrenError) -> FedwarrenError:
         """All the data is the caller's, so it may have what the failing party keeps to itself."""
-        if error.reason is DISCLOSURE_REFUSED:
+        if error.reason in DISCLOSURE_REFUSALS:
             error.detail = f"{error.public()} Here, that is you: add `--allow {error.column}`."
         for party in sorted(self._daemons, key=lambda party: party != error.party):
             for row in self._daemons[party].office.ledger.attempts.of_job(job_id):
                 if row.detail and row.error[0] == error.reason.code and not error.detail:
                     error.detail = f"At {error.party}: {row.detail}"
         return error
-
-
-def _check_given(job: Job, datasets: Datasets) -> None:
-    for party in job.parties:
-        for name in job.datasets:
-            if name not in datasets.get(party, {}):
-                hint = suggestion(party, list(datasets)) if party not in datasets else ""
-                detail = f"The job needs `--data {party}:{name}=PATH`, which is not given.{hint}"
-                raise FedwarrenError(BAD_USAGE, detail)
 
 
 def _make_folder(out: Path) -> None:

@@ -1,16 +1,31 @@
 """What a party lets run on its data. Whatever is not listed is refused."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from jobs.allowance import Allowance, Budget
 from jobs.disclosure import Disclosure
-from jobs.errors import FedwarrenError
+from jobs.errors import FedwarrenError, Reason
 from jobs.messages import Order
 from jobs.reasons import service as reasons
-from jobs.spec import FLOOR, BinningJob, Column, Columns, Job, KnnJob, Model, Name, as_list
+from jobs.remedies import with_remedy
+from jobs.spec import (
+    FLOOR,
+    BinningJob,
+    Columns,
+    Job,
+    KnnJob,
+    Model,
+    Name,
+    as_list,
+    column_key,
+    column_keys,
+)
+
+Kinds = list[Literal["binning", "knn", "align"]]
+ColumnOrList = Annotated[Columns, BeforeValidator(as_list)]
 
 
 def _all_as_none(columns: Any) -> Any:
@@ -23,40 +38,57 @@ class DatasetRule(Model):
     # None stands for `all`.
     columns: Annotated[Columns | None, BeforeValidator(_all_as_none, Columns | Literal["all"])]
     # None in a config that has yet to say which columns name a person.
-    id: Annotated[Columns, BeforeValidator(as_list)] | None = None
+    id: ColumnOrList | None = None
+    labels: ColumnOrList = Field(default_factory=list)
+    weights: ColumnOrList = Field(default_factory=list)
+    # None stands for the policy's.
+    kinds: Kinds | None = None
     floor: Annotated[int, Field(ge=FLOOR)] = FLOOR
     budget: Budget = Field(default_factory=Budget)
+
+    def check(self, job: Job, name: str, party: str) -> None:
+        """Raise unless the job keeps to this dataset's kinds, roles and columns."""
+        if self.kinds is not None and job.kind not in self.kinds:
+            raise FedwarrenError(reasons.DATASET_KIND_REFUSED, column=name)
+        if self.id is None:
+            raise FedwarrenError(reasons.NO_ID, column=name)
+        ids, labels = column_keys(self.id), job.labels_at(party, name)
+        if job.id_columns and job.identifies(name) and column_keys(job.id_columns) != ids:
+            raise FedwarrenError(reasons.ID_REFUSED, column=name)
+        for column in [*labels, *job.features_at(party)]:
+            if column_key(column) in ids:
+                raise FedwarrenError(reasons.ID_AS_FEATURE, column=column)
+        if not column_keys(labels) <= column_keys(self.labels):
+            raise FedwarrenError(reasons.LABEL_REFUSED, column=name)
+        if self.columns is not None:
+            offered = column_keys(self.columns)
+            for column in _columns_needed(job, name, party):
+                if column_key(column) not in offered:
+                    raise FedwarrenError(reasons.COLUMN_REFUSED, column=column)
 
 
 class Policy(Model):
     submitters: list[Name] = Field(default_factory=list)
     peers: list[Name] = Field(default_factory=list)
-    kinds: list[Literal["binning", "knn", "align"]] = Field(default_factory=list)
+    kinds: Kinds = Field(default_factory=list)
     disclosures: list[Disclosure] = Field(default_factory=list)
     datasets: dict[Name, DatasetRule] = Field(default_factory=dict)
 
     def check(self, order: Order, party: str) -> None:
         """Raise the first rule that the job breaks. Budgets are the ledger's to check."""
         job = order.job
-        rules: list[tuple[Any, Any, Any]] = [
-            (reasons.SUBMITTER_REFUSED, [order.submitter], self.submitters),
-            (reasons.PEER_REFUSED, order.parties, [party, *self.peers]),
-            (reasons.KIND_REFUSED, [job.kind], self.kinds),
-            (reasons.DATASET_REFUSED, job.datasets, self.datasets),
-            (reasons.DISCLOSURE_REFUSED, sorted(job.disclosures), self.disclosures),
-        ]
-        for reason, wanted, allowed in rules:
-            for word in wanted:
-                if word not in allowed:
-                    raise FedwarrenError(reason, column=str(word))
-        for dataset in job.datasets:
-            if (columns := self.datasets[dataset].columns) is not None:
-                from workers.protocols.dataset import column_key  # loads numpy
-
-                offered = set(map(column_key, columns))
-                for column in _columns_named(job, dataset, party):
-                    if column_key(column) not in offered:
-                        raise FedwarrenError(reasons.COLUMN_REFUSED, column=column)
+        try:
+            _require(reasons.SUBMITTER_REFUSED, [order.submitter], self.submitters)
+            _require(reasons.PEER_REFUSED, order.parties, [party, *self.peers])
+            rules = [self.datasets.get(name) for name in job.datasets]
+            if any(rule is None or rule.kinds is None for rule in rules):
+                _require(reasons.KIND_REFUSED, [job.kind], self.kinds)
+            _require(reasons.DATASET_REFUSED, job.datasets, self.datasets)
+            for name in job.datasets:
+                self.datasets[name].check(job, name, party)
+            _require(reasons.DISCLOSURE_REFUSED, sorted(job.disclosures), self.disclosures)
+        except FedwarrenError as error:
+            raise with_remedy(error, job, party) from None
 
     def disclosures_for(self, job: Job) -> list[Disclosure]:
         """What this party allows among the things that bear on the job. Peers learn no more."""
@@ -68,16 +100,16 @@ class Policy(Model):
         return [Allowance(name, getattr(b, of), b.days * 86_400) for name, b in budgets.items()]
 
 
-def _columns_named(job: Job, dataset: str, party: str) -> Iterator[Column]:
+def _require(reason: Reason, wanted: Iterable[str], allowed: Container[str]) -> None:
+    for word in wanted:
+        if word not in allowed:
+            raise FedwarrenError(reason, column=str(word))
+
+
+def _columns_needed(job: Job, dataset: str, party: str) -> list[str]:
     """The columns that the job asks for by name, and cannot do without."""
-    if isinstance(job, BinningJob):
-        yield from job.features or []
-        if dataset == job.dataset:
-            yield from filter(None, [job.id, job.label])
-            yield from [*job.categorical, *job.special, *job.cuts, *job.ranges]
-        return
-    yield from job.id
-    if isinstance(job, KnnJob):
-        yield from job.features.get(party, [])
-        if party == job.label_party and dataset == job.train:
-            yield job.label
+    if isinstance(job, BinningJob) and dataset != job.dataset:
+        return job.features or []
+    # In KNN, `categorical` may list the columns of other parties.
+    features = job.features.get(party, []) if isinstance(job, KnnJob) else job.features_at(party)
+    return [*job.id_columns, *features, *job.labels_at(party, dataset)]

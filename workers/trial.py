@@ -1,20 +1,20 @@
 """A trial federation, with every member's keys and config made on one machine."""
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from jobs.disclosure import Disclosure
-from jobs.documents import parse_document
+from jobs.documents import parse_document, suggestion
 from jobs.errors import FedwarrenError
 from jobs.keys import KeyFolder
 from jobs.reasons.service import BAD_USAGE
-from jobs.spec import JOB_KINDS, Model, Name
+from jobs.remedies import as_yaml, role_keys
+from jobs.spec import JOB_KINDS, Job, Model, Name
+from workers.roles import roles_from
 from workers.tables.source import DatasetSource
 
 SUBMITTER = "submitter"
@@ -39,6 +39,7 @@ def create_trial(
     folder: Path,
     datasets: Datasets,
     broker: str,
+    jobs: Sequence[Job],
     *,
     allow: Iterable[str] = (),
     format: str = "parquet",
@@ -46,16 +47,22 @@ def create_trial(
     federation: str | None = None,
     submitter: str = SUBMITTER,
 ) -> Trial:
-    """Every party trusts the others, and offers them all its columns for any kind of job."""
+    """Every party trusts the others, and offers every column of the datasets that the jobs use.
+
+    Their ids and labels are those of the jobs.
+    """
     fields = {
         "data": datasets,
         "allow": list(allow),
         "federation": federation or secrets.token_hex(4),
     }
     request = parse_document(fields, _Request, "The arguments", BAD_USAGE)
+    for job in jobs:
+        check_given(job, datasets)
     parties = sorted(request.data)
     sources = {party: _sources(party, request.data[party]) for party in parties}
     _check_places(folder, [*parties, submitter], "results" if out is None else "", broker)
+    roles = {party: roles_from(jobs, party, sources[party]) for party in parties}
 
     keys = {name: KeyFolder(folder / name / "keys") for name in [*parties, submitter]}
     certificates = {name: own.create(name) for name, own in keys.items()}
@@ -76,23 +83,37 @@ def create_trial(
             "peers": [peer for peer in parties if peer != party],
             "kinds": list(JOB_KINDS),
             "disclosures": [each.value for each in request.allow],
-            "datasets": {name: {"columns": "all"} for name in sources[party]},
+            "datasets": {
+                name: {"columns": "all", **role_keys(each.id, each.labels)}
+                for name, each in roles[party].items()
+            },
         }
         own_fields = {"ledger": "ledger.db", "results": {"path": results, "format": format}}
-        own_fields |= {"datasets": sources[party], "policy": policy}
+        places = {
+            name: source.model_dump(mode="json", exclude_defaults=True)
+            for name, source in sources[party].items()
+        }
+        own_fields |= {"datasets": places, "policy": policy}
         _write(path, {"version": 1, "name": party, **shared, **own_fields})
     return trial
 
 
-def _sources(party: str, datasets: Mapping[str, DatasetSource]) -> dict[str, Any]:
+def check_given(job: Job, datasets: Datasets) -> None:
+    for party in job.parties:
+        for name in job.datasets:
+            if name not in datasets.get(party, {}):
+                hint = suggestion(party, list(datasets)) if party not in datasets else ""
+                detail = f"The job needs `--data {party}:{name}=PATH`, which is not given.{hint}"
+                raise FedwarrenError(BAD_USAGE, detail)
+
+
+def _sources(party: str, datasets: Mapping[str, DatasetSource]) -> dict[str, DatasetSource]:
     sources = {name: source.resolved(Path.cwd()) for name, source in datasets.items()}
     for name, source in sources.items():
         if source.path and not source.path.exists():
             detail = f"There is no file {source.path} for {party}:{name}. Check the path."
             raise FedwarrenError(BAD_USAGE, detail)
-    return {
-        name: each.model_dump(mode="json", exclude_defaults=True) for name, each in sources.items()
-    }
+    return sources
 
 
 def _check_places(folder: Path, members: list[str], reserved: str, broker: str) -> None:
@@ -113,4 +134,4 @@ def _check_places(folder: Path, members: list[str], reserved: str, broker: str) 
 
 def _write(path: Path, fields: dict[str, Any]) -> None:
     path.touch(0o600)  # The broker's URL holds a password.
-    path.write_text(yaml.safe_dump(fields, sort_keys=False, allow_unicode=True), encoding="utf-8")
+    path.write_text(as_yaml(fields), encoding="utf-8")

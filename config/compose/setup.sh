@@ -23,7 +23,9 @@ for name in $members; do
   { echo "name: $name"; sed 's/^FEDWARREN_BROKER=/broker: /' "$scratch/$name.env"; } >"$scratch/$name"
 done
 
-cat "$scratch/bank_a" "$config/worker.yaml" >bank_a/worker.yaml
+# Of the shared customers, only bank_a knows who defaulted.
+sed '/customers: {columns/s/}/, labels: [defaulted]}/' "$config/worker.yaml" |
+  cat "$scratch/bank_a" - >bank_a/worker.yaml
 cat "$scratch/bank_b" "$config/worker.yaml" >bank_b/worker.yaml
 cp "$scratch/analyst" analyst/submitter.yaml
 python "$config/tables.py"

@@ -9,7 +9,7 @@ policy:
   peers: [bank_a, bank_b]
   kinds: [binning, knn, align]
   datasets:
-    loans: {columns: all}
-    customers: {columns: all}
-    applicants: {columns: all}
+    loans: {columns: all, id: customer, labels: [defaulted]}
+    customers: {columns: all, id: customer}
+    applicants: {columns: all, id: customer}
 monitor: {port: 9464}

@@ -5,7 +5,7 @@ import typer
 
 from jobs.cli import AsJson, SubmitterConfig
 from jobs.submitter import Submitter
-from jobs.terminal import print_table
+from jobs.terminal import print_table, say
 
 
 def command(
@@ -26,3 +26,5 @@ def command(
         print(f"{job_id}: {statuses[0].describe()}")
         parties = statuses[0].as_json()["parties"]
         print_table(["", name, each["state"], each["error"]] for name, each in parties.items())
+        if (error := statuses[0].error) and error.detail:
+            say(error.detail)

@@ -17,6 +17,39 @@ KIND_REFUSED = _refusal("kind-refused", "kinds", "it does not run '{column}' job
 DATASET_REFUSED = _refusal("dataset-refused", "datasets", "it offers no dataset '{column}'")
 COLUMN_REFUSED = _refusal("column-refused", "datasets.*.columns", "it offers no column '{column}'")
 DISCLOSURE_REFUSED = _refusal("disclosure-refused", "disclosures", "it does not allow '{column}'")
+RARE_LABEL_REFUSED = _refusal(
+    "rare-label-refused",
+    "disclosures",
+    "fewer training people than the floor have some value of the label, so that results could "
+    "name them, and it does not allow '{column}'",
+)
+FEW_FEATURES_REFUSED = _refusal(
+    "few-features-refused",
+    "disclosures",
+    "the job uses fewer than three of its columns that tell the training rows apart, "
+    "and it does not allow '{column}'",
+)
+DISCLOSURE_REFUSALS = (DISCLOSURE_REFUSED, RARE_LABEL_REFUSED, FEW_FEATURES_REFUSED)
+DATASET_KIND_REFUSED = _refusal(
+    "dataset-kind-refused", "datasets.*.kinds", "it does not run this kind of job on '{column}'"
+)
+NO_ID = _refusal("no-id", "datasets.*.id", "its policy has no `id` for '{column}'")
+ID_REFUSED = Reason(
+    "id-refused",
+    Fault.REFUSED,
+    "{party} refused the job: the job's `id` is not that of '{column}' (rule "
+    "`policy.datasets.*.id`). Correct the job. A policy's `id` must hold only columns that name "
+    "a person, since others can test guesses at them.",
+)
+LABEL_REFUSED = _refusal(
+    "label-refused", "datasets.*.labels", "the job's label is not among the `labels` of '{column}'"
+)
+ID_AS_FEATURE = Reason(
+    "id-as-feature",
+    Fault.REFUSED,
+    "{party} refused the job: '{column}' is an id there, which no policy lets be a feature or a "
+    "label (rule `policy.datasets.*.id`). Take it out of the job, except as its `id`.",
+)
 JOB_BUDGET_SPENT = _refusal(
     "job-budget-spent", "datasets.*.budget.jobs", "the budget of jobs for '{column}' is spent"
 )

@@ -15,7 +15,10 @@ def test_the_examples_run_and_print_what_the_page_says(tmp_path, monkeypatch, ca
         exec(example, names)
 
     tables = {party: {"loans": frame} for party, frame in names["data"].items()}
-    with EmbeddedServer() as broker, Federation(tmp_path / "trial", tables, broker.url) as trial:
+    with (
+        EmbeddedServer() as broker,
+        Federation(tmp_path / "trial", tables, broker.url, [names["job"]]) as trial,
+    ):
         trial.start()
         exec(remote, names)
 

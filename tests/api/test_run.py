@@ -142,7 +142,7 @@ def test_a_mistake_is_named_in_the_callers_terms(job, data, message, tmp_path, m
 def test_the_client_submits_to_workers_and_reads_their_results(binned, tmp_path, rabbitmq_url):
     frames = {party: {"rows": frame} for party, frame in halves().items()}
     with (
-        Federation(tmp_path, frames, rabbitmq_url) as federation,
+        Federation(tmp_path, frames, rabbitmq_url, [BINNING]) as federation,
         fedwarren.Client(federation.submitter_config) as client,
     ):
         unwanted = client.submit(BINNING)

@@ -8,7 +8,9 @@ from jsonschema import Draft202012Validator
 from jobs.documents import load_document, load_job
 from jobs.errors import FedwarrenError
 from jobs.settings import SubmitterSettings
+from jobs.submitter import as_job
 from schemas.generate import schema_files
+from tests.support.workloads import binning
 from workers.settings import WorkerSettings
 from workers.trial import create_trial
 
@@ -59,7 +61,8 @@ def test_a_file_of_a_later_version_asks_for_an_upgrade_whatever_else_it_holds(tm
 
 def test_the_configs_that_init_writes_are_valid(tmp_path):
     table = {"loans": {"path": __file__, "separator": ";", "missing": "-,?"}}
-    trial = create_trial(tmp_path, {"a": table, "b": table}, "amqp://x", allow=["neighbours"])
+    jobs = [as_job(binning("ab", dataset=next(iter(table))))]
+    trial = create_trial(tmp_path, {"a": table, "b": table}, "amqp://x", jobs, allow=["neighbours"])
     assert problems("worker", trial.workers["a"].read_text()) == []
     assert problems("submitter", trial.submitter.read_text()) == []
 

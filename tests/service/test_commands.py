@@ -157,6 +157,7 @@ def test_a_workers_config_and_a_submitters_are_not_taken_for_each_other(trio):
 
 def test_the_commands_that_init_prints_can_be_pasted(tmp_path, trio):
     data = [f"--data={party}:loans={trio.data[party]['loans']}" for party in "ab"]
+    data += ["--job", trio.job_file(binning("ab"))]
     made = fedwarren("init", tmp_path / "it's here", *data, "--broker", "amqp://localhost/")
     words = [word for line in made.stderr.splitlines()[1:] for word in shlex.split(line)]
     assert [Path(word).is_file() for word in words if word.endswith(".yaml")] == [True] * 3
@@ -172,6 +173,7 @@ def test_submitting_loads_no_heavy_library(trio):
 
 def test_init_never_overwrites_keys_and_keeps_passwords_private(tmp_path, trio):
     data = [f"--data={party}:loans={trio.data[party]['loans']}" for party in "ab"]
+    data += ["--job", trio.job_file(binning("ab"))]
     arguments = ["init", tmp_path, *data, "--broker", "amqp://user:secret@localhost/"]
     made = fedwarren(*arguments, "--read", "a:loans.missing=-1", "--allow", "small-bins")
     assert (made.returncode, made.stdout) == (0, "") and "secret" not in made.stderr

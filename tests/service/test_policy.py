@@ -4,15 +4,15 @@ import pytest
 
 from jobs.errors import FedwarrenError
 from jobs.keys import KeyFolder
-from tests.support.federation import Federation, fedwarren
+from tests.support.federation import RULE, Federation, fedwarren
 from tests.support.workloads import align, binning, knn, make_tables
 from workers.settings import WorkerSettings
 
 RULES = {
-    "loans": {"columns": ["ID", " Age ", "debt", "bad"]},
-    "people": {"columns": ["id", "b_0", "b_1", "b_2"], "budget": {"queries": 30}},
-    "asked": {"columns": "all"},
-    "scarce": {"columns": "all", "budget": {"jobs": 2}},
+    "loans": {"columns": ["ID", " Age ", "debt", "bad"], "id": "Id", "labels": "BAD"},
+    "people": RULE | {"columns": ["id", "b_0", "b_1", "b_2"], "budget": {"queries": 30}},
+    "asked": RULE,
+    "scarce": RULE | {"budget": {"jobs": 2}},
 }
 
 

@@ -75,10 +75,11 @@ def test_bad_usage_names_the_cause(tmp_path, job, options, words):
 
 
 def test_one_set_of_processes_runs_several_jobs_and_outlives_a_bad_one(tmp_path):
-    with LocalFederation(save_tables(tmp_path, TABLES), tmp_path / "out") as federation:
+    jobs = binning("cab"), knn("cb", shards=3), align("ac")
+    with LocalFederation(save_tables(tmp_path, TABLES), tmp_path / "out", jobs) as federation:
         with pytest.raises(FedwarrenError, match="no column 'height'"):
             federation.run(binning("ab", features=["height"]))
-        for job in binning("cab"), knn("cb", shards=3), align("ac"):
+        for job in jobs:
             folders = federation.run(job)
             assert_pooled_answer(job, TABLES, lambda party, at=folders: read_folder(at[party]))
 
@@ -95,7 +96,9 @@ def test_a_leader_decides_nothing_until_the_submitter_can_have_heard_of_it(tmp_p
 
     monkeypatch.setattr(Office, "report", report_but_not_on_the_first_attempt)
     tables = {party: TABLES[party] for party in "ab"}
-    with LocalFederation(save_tables(tmp_path, tables), tmp_path / "out") as federation:
+    with LocalFederation(
+        save_tables(tmp_path, tables), tmp_path / "out", [align("ab")]
+    ) as federation:
         federation.run(align("ab"))
     assert [row.error and row.error[0] for row in attempts] == ["broker-lost", None]
 
@@ -135,7 +138,9 @@ def test_a_nursery_that_is_stuck_is_an_error_and_no_hang(tmp_path, monkeypatch):
     monkeypatch.setattr("workers.local.START_SECONDS", 0)
     with (
         pytest.raises(FedwarrenError, match="never took up the job"),
-        LocalFederation(save_tables(tmp_path, TABLES), tmp_path / "out") as federation,
+        LocalFederation(
+            save_tables(tmp_path, TABLES), tmp_path / "out", [align("ab")]
+        ) as federation,
     ):
         federation.run(align("ab"))
 

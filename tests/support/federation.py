@@ -14,13 +14,14 @@ import yaml
 
 from jobs.ledger import Ledger
 from jobs.ledger.audit import read_trail
-from jobs.submitter import Submitter
+from jobs.submitter import Submitter, as_job
 from tests.support.workloads import assert_pooled_answer
 from workers.settings import WorkerSettings
 from workers.trial import create_trial
 
 COMMAND = [sys.executable, "-m", "fedwarren"]
 PATIENCE = 120
+RULE = {"columns": "all", "id": "id", "labels": ["bad"]}
 
 
 def fedwarren(*arguments, timeout=PATIENCE, **options):
@@ -99,17 +100,20 @@ class Worker:
 class Federation:
     """What `fedwarren init` makes, and the workers started on it. Use it as a context manager.
 
-    `tables[party][dataset]` is a DataFrame, a path or a dataset's keys.
+    `tables[party][dataset]` is a DataFrame, a path or a dataset's keys. Without `jobs` to take
+    roles from, every dataset has those of `workloads`: the id `id` and the label `bad`.
     """
 
-    def __init__(self, folder, tables, broker, **options):
+    def __init__(self, folder, tables, broker, jobs=(), **options):
         self.folder = Path(folder)
         self.frames = tables
         self.data = save_tables(self.folder / "data", tables)
-        trial = create_trial(self.folder, self.data, broker, **options)
+        trial = create_trial(self.folder, self.data, broker, list(map(as_job, jobs)), **options)
         self.configs, self.submitter_config = trial.workers, trial.submitter
         self.submitter = Submitter(trial.submitter)
         self.workers = {party: [] for party in self.configs}
+        for party, own in self.data.items() if not jobs else []:
+            self.configure(party, {"datasets": dict.fromkeys(own, RULE)})
 
     def __enter__(self):
         return self

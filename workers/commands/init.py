@@ -10,6 +10,10 @@ from workers.cli import Allow, Data, Format, Read, parse_datasets
 
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put it.")],
+    job: Annotated[
+        list[Path],
+        typer.Option("--job", metavar="JOB", help="A job whose id and label to allow. Repeat it."),
+    ],
     data: Data,
     broker: Annotated[str, typer.Option(metavar="URL", help="RabbitMQ's amqp:// or amqps:// URL.")],
     allow: Allow = None,
@@ -20,13 +24,20 @@ def command(
     ] = None,
 ) -> None:
     """Set up a trial federation on this machine: keys, and configs for workers and a submitter."""
+    from jobs.submitter import as_job
     from workers.trial import create_trial
 
-    datasets = parse_datasets(data, read)
+    datasets, jobs = parse_datasets(data, read), list(map(as_job, job))
     trial = create_trial(
-        folder, datasets, broker, allow=allow or [], format=format, federation=federation
+        folder, datasets, broker, jobs, allow=allow or [], format=format, federation=federation
     )
     say("Start each party's worker, then submit a job:")
     for config in trial.workers.values():
         say(f"  fedwarren worker {quote(str(config))}")
-    say(f"  fedwarren submit JOB --config {quote(str(trial.submitter))} --wait")
+    for path in job:
+        say(f"  fedwarren submit {quote(str(path))} --config {quote(str(trial.submitter))} --wait")
+    used = {(party, name) for each in jobs for party in each.parties for name in each.datasets}
+    for party, own in datasets.items():
+        for name in own:
+            if (party, name) not in used:
+                say(f"No `--job` uses {party}:{name}, so that party's policy does not offer it.")

@@ -58,7 +58,8 @@ class Demo:
     def run(self, broker: str | None) -> None:
         print(f"All data here is synthetic. It is in {self._out}, with the jobs and results.")
         allow = [Disclosure.TRANSFORMED_DISTANCES]
-        with LocalFederation(self._write(), self._out, allow=allow, broker=broker) as federation:
+        data, jobs = self._write(), [BINNING, KNN]
+        with LocalFederation(data, self._out, jobs, allow=allow, broker=broker) as federation:
             folders = [self._show_binning(federation), self._show_knn(federation)]
         print("\nReports:")
         for folder in folders:

@@ -9,13 +9,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from jobs.spec import column_key as column_key
+
 # Joins the columns of an id. It sorts before any text, so ids sort column by column.
 ID_SEPARATOR = "\x00"
-
-
-def column_key(name: str) -> str:
-    """The form in which column names are matched."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 def category_key(value: str) -> str:
