@@ -14,9 +14,9 @@ from jobs.identity import Identity, Keyring
 from jobs.packing import fields_of, pack, unpack
 from jobs.reasons import transport as reasons
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 8 << 20
-SIGNATURE_DOMAIN = b"fedwarren/envelope/1\0"
+SIGNATURE_DOMAIN = b"fedwarren/envelope/2\0"
 
 # Anyone can write the outer layers, so they may hold little: enough for 32 keys of a recipient.
 _MAX_OUTER_ITEMS = 100
@@ -29,6 +29,7 @@ class Message:
     """What a sender signed. `signed` can be passed on, for any of the recipients to verify."""
 
     type: str
+    federation: str  # empty for one that has no name
     sender: str
     recipients: tuple[str, ...]
     job_id: str
@@ -52,18 +53,22 @@ def sign(
     job_id: str,
     expires: float,
     body: dict[str, Any],
+    federation: str = "",
 ) -> Message:
     """Sign a message that is good until `expires`, in seconds since 1970."""
     names, certificate = tuple(recipients), identity.certificate
-    content = pack([type, identity.name, names, job_id, float(expires), body])
+    content = pack([type, federation, identity.name, names, job_id, float(expires), body])
     signature = sodium.crypto_sign(SIGNATURE_DOMAIN + content, _secret_key(identity))
     signature = signature[: sodium.crypto_sign_BYTES]
     signed = pack([VERSION, identity.name, certificate.digest, signature, content])
-    return Message(type, identity.name, names, job_id, float(expires), body, _within_limit(signed))
+    _within_limit(signed)
+    return Message(type, federation, identity.name, names, job_id, float(expires), body, signed)
 
 
-def verify(keyring: Keyring, signed: bytes, now: float | None = None) -> Message:
-    """Check that a trusted sender signed this for the keyring's owner, and that it is in date."""
+def verify(
+    keyring: Keyring, signed: bytes, now: float | None = None, federation: str = ""
+) -> Message:
+    """Check that a trusted sender signed this for this reader and federation, and it is in date."""
     signer, digest, signature, content = _open_layer(signed, str, bytes, bytes, bytes)
     known = keyring.certificates(signer) if signer in keyring else []
     certificate = next((each for each in known if each.digest == digest), None)
@@ -81,16 +86,18 @@ def verify(keyring: Keyring, signed: bytes, now: float | None = None) -> Message
     except CryptoError:
         raise FedwarrenError(reasons.FORGED, party=signer) from None
 
-    kind, sender, names, job_id, expires, body = fields_of(
-        unpack(content), str, str, list, str, float, dict
+    kind, signed_for, sender, names, job_id, expires, body = fields_of(
+        unpack(content), str, str, str, list, str, float, dict
     )
     fields_of(names, *[str] * len(names))
     if sender != signer:
         detail = f"{signer} signed a message in the name of {sender[:64]!r}."
         raise FedwarrenError(reasons.FORGED, detail, party="another party")
+    if signed_for != federation:
+        raise FedwarrenError(reasons.WRONG_FEDERATION, party=signer)
     if keyring.name not in names:
         raise FedwarrenError(reasons.MISADDRESSED)
-    message = Message(kind, sender, tuple(names), job_id, expires, body, signed)
+    message = Message(kind, federation, sender, tuple(names), job_id, expires, body, signed)
     if not (time.time() if now is None else now) <= expires:
         raise Expired(message)
     return message
@@ -107,7 +114,9 @@ def seal(keyring: Keyring, recipient: str, signed: bytes) -> bytes:
     return _within_limit(pack([VERSION, locks, box]))
 
 
-def unseal(keyring: Keyring, sealed: bytes, now: float | None = None) -> Message:
+def unseal(
+    keyring: Keyring, sealed: bytes, now: float | None = None, federation: str = ""
+) -> Message:
     """Decrypt and verify. Replays pass: it is the ledger that knows what has been seen."""
     locks, box = _open_layer(sealed, list, bytes)
     sealed_keys = dict(fields_of(lock, bytes, bytes) for lock in locks)
@@ -123,7 +132,7 @@ def unseal(keyring: Keyring, sealed: bytes, now: float | None = None) -> Message
         signed = sodium.crypto_secretbox_open_easy(box, _NONCE, key)
     except (CryptoError, ValueError):
         raise FedwarrenError(reasons.ALTERED) from None
-    return verify(keyring, signed, now)
+    return verify(keyring, signed, now, federation)
 
 
 def _open_layer(packed: bytes, *types: type) -> list[Any]:

@@ -17,15 +17,17 @@ from jobs.packing import pack, unpack
 from jobs.reasons.service import BAD_SETTING, JOB_ID_TAKEN, UNKNOWN_JOB
 from jobs.status import Report, Status
 
-VERSION = 1
+VERSION = 2  # A change here needs a revision in jobs/migrations/journal.
 LOCK_SECONDS = 30
 
+_ORDER = "submitter, parties, deadline, text, signed, federation"
 _SCHEMA = [
     """CREATE TABLE jobs (
         job_id TEXT PRIMARY KEY, submitter TEXT, parties TEXT, deadline REAL, text TEXT,
-        signed BLOB)""",
+        signed BLOB, federation TEXT)""",
     "CREATE TABLE reports (job_id TEXT, party TEXT, body BLOB, PRIMARY KEY (job_id, party))",
     "CREATE TABLE inbox AS SELECT 0.0 AS marker",
+    "CREATE INDEX unbound_jobs ON jobs (submitter) WHERE federation IS NULL",
     f"PRAGMA user_version = {VERSION}",
 ]
 
@@ -51,6 +53,8 @@ class Journal:
                 self._db.execute(statement)
         if version > VERSION:
             raise self._unusable("a newer fedwarren wrote it")
+        if 0 < version < VERSION:
+            self._migrate()
 
     def close(self) -> None:
         with self._lock:
@@ -59,11 +63,11 @@ class Journal:
     def add(self, order: Order) -> Order:
         """Record a job, and return it as it was first signed."""
         parties = " ".join(order.parties)
+        message = order.deadline, order.text, order.signed, order.federation
         with self._transaction("IMMEDIATE"):
             self._db.execute(
-                "INSERT OR IGNORE INTO jobs (job_id, submitter, parties, deadline, text, signed) "
-                "VALUES (?, ?, ?, ?, ?, ?)",
-                [order.job_id, order.submitter, parties, order.deadline, order.text, order.signed],
+                f"INSERT OR IGNORE INTO jobs (job_id, {_ORDER}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [order.job_id, order.submitter, parties, *message],
             )
             first = self.order(order.job_id)
         if first.digest != order.digest and first.job != order.job:
@@ -74,6 +78,18 @@ class Journal:
     def job_ids(self) -> list[str]:
         with self._transaction():
             return [row[0] for row in self._db.execute("SELECT job_id FROM jobs ORDER BY rowid")]
+
+    def unbound(self, submitter: str) -> list[str]:
+        """The ids of its jobs whose signatures are too old to name a federation."""
+        query = "SELECT job_id FROM jobs WHERE federation IS NULL AND submitter = ? ORDER BY rowid"
+        with self._transaction():
+            return [row[0] for row in self._db.execute(query, [submitter])]
+
+    def replace_signature(self, order: Order) -> None:
+        change = "UPDATE jobs SET signed = ?, federation = ? WHERE job_id = ?"
+        with self._transaction("IMMEDIATE"):
+            self._db.execute(change, [order.signed, order.federation, order.job_id])
+            self.order.cache_clear()
 
     def end_if_unanswered(self, job_id: str, error: FedwarrenError) -> None:
         """Record the submitter's own word on a job, as the report of a party with no name."""
@@ -107,8 +123,28 @@ class Journal:
     def status(self, job_id: str) -> Status:
         return Status.of(self.order(job_id), self.reports(job_id), time.time())
 
+    def _migrate(self) -> None:
+        import sqlalchemy as sa
+
+        from jobs.migrations import migrate
+
+        url = sa.URL.create("sqlite", database=str(self._path))
+        engine = sa.create_engine(
+            url, connect_args={"timeout": LOCK_SECONDS}, poolclass=sa.NullPool
+        )
+        try:
+            with engine.begin() as connection:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                # Another command may have been quicker.
+                version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
+                if version < VERSION:
+                    migrate(connection, "journal", version)
+                    connection.exec_driver_sql(f"PRAGMA user_version = {VERSION}")
+        except sa.exc.DBAPIError as error:
+            raise self._unusable(error.orig) from None
+
     def _read_order(self, job_id: str) -> Order:
-        query = "SELECT submitter, parties, deadline, text, signed FROM jobs WHERE job_id = ?"
+        query = f"SELECT {_ORDER} FROM jobs WHERE job_id = ?"
         with self._transaction():
             row = self._db.execute(query, [job_id]).fetchone()
         if row is None:

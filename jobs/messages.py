@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
@@ -50,19 +50,27 @@ class Order:
     deadline: float
     text: str = field(repr=False)
     signed: bytes = field(repr=False)
+    federation: str | None  # None if it was stored before signatures named one
 
     @classmethod
-    def sign(cls, identity: Identity, job_id: str, job: Job) -> Self:
+    def sign(cls, identity: Identity, job_id: str, job: Job, federation: str = "") -> Self:
         if not NAME.fullmatch(job_id):
             raise FedwarrenError(BAD_USAGE, f"{job_id!r} cannot be a job's id. Use {NAME_RULE}.")
         body = {"job": job.model_dump_json(exclude_defaults=True)}
         deadline = time.time() + job.timeout
-        return cls.read(envelope.sign(identity, "job", job.parties, job_id, deadline, body))
+        message = envelope.sign(identity, "job", job.parties, job_id, deadline, body, federation)
+        return cls.read(message)
+
+    def signed_for(self, federation: str, identity: Identity) -> Self:
+        """The same job, with the same digest and deadline, under a new signature."""
+        fields = self.parties, self.job_id, self.deadline, {"job": self.text}
+        message = envelope.sign(identity, "job", *fields, federation)
+        return replace(self, signed=message.signed, federation=federation)
 
     @classmethod
-    def verify(cls, keyring: Keyring, signed: bytes) -> Self:
+    def verify(cls, keyring: Keyring, signed: bytes, federation: str) -> Self:
         """Check the signature. An overdue job passes, so that it can be reported as failed."""
-        return cls.read(envelope.verify(keyring, signed, now=0))
+        return cls.read(envelope.verify(keyring, signed, now=0, federation=federation))
 
     @classmethod
     def read(cls, message: envelope.Message) -> Self:
@@ -74,7 +82,8 @@ class Order:
             detail = f"A job may take {MAX_JOB_BYTES >> 20} MiB, and a week. List fewer `ids`."
             raise FedwarrenError(BAD_JOB, detail)
         parties = tuple(sorted(message.recipients))
-        return cls(message.job_id, message.sender, parties, message.expires, text, message.signed)
+        rest = message.expires, text, message.signed, message.federation
+        return cls(message.job_id, message.sender, parties, *rest)
 
     @cached_property
     def job(self) -> Job:
@@ -91,6 +100,11 @@ class Order:
     def digest(self) -> bytes:
         """The same whenever this submitter sends this job under this id."""
         return hashlib.sha256(pack([self.submitter, self.job_id, self.text])).digest()
+
+    @property
+    def binding(self) -> bytes:
+        """What two parties must both hold before they talk of this job."""
+        return pack([self.digest, self.federation])
 
     @property
     def leader(self) -> str:

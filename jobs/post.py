@@ -34,6 +34,7 @@ class Post:
 
     def __init__(self, settings: MemberSettings) -> None:
         self.name = settings.name
+        self.federation = settings.federation or ""
         self._settings = settings
         self._keys = KeyFolder(settings.keys)
         self._broker: Broker | None = None
@@ -74,7 +75,7 @@ class Post:
             self._broker.close()
 
     def address(self, owner: str, inbox: str) -> Address:
-        return address(owner, inbox, self._settings.federation)
+        return address(owner, inbox, self.federation)
 
     def seal(
         self,
@@ -87,7 +88,9 @@ class Post:
         lifetime: float = LIFETIME_SECONDS,
     ) -> bytes:
         keyring, expires = self.keyring, time.time() + lifetime
-        message = envelope.sign(keyring.identity, type, among or [to], job_id, expires, body)
+        message = envelope.sign(
+            keyring.identity, type, among or [to], job_id, expires, body, self.federation
+        )
         return envelope.seal(keyring, to, message.signed)
 
     def send(self, to: str, inbox: str, sealed: bytes) -> None:
@@ -109,7 +112,7 @@ class Post:
     def open(self, sealed: bytes) -> envelope.Message:
         """Decrypt and verify. An overdue job passes, so that it can be reported as failed."""
         try:
-            return envelope.unseal(self.keyring, sealed)
+            return envelope.unseal(self.keyring, sealed, federation=self.federation)
         except envelope.Expired as expired:
             if expired.message.type != "job":
                 raise

@@ -14,10 +14,10 @@ from jobs.broker import Delivery
 from jobs.documents import load_job, parse_job
 from jobs.errors import Fault, FedwarrenError
 from jobs.journal import Journal
-from jobs.messages import Order, read_body
+from jobs.messages import Order, State, read_body
 from jobs.post import CONTROL, STATUS, WORK, Post
 from jobs.reasons.data import BAD_JOB
-from jobs.reasons.service import BAD_SETTING, CANCELLED, OVERDUE, TIMED_OUT
+from jobs.reasons.service import BAD_SETTING, CANCELLED, JOB_ID_TAKEN, OVERDUE, TIMED_OUT
 from jobs.reasons.transport import UNKNOWN_CERTIFICATE, UNROUTABLE
 from jobs.settings import SubmitterSettings
 from jobs.spec import BaseJob, Job
@@ -32,6 +32,8 @@ CATCH_UP_SECONDS = 5.0
 # How long to wait for a party's word that a job has ended, and for one that has never answered.
 LAST_WORD_SECONDS, FIRST_WORD_SECONDS = 10.0, 1.0
 PREFETCH = 64
+
+_HAS_LEFT = (UNKNOWN_CERTIFICATE, UNROUTABLE)
 
 log = logging.getLogger(__name__)
 
@@ -79,20 +81,27 @@ class Submitter:
                     "Correct the job's `parties`, or add one with `fedwarren keys trust`."
                 )
                 raise FedwarrenError(BAD_JOB, detail)
-        order = Order.sign(keyring.identity, new_job_id(job) if job_id is None else job_id, job)
+        job_id = new_job_id(job) if job_id is None else job_id
+        order = Order.sign(keyring.identity, job_id, job, self._post.federation)
         self._connect()
         order = self._journal.add(order)
+        status = self._journal.status(job_id)
+        if order.federation != self._post.federation:
+            if not status.state.is_final:
+                detail = f"The id {job_id} belongs to a job in another federation. Choose a new id."
+                raise FedwarrenError(JOB_ID_TAKEN, detail)
         # A leader that turned the job away has no record of it, and might run it now.
-        if not self._journal.status(order.job_id).error:
-            self._post.send(order.leader, WORK, envelope.seal(keyring, order.leader, order.signed))
-        return order.job_id
+        elif not status.error:
+            self._send(order)
+        return job_id
 
     def wait(self, job_id: str, watch: Callable[[Status], None] = lambda status: None) -> Status:
         """Wait until the job ends, through any outage of the broker, and raise if it isn't done."""
         deadline = self._journal.order(job_id).deadline
+        give_up = max(deadline, time.time()) + LAST_WORD_SECONDS
         has_caught_up = False
         while True:
-            is_too_late = time.time() > deadline + LAST_WORD_SECONDS
+            is_too_late = time.time() > give_up
             try:
                 self._listen()
                 if not has_caught_up and time.time() > deadline:
@@ -142,6 +151,25 @@ class Submitter:
         if not self._post.is_connected:
             self._is_listening = False
             self._post.connect()
+        for job_id in self._journal.unbound(self._post.name):
+            self._sign_again(self._journal.order(job_id))
+
+    def _sign_again(self, order: Order) -> None:
+        """Bind a migrated job to the federation and, if its end is unknown, ask for it."""
+        order = order.signed_for(self._post.federation, self._post.keyring.identity)
+        if not self._journal.status(order.job_id).state.is_final:
+            # Reports from before the upgrade cannot be read, so silence proves nothing.
+            self._journal.note_report(order.job_id, order.leader, Report(State.QUEUED))
+            try:
+                self._send(order)
+            except FedwarrenError as error:
+                if error.reason not in _HAS_LEFT:
+                    raise
+        self._journal.replace_signature(order)
+
+    def _send(self, order: Order) -> None:
+        sealed = envelope.seal(self._post.keyring, order.leader, order.signed)
+        self._post.send(order.leader, WORK, sealed)
 
     def _listen(self) -> None:
         self._connect()
@@ -172,7 +200,7 @@ class Submitter:
                     self._post.send(party, CONTROL, sealed)
                 except FedwarrenError as error:
                     # A party that has left must not keep its old jobs from being listed.
-                    if not timed_out or error.reason not in (UNKNOWN_CERTIFICATE, UNROUTABLE):
+                    if not timed_out or error.reason not in _HAS_LEFT:
                         raise
         sent = time.monotonic()
         for order in orders:

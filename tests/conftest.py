@@ -64,3 +64,11 @@ def broker_url(request):
             yield server.url
     else:
         yield request.getfixturevalue("rabbitmq_url")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def ledger_place(request, tmp_path):
+    """Runs the test on each kind of ledger, in a place that is still empty."""
+    if request.param == "sqlite":
+        return str(tmp_path / "ledger.db")
+    return request.getfixturevalue("postgres_url")

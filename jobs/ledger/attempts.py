@@ -15,6 +15,7 @@ from jobs.reasons.service import STATE_LOST
 
 # A job with one shard has one step. Any other has `prepare`, a number for each shard, and `finish`.
 WHOLE, PREPARE, FINISH = "whole", "prepare", "finish"
+MAX_ATTEMPTS = 3  # at each step
 PIECE_BYTES = 1 << 24
 
 

@@ -1,14 +1,17 @@
 """The ledger as an audit trail, in plain JSON values."""
 
 import json
+from collections.abc import Mapping
 from contextlib import closing
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
+from jobs.allowance import Budget, Unit
 from jobs.errors import FedwarrenError
 from jobs.ledger import Ledger
+from jobs.ledger.budgets import Balance
 from jobs.ledger.records import Record
 from jobs.reasons.service import UNKNOWN_JOB
 
@@ -24,6 +27,29 @@ def read_trail(
     raise FedwarrenError(UNKNOWN_JOB, f"The ledger of {party} has no job {job_id!r}.")
 
 
+def read_budgets(place: str, party: str, budgets: Mapping[str, Budget]) -> list[dict[str, Any]]:
+    """An entry for each dataset's jobs, and one for its queries."""
+    with closing(Ledger(place, party)) as ledger:
+        return [
+            _standing(ledger.budgets.balance(budget.allowance(dataset, unit), unit), budget.days)
+            for dataset, budget in budgets.items()
+            for unit in get_args(Unit)
+        ]
+
+
+def _standing(balance: Balance, days: float) -> dict[str, Any]:
+    left = balance.left
+    return {
+        "dataset": balance.allowance.dataset,
+        "budget": balance.unit,
+        "limit": balance.allowance.limit,
+        "days": int(days) if days == int(days) else days,
+        "spent": balance.spent,
+        "left": left,
+        "renews": _moment(balance.renewal((left or 0) + 1)),
+    }
+
+
 def _entry(ledger: Ledger, record: Record) -> dict[str, Any]:
     order, attempts = record.order, ledger.attempts.of_job(record.order.job_id)
     return {
@@ -31,7 +57,7 @@ def _entry(ledger: Ledger, record: Record) -> dict[str, Any]:
         "submitter": order.submitter,
         "kind": record.kind,
         "parties": list(order.parties),
-        "datasets": order.job.datasets,
+        "datasets": record.datasets,
         "job": json.loads(order.text),
         "digest": order.digest.hex(),
         "received": _moment(record.received),
@@ -41,7 +67,7 @@ def _entry(ledger: Ledger, record: Record) -> dict[str, Any]:
         "code": record.error and record.error.reason.code,
         "error": record.error and str(record.error),
         "queries": ledger.budgets.queries(order.job_id),
-        "disclosures": sorted(each.value for each in order.job.disclosures),
+        "disclosures": record.disclosures,
         "disclosed": _disclosed(record, attempts),
         "attempts": [
             {

@@ -1,62 +1,160 @@
-"""How much of each dataset's budget has been used."""
+"""How much of each dataset's budget has been used, and what a charge buys."""
 
+import itertools
+import math
 import time
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from jobs.allowance import Allowance
+from jobs.allowance import UNLIMITED, Allowance, Unit
 from jobs.errors import FedwarrenError
+from jobs.ledger.attempts import MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
 from jobs.ledger.database import Database
-from jobs.ledger.schema import charges
+from jobs.ledger.schema import attempts, charges
 from jobs.reasons.service import JOB_BUDGET_SPENT, QUERY_BUDGET_SPENT
+
+_REFUSALS = {"jobs": JOB_BUDGET_SPENT, "queries": QUERY_BUDGET_SPENT}
+
+
+@dataclass(frozen=True)
+class Balance:
+    """How one budget of one dataset stands."""
+
+    allowance: Allowance
+    unit: Unit
+    # When each charge stops counting, and its amount, soonest first.
+    lapses: list[tuple[float, int]]
+
+    @property
+    def spent(self) -> int:
+        return sum(amount for _, amount in self.lapses)
+
+    @property
+    def left(self) -> int | None:
+        limit = self.allowance.limit
+        return None if limit is None else max(limit - self.spent, 0)
+
+    def renewal(self, needed: int) -> float | None:
+        """When lapsing charges will have left room for so much, if they ever do."""
+        if self.allowance.limit is not None:
+            room = self.allowance.limit - self.spent
+            for moment, amount in self.lapses:
+                if (room := room + amount) >= needed:
+                    return moment
+        return None
+
+    def shortfall(self, needed: int) -> str:
+        dataset, limit, seconds = self.allowance
+        line = f"`policy.datasets.{dataset}.budget.{self.unit}`"
+        facts = (
+            f"The job needs {needed:,} of the {self.unit} in the budget of '{dataset}', "
+            f"which has {self.left:,} left of {limit:,} in {seconds / 86_400:g} days."
+        )
+        if (renewal := self.renewal(needed)) is None:
+            enough = f"{self.spent + needed}, or to `{UNLIMITED}`"
+            return f"{facts} It will never fit. To run it now, raise {line} to {enough}."
+        moment = datetime.fromtimestamp(math.ceil(renewal), UTC)
+        return f"{facts} Enough renews at {moment:%Y-%m-%d %H:%M:%S} UTC. Wait, or raise {line}."
 
 
 class Budgets:
-    """A retry repeats what was paid for, so each step of a job is charged once."""
+    """A charge buys `MAX_ATTEMPTS` attempts at each step of a job. More are charged again.
+
+    Any attempt may show the others all that its step discloses, on a table that they have changed
+    since the last. So a party counts attempts for itself, whatever it is told of how they ended.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def check_job(self, job_id: str, allowances: Sequence[Allowance]) -> None:
         with self._database.read() as connection:
-            _check(connection, job_id, "", 1, allowances)
+            _check(connection, job_id, 0, "jobs", 1, allowances)
 
-    def charge_job(self, job_id: str, allowances: Sequence[Allowance]) -> None:
-        self._charge(job_id, "", 1, allowances)
+    def charge_attempt(
+        self, attempt: Attempt, jobs: Sequence[Allowance], queries: Sequence[Allowance]
+    ) -> None:
+        """Pay for an attempt that all have joined, unless one of its job's charges covers it."""
+        job_id = attempt.job_id
+        of_step = sa.select(attempts.c.charge).filter_by(job_id=job_id, step=attempt.step)
+        most = sa.select(sa.func.max(charges.c.amount)).filter_by(job_id=job_id, unit="queries")
+        with self._database.write() as connection:
+            covered = Counter(connection.scalars(of_step))
+            number = next(each for each in itertools.count() if covered[each] < MAX_ATTEMPTS)
+            _charge(connection, job_id, number, "jobs", 1, jobs)
+            # A shard answers queries that were counted when the job was prepared.
+            if attempt.step not in (WHOLE, PREPARE) and (prepared := connection.scalar(most)):
+                _charge(connection, job_id, number, "queries", prepared, queries)
+            connection.execute(sa.update(attempts).filter_by(**attempt.key).values(charge=number))
 
     def charge_queries(
-        self, job_id: str, step: str, queries: int, allowances: Sequence[Allowance]
+        self, attempt: Attempt, queries: int, allowances: Sequence[Allowance]
     ) -> None:
-        self._charge(job_id, step, queries, allowances)
+        paid_by = sa.select(attempts.c.charge).filter_by(**attempt.key)
+        with self._database.write() as connection:
+            number = connection.execute(paid_by).scalar_one()
+            _charge(connection, attempt.job_id, number, "queries", queries, allowances)
+
+    def excuse(self, attempt: Attempt) -> None:
+        """Do not count an attempt that this party's own operator cut short."""
+        with self._database.write() as connection:
+            connection.execute(sa.update(attempts).filter_by(**attempt.key).values(charge=None))
+
+    def balance(self, allowance: Allowance, unit: Unit) -> Balance:
+        with self._database.read() as connection:
+            return _balance(connection, allowance, unit)
 
     def queries(self, job_id: str) -> int:
         query = sa.select(sa.func.sum(charges.c.amount)).group_by(charges.c.dataset)
-        query = query.where(charges.c.job_id == job_id, charges.c.step != "")
         with self._database.read() as connection:
-            return int(connection.scalar(query) or 0)
+            return int(connection.scalar(query.filter_by(job_id=job_id, unit="queries")) or 0)
 
-    def _charge(self, job_id: str, step: str, amount: int, allowances: Sequence[Allowance]) -> None:
-        with self._database.write() as connection:
-            _check(connection, job_id, step, amount, allowances)
-            for allowance in allowances:
-                key = {"dataset": allowance.dataset, "job_id": job_id, "step": step}
-                paid = sa.delete(charges).filter_by(**key).returning(charges.c.amount)
-                most = max(amount, connection.scalar(paid) or 0)
-                connection.execute(sa.insert(charges), {**key, "amount": most, "at": time.time()})
+
+def _charge(
+    connection: sa.Connection,
+    job_id: str,
+    number: int,
+    unit: Unit,
+    amount: int,
+    allowances: Sequence[Allowance],
+) -> None:
+    """Make one of a job's charges, or bring it up to this amount and to the present."""
+    key = {"job_id": job_id, "unit": unit, "number": number}
+    paid = connection.scalars(sa.delete(charges).filter_by(**key).returning(charges.c.amount))
+    amount = max([amount, *paid])
+    _check(connection, job_id, number, unit, amount, allowances)
+    row = key | {"amount": amount, "at": time.time()}
+    connection.execute(sa.insert(charges), [row | {"dataset": each.dataset} for each in allowances])
 
 
 def _check(
-    connection: sa.Connection, job_id: str, step: str, amount: int, allowances: Sequence[Allowance]
+    connection: sa.Connection,
+    job_id: str,
+    number: int,
+    unit: Unit,
+    amount: int,
+    allowances: Sequence[Allowance],
 ) -> None:
-    for dataset, limit, seconds in allowances:
-        if limit is None:
-            continue
-        used = sa.select(sa.func.sum(charges.c.amount)).where(
-            charges.c.dataset == dataset,
-            charges.c.at > time.time() - seconds,
-            charges.c.step != "" if step else charges.c.step == "",
-            sa.or_(charges.c.job_id != job_id, charges.c.step != step),
-        )
-        if (connection.scalar(used) or 0) + amount > limit:
-            raise FedwarrenError(QUERY_BUDGET_SPENT if step else JOB_BUDGET_SPENT, column=dataset)
+    is_another = sa.or_(charges.c.job_id != job_id, charges.c.number != number)
+    limited = [each for each in allowances if each.limit is not None]
+    balances = [_balance(connection, each, unit, is_another) for each in limited]
+    if short := [each for each in balances if (each.left or 0) < amount]:
+        sentences = [each.shortfall(amount) for each in short]
+        if number:
+            sentences.append(f"It is charged again after {MAX_ATTEMPTS} attempts at one step.")
+        dataset = short[0].allowance.dataset
+        raise FedwarrenError(_REFUSALS[unit], " ".join(sentences), column=dataset)
+
+
+def _balance(
+    connection: sa.Connection, allowance: Allowance, unit: Unit, *only: sa.ColumnElement[bool]
+) -> Balance:
+    dataset, _, seconds = allowance
+    query = sa.select(charges.c.at, charges.c.amount).filter_by(dataset=dataset, unit=unit)
+    query = query.where(charges.c.at > time.time() - seconds, *only).order_by(charges.c.at)
+    lapses = [(at + seconds, amount) for at, amount in connection.execute(query)]
+    return Balance(allowance, unit, lapses)

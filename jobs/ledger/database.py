@@ -65,7 +65,7 @@ class Database:
             path.touch(0o600)
             with self.read() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-                _create(connection, party)
+                _make_current(connection, party)
 
     def _open_postgres(self, place: str, party: str) -> None:
         try:
@@ -87,7 +87,7 @@ class Database:
             raise FedwarrenError(BAD_SETTING, detail) from None
         with self.read() as connection:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_CREATION_LOCK)))
-            _create(connection, party)
+            _make_current(connection, party)
 
 
 def _tune_sqlite(connection: Any, _: object) -> None:
@@ -96,13 +96,25 @@ def _tune_sqlite(connection: Any, _: object) -> None:
     connection.execute(f"PRAGMA journal_size_limit = {1 << 22}")
 
 
-def _create(connection: sa.Connection, party: str) -> None:
-    schema.metadata.create_all(connection)
-    found = connection.execute(sa.select(schema.owner)).first()
-    if found is None:
-        connection.execute(sa.insert(schema.owner).values(version=schema.VERSION, party=party))
-    elif found.version > schema.VERSION:
+def _make_current(connection: sa.Connection, party: str) -> None:
+    """Create or migrate the ledger, whole or not at all. The caller keeps other openers out."""
+    is_there = sa.inspect(connection).has_table(schema.owner.name)
+    found = connection.execute(sa.select(schema.owner)).first() if is_there else None
+    if found and found.version > schema.VERSION:
         raise FedwarrenError(BAD_SETTING, "A newer fedwarren wrote this ledger. Upgrade this one.")
-    elif found.party != party:
+    if found and found.party != party:
         detail = f"This ledger belongs to {found.party}. Give {party} a `ledger` of its own."
         raise FedwarrenError(BAD_SETTING, detail)
+    if found and found.version == schema.VERSION:
+        return
+    if connection.dialect.name == "sqlite":
+        # Its driver begins no transaction for a change of tables.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    if found:
+        from jobs.migrations import migrate
+
+        connection.execute(sa.update(schema.owner).values(version=schema.VERSION))
+        migrate(connection, "ledger", found.version)
+    else:
+        schema.metadata.create_all(connection)
+        connection.execute(sa.insert(schema.owner).values(version=schema.VERSION, party=party))

@@ -26,6 +26,8 @@ class Record:
     order: Order
     kind: str
     state: State
+    datasets: list[str]
+    disclosures: list[str]
     received: float
     ended: float | None = None
     waiting_for: str | None = None
@@ -36,10 +38,11 @@ class Record:
     @classmethod
     def of(cls, row: sa.Row[Any]) -> Self:
         parties = tuple(row.parties)
-        order = Order(row.job_id, row.submitter, parties, row.deadline, row.text, row.signed)
+        message = row.deadline, row.text, row.signed, row.federation
+        order = Order(row.job_id, row.submitter, parties, *message)
         error = unpack_error(row.error or [], row.detail)
         facts = row.received, row.ended, row.waiting_for, error, row.winner, row.due is None
-        return cls(order, row.kind, State(row.state), *facts)
+        return cls(order, row.kind, State(row.state), row.datasets, row.disclosures, *facts)
 
 
 class Records:
@@ -59,10 +62,12 @@ class Records:
             if known is None:
                 fields = ["job_id", "digest", "submitter", "parties", "text", "signed", "deadline"]
                 row = {name: getattr(order, name) for name in fields}
-                row |= {"kind": order.job.kind, "state": State.QUEUED, "received": now}
+                datasets, disclosures = order.job.datasets, sorted(map(str, order.job.disclosures))
+                row |= {"kind": order.job.kind, "datasets": datasets, "disclosures": disclosures}
+                row |= {"federation": order.federation, "state": State.QUEUED, "received": now}
                 row |= {"due": min(now + NUDGE_SECONDS, self.expiry(order))}
                 connection.execute(sa.insert(jobs), row)
-                return Record(order, order.job.kind, State.QUEUED, now)
+                return Record(order, order.job.kind, State.QUEUED, datasets, disclosures, now)
         if known.order.digest != order.digest:
             raise FedwarrenError(JOB_ID_TAKEN)
         return known
@@ -144,6 +149,11 @@ def end(connection: sa.Connection, job_id: str, party: str, how: FedwarrenError 
         fields |= {"state": State.DONE, "winner": how}
     else:
         fields |= {"state": State.after(how), **error_fields(how, party)}
+        # This party's own error may come back from the leader, without its detail.
+        tried = sa.select(attempts.c.error, attempts.c.detail).filter_by(job_id=job_id)
+        for error, detail in connection.execute(tried):
+            if error == fields["error"]:
+                fields["detail"] = fields["detail"] or detail
     change = sa.update(jobs).where(jobs.c.job_id == job_id, is_open).values(fields)
     return connection.execute(change).rowcount == 1
 

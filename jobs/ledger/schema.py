@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-VERSION = 1
+VERSION = 2  # A change here needs a revision in jobs/migrations/ledger.
 
 metadata = sa.MetaData()
 
@@ -34,6 +34,10 @@ jobs = sa.Table(
     sa.Column("ended", sa.Double),
     # When to look at the job again. Null once it has ended, and everyone has been told.
     sa.Column("due", sa.Double, index=True),
+    sa.Column("federation", sa.Text),  # null if the job's signature is too old to name one
+    # As the rules stood when the job was received.
+    sa.Column("datasets", sa.JSON),
+    sa.Column("disclosures", sa.JSON),
 )
 
 # The leader's list of what is left to run. A step is free if it is not done and has no lease.
@@ -63,15 +67,17 @@ attempts = sa.Table(
     sa.Column("detail", sa.Text),
     sa.Column("inputs", sa.JSON),  # each dataset's fingerprint
     sa.Column("disclosed", sa.JSON),
+    sa.Column("charge", sa.Integer),  # the number of the charge that it counts against, if any
 )
 
-# What counts against budgets. The step "" stands for the job itself.
+# What counts against budgets. A job's charges are numbered from 0, and most jobs have just one.
 charges = sa.Table(
     "fedwarren_charges",
     metadata,
-    sa.Column("dataset", sa.Text, primary_key=True),
     sa.Column("job_id", sa.Text, primary_key=True),
-    sa.Column("step", sa.Text, primary_key=True),
+    sa.Column("unit", sa.Text, primary_key=True),  # jobs or queries
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("dataset", sa.Text, primary_key=True),
     sa.Column("amount", sa.BigInteger, nullable=False),
     sa.Column("at", sa.Double, nullable=False, index=True),
 )

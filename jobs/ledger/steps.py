@@ -9,14 +9,13 @@ import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
 from jobs.ledger import attempts
-from jobs.ledger.attempts import FINISH, PREPARE, WHOLE, Attempt
+from jobs.ledger.attempts import FINISH, MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
 from jobs.ledger.database import Database
 from jobs.ledger.records import end, is_open
 from jobs.ledger.schema import jobs, steps
 from jobs.messages import Order
 from jobs.reasons.service import WORKER_DIED
 
-MAX_ATTEMPTS = 3
 LEASE_SECONDS = 6.0
 
 

@@ -50,13 +50,19 @@ ID_AS_FEATURE = Reason(
     "{party} refused the job: '{column}' is an id there, which no policy lets be a feature or a "
     "label (rule `policy.datasets.*.id`). Take it out of the job, except as its `id`.",
 )
-JOB_BUDGET_SPENT = _refusal(
-    "job-budget-spent", "datasets.*.budget.jobs", "the budget of jobs for '{column}' is spent"
+
+_SEE_BUDGETS = "Ask its operator, whose `fedwarren history CONFIG --budgets` shows when it renews."
+JOB_BUDGET_SPENT = Reason(
+    "job-budget-spent",
+    Fault.REFUSED,
+    "{party} refused the job: the budget of jobs for '{column}' is spent "
+    f"(rule `policy.datasets.*.budget.jobs`). {_SEE_BUDGETS}",
 )
-QUERY_BUDGET_SPENT = _refusal(
+QUERY_BUDGET_SPENT = Reason(
     "query-budget-spent",
-    "datasets.*.budget.queries",
-    "the budget for '{column}' has too few queries left",
+    Fault.REFUSED,
+    "{party} refused the job: the budget for '{column}' has too few queries left "
+    f"(rule `policy.datasets.*.budget.queries`). {_SEE_BUDGETS}",
 )
 SUBMITTER_UNKNOWN = Reason(
     "submitter-unknown",
@@ -82,6 +88,12 @@ STATE_LOST = Reason(
     "state-lost",
     Fault.FATAL,
     "{party} lacks what an earlier step of the job left. Give all its replicas one ledger.",
+)
+NOT_OF_FEDERATION = Reason(
+    "not-of-federation",
+    Fault.FATAL,
+    "{party} received the job before an upgrade or a change of its `federation`, so the job's "
+    "signature does not name the present one. Submit it again under a new id.",
 )
 CANCELLED = Reason("cancelled", Fault.FATAL, "The job was cancelled.")
 REPLAYED = Reason("replayed", Fault.FATAL, "An invitation from {party} came a second time.")

@@ -69,6 +69,11 @@ WRONG_VERSION = Reason(
     Fault.FATAL,
     "A message has an unknown format version. Run the same version of fedwarren everywhere.",
 )
+WRONG_FEDERATION = Reason(
+    "wrong-federation",
+    Fault.REFUSED,
+    "A message from {party} was signed for another federation. Check the broker.",
+)
 MISADDRESSED = Reason(
     "misaddressed",
     Fault.REFUSED,

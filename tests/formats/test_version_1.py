@@ -4,22 +4,22 @@
 dumps. Never change it: a new version gets a folder of its own. Its key is for these tests alone.
 """
 
-import shutil
-import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import fedwarren
+from jobs.documents import parse_job
 from jobs.journal import Journal
 from jobs.keys import KeyFolder
 from jobs.ledger import Ledger
 from jobs.ledger.audit import read_trail
 from jobs.messages import Order
+from jobs.packing import unpack
 from jobs.reasons.service import JOB_BUDGET_SPENT
 from jobs.settings import SubmitterSettings
+from tests.formats.samples import thaw
 from tests.support.transport import raises
 from tests.support.workloads import assert_pooled_answer, binning, knn
 from workers.settings import WorkerSettings
@@ -31,12 +31,7 @@ STATES = {"bins": "done", "scores": "done", "refused": "failed"}
 
 @pytest.fixture
 def trial(tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("v1"), tmp_path / "v1")
-    (folder / "bank/keys/identity.key").chmod(0o600)
-    for dump in list(folder.rglob("*.sql")):
-        with closing(sqlite3.connect(dump.with_suffix(".db"))) as database:
-            database.executescript(dump.read_text())
-    return folder
+    return thaw("v1", tmp_path)
 
 
 def tables_of(trial, party):
@@ -78,8 +73,10 @@ def test_a_journal_keeps_how_its_jobs_ended(trial):
         assert {job_id: journal.status(job_id).state for job_id in journal.job_ids()} == STATES
 
 
-def test_a_key_folder_still_verifies_a_job_that_was_signed_then(trial):
+def test_a_key_folder_keeps_its_key_and_whom_it_trusted(trial):
     keyring = KeyFolder(trial / "bank/keys").keyring()
     with closing(Journal(trial / "submitter/journal.db")) as journal:
-        order = Order.verify(keyring, journal.order("bins").signed)
-    assert (keyring.name, order.submitter, order.job.bins) == ("bank", "submitter", 5)
+        _, signer, digest, _, _ = unpack(journal.order("bins").signed)
+    assert [each.digest for each in keyring.certificates(signer)] == [digest]
+    order = Order.sign(keyring.identity, "new", parse_job(JOBS["bins"]), "federation")
+    assert Order.verify(keyring, order.signed, "federation").submitter == "bank"

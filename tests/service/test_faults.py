@@ -284,6 +284,7 @@ def test_a_job_handed_back_on_sigterm_uses_no_attempt(federate):
     pair.start("b")
     finish(pair, job_id)
     assert codes(pair, "a", job_id) == ["stopping"] * 3 + [None]
+    assert [pair.history(party, job_id)[0]["queries"] for party in "ab"] == [20, 20]
 
 
 def _attempts_started(pair):

@@ -30,9 +30,9 @@ def posts(trio):
         yield members
 
 
-def job_message(identity, job_id, job=None, expires=None):
+def job_message(identity, federation, job_id, job=None):
     body = {"job": job or parse_job(binning("ab")).model_dump_json(exclude_defaults=True)}
-    return envelope.sign(identity, "job", "ab", job_id, expires or time.time() + 60, body)
+    return envelope.sign(identity, "job", "ab", job_id, time.time() + 60, body, federation)
 
 
 def refused_with(trio, posts, sealed, to="a", inbox=WORK):
@@ -43,8 +43,8 @@ def refused_with(trio, posts, sealed, to="a", inbox=WORK):
 
 
 def test_each_kind_of_bad_message_is_refused_and_the_next_job_runs(trio, posts):
-    keyring = posts["submitter"].keyring
-    good = job_message(keyring.identity, "never")
+    keyring, federation = posts["submitter"].keyring, posts["submitter"].federation
+    good = job_message(keyring.identity, federation, "never")
     sealed = envelope.seal(keyring, "a", good.signed)
     *head, content = unpack(good.signed)
     forged = pack([*head, content.replace(b"never", b"other")])
@@ -55,22 +55,38 @@ def test_each_kind_of_bad_message_is_refused_and_the_next_job_runs(trio, posts):
         "altered": sealed[:-1] + bytes([sealed[-1] ^ 1]),
         "cut-off": sealed[:-20],
         "oversized": sealed + bytes(envelope.MAX_BYTES),
-        "wrong-version": pack([2, *unpack(sealed)[1:]]),
-        "unknown-certificate": envelope.seal(strangers, "a", job_message(stranger, "never").signed),
+        "wrong-version": pack([1, *unpack(sealed)[1:]]),
+        "unknown-certificate": envelope.seal(
+            strangers, "a", job_message(stranger, federation, "never").signed
+        ),
         "misaddressed": envelope.seal(keyring, "b", good.signed),
         "expired": posts["b"].seal("a", "wake", "never", {"job": good.signed}, lifetime=-1),
-        "malformed": envelope.seal(keyring, "a", job_message(keyring.identity, "../never").signed),
+        "malformed": envelope.seal(
+            keyring, "a", job_message(keyring.identity, federation, "../never").signed
+        ),
     }
     assert [refused_with(trio, posts, each) for each in cases.values()] == list(cases)
     trio.assert_done(binning("ab"), trio.run(binning("ab")))
     assert not {"never", "other"} & {entry["job_id"] for entry in trio.history("a")}
 
 
+@pytest.mark.parametrize("elsewhere", ["", "other"])
+def test_a_job_moved_from_a_federation_with_the_same_keys_is_refused(trio, posts, elsewhere):
+    keyring = posts["submitter"].keyring
+    moved = job_message(keyring.identity, elsewhere, "moved").signed
+    assert refused_with(trio, posts, envelope.seal(keyring, "a", moved)) == "wrong-federation"
+    passed_on = posts["a"].seal("b", "knock", "moved", {"job": moved})
+    assert refused_with(trio, posts, passed_on, "b") == "wrong-federation"
+    assert "moved" not in [entry["job_id"] for party in "ab" for entry in trio.history(party)]
+
+
 def test_a_replayed_job_or_invitation_does_not_run_again(trio, posts):
     job_id = trio.run(align("ab"))
     with trio.ledger("a") as ledger:
         record = ledger.jobs.get(job_id)
-    again = envelope.verify(posts["a"].keyring, record.order.signed)
+    again = envelope.verify(
+        posts["a"].keyring, record.order.signed, federation=posts["a"].federation
+    )
     posts["submitter"].send("a", WORK, envelope.seal(posts["a"].keyring, "a", again.signed))
     body = {
         "job": again.signed,
@@ -86,7 +102,12 @@ def test_a_replayed_job_or_invitation_does_not_run_again(trio, posts):
 
 
 def test_only_the_submitter_cancels_and_only_the_leader_decides(trio, posts):
-    order = Order.sign(posts["submitter"].keyring.identity, "roles", parse_job(binning("ab")))
+    order = Order.sign(
+        posts["submitter"].keyring.identity,
+        "roles",
+        parse_job(binning("ab")),
+        posts["a"].federation,
+    )
     body = {"job": order.signed, "attempt": "", "error": ["cancelled", "a", ""]}
     for sender, type, to in [
         ("b", "cancel", "a"),
@@ -101,7 +122,7 @@ def test_an_invalid_job_from_another_program_is_answered(trio, posts):
     post, heard = posts["submitter"], []
     trio.reopen_submitter()
     consumer = post.broker.consume(post.address("submitter", STATUS), heard.append, prefetch=100)
-    message = job_message(post.keyring.identity, "invalid", '{"kind": "binning"}')
+    message = job_message(post.keyring.identity, post.federation, "invalid", '{"kind": "binning"}')
     post.send("a", WORK, envelope.seal(post.keyring, "a", message.signed))
     [answer] = wait_until(
         lambda: [m for d in heard if (m := post.open(d.body)).job_id == "invalid"]
@@ -141,7 +162,9 @@ def test_fuzzed_bodies_from_a_trusted_peer_meet_no_bug(trio, posts):
         body = {"attempt": "0" * 24, "step": "whole", "earlier": {}, "patience": 0.01}
         body |= {"error": [], "reply_to": "inbox", "job": None}
         for number, changed in enumerate(mutations(body, 40, seed)):
-            order = Order.sign(identity, f"fuzz-{seed}-{number}", parse_job(align("ab")))
+            order = Order.sign(
+                identity, f"fuzz-{seed}-{number}", parse_job(align("ab")), posts["a"].federation
+            )
             changed["job"] = changed["job"] or order.signed
             send(to, inbox, posts[sender].seal(to, type, order.job_id, changed))
     trio.assert_done(align("ab"), trio.run(align("ab")))

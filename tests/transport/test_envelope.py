@@ -33,7 +33,8 @@ def frozen_keyring(name):
 
 # Tests that damage a message start from these, so that each run meets the same bytes.
 SEALED, SIGNED = bytes.fromhex(VECTORS["sealed"]), bytes.fromhex(VECTORS["signed"])
-READER, NOW = frozen_keyring("bank"), VECTORS["now"]
+READER = frozen_keyring("bank")
+AS_THEN = VECTORS["now"], VECTORS["message"]["federation"]
 
 
 def job(identity=ANALYST.identity, life=3600, body=None):
@@ -43,7 +44,7 @@ def job(identity=ANALYST.identity, life=3600, body=None):
 
 def signed_as_is(content, identity):
     signature = SigningKey(identity.seed).sign(envelope.SIGNATURE_DOMAIN + content).signature
-    return pack([1, identity.name, identity.certificate.digest, signature, content])
+    return pack([2, identity.name, identity.certificate.digest, signature, content])
 
 
 def test_only_the_recipient_can_read_a_sealed_message():
@@ -97,7 +98,7 @@ def test_an_expired_message_is_refused_but_says_which_job_it_was():
 def test_a_message_cut_off_anywhere_is_refused():
     for length in range(len(SEALED)):
         with raises(reasons.CUT_OFF):
-            unseal(READER, SEALED[:length], NOW)
+            unseal(READER, SEALED[:length], *AS_THEN)
 
 
 def test_a_message_with_any_bit_changed_is_refused():
@@ -105,7 +106,7 @@ def test_a_message_with_any_bit_changed_is_refused():
         changed = bytearray(SEALED)
         changed[place // 8] ^= 1 << place % 8
         with pytest.raises(FedwarrenError):
-            unseal(READER, bytes(changed), NOW)
+            unseal(READER, bytes(changed), *AS_THEN)
 
 
 def test_an_oversized_message_is_neither_made_nor_read():
@@ -158,17 +159,17 @@ def mutations(original, count):
 
 def test_fuzzed_envelopes_are_all_refused():
     for read, original in (unseal, SEALED), (verify, SIGNED):
-        assert read(READER, original, NOW)
+        assert read(READER, original, *AS_THEN)
         for changed in mutations(original, 3000):
             with pytest.raises(FedwarrenError):
-                read(READER, changed, NOW)
+                read(READER, changed, *AS_THEN)
 
 
 def test_fuzzed_content_from_a_trusted_sender_is_refused_or_well_typed():
     outcomes, sender = set(), frozen_keyring("analyst").identity
     for content in mutations(unpack(SIGNED)[-1], 6000):
         try:
-            message = verify(READER, signed_as_is(content, sender), NOW)
+            message = verify(READER, signed_as_is(content, sender), *AS_THEN)
         except FedwarrenError as error:
             outcomes.add(error.reason.code)
         else:
@@ -182,11 +183,11 @@ def test_fuzzed_content_from_a_trusted_sender_is_refused_or_well_typed():
 def test_the_frozen_message_is_still_written_and_read_byte_for_byte():
     message = sign(frozen_keyring("analyst").identity, **VECTORS["message"])
     assert message.signed == SIGNED
-    assert unseal(READER, SEALED, NOW) == message
+    assert unseal(READER, SEALED, *AS_THEN) == message
 
 
 @pytest.mark.parametrize("code", VECTORS["refused"])
 def test_each_frozen_bad_message_is_refused_for_its_own_reason(code):
     with pytest.raises(FedwarrenError) as caught:
-        unseal(READER, bytes.fromhex(VECTORS["refused"][code]), NOW)
+        unseal(READER, bytes.fromhex(VECTORS["refused"][code]), *AS_THEN)
     assert caught.value.reason.code == code

@@ -1,9 +1,11 @@
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from jobs.cli import AsJson
+from jobs.errors import FedwarrenError
+from jobs.reasons.service import BAD_USAGE
 from jobs.terminal import print_table, printable
 from workers.cli import WorkerConfig
 
@@ -12,13 +14,21 @@ def command(
     config: WorkerConfig,
     job_id: Annotated[str | None, typer.Argument(help="Show this job in full.")] = None,
     last: Annotated[int | None, typer.Option(min=1, help="Only so many, the newest.")] = None,
+    budgets: Annotated[
+        bool, typer.Option("--budgets", help="Show what each dataset's budget has left instead.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """List a party's ledger: who asked for what, how it ended, and what was disclosed."""
-    from jobs.ledger.audit import read_trail
+    from jobs.ledger.audit import read_budgets, read_trail
     from workers.settings import WorkerSettings
 
+    if budgets and (job_id is not None or last):
+        raise FedwarrenError(BAD_USAGE, "`--budgets` takes neither a job's id nor `--last`.")
     settings = WorkerSettings.load(config)
+    if budgets:
+        limits = {name: rule.budget for name, rule in settings.policy.datasets.items()}
+        return _print_budgets(read_budgets(settings.ledger_place, settings.name, limits), as_json)
     trail = read_trail(settings.ledger_place, settings.name, job_id, last)
     if as_json:
         print(json.dumps(trail if job_id is None else trail[0]))
@@ -31,6 +41,18 @@ def command(
         import yaml
 
         print(printable(yaml.safe_dump(trail[0], sort_keys=False, allow_unicode=True)), end="")
+
+
+def _print_budgets(entries: list[dict[str, Any]], as_json: bool) -> None:
+    from jobs.allowance import UNLIMITED
+
+    if as_json:
+        return print(json.dumps(entries))
+    fields = ["dataset", "budget", "limit", "days", "spent", "left", "renews"]
+    lifted = {"limit": UNLIMITED, "left": UNLIMITED}
+    shown = [entry | lifted if entry["limit"] is None else entry for entry in entries]
+    rows = [[entry[field] for field in fields] for entry in shown]
+    print_table([[field.upper() for field in fields], *rows])
 
 
 def _text(value: object) -> object:

@@ -11,7 +11,13 @@ from jobs.ledger.records import Record
 from jobs.messages import Order, State, pack_error, read_body
 from jobs.post import CONTROL, STATUS, Post
 from jobs.reasons import transport
-from jobs.reasons.service import LEDGER_FULL, RAN_TOO_LONG, SUBMITTER_UNKNOWN, TIMED_OUT
+from jobs.reasons.service import (
+    LEDGER_FULL,
+    NOT_OF_FEDERATION,
+    RAN_TOO_LONG,
+    SUBMITTER_UNKNOWN,
+    TIMED_OUT,
+)
 from jobs.status import Report
 from workers import logs
 from workers.settings import WorkerSettings
@@ -39,8 +45,10 @@ class Office:
         [signed] = read_body(message, job=bytes)
         # A job in the ledger was verified then, and must end even if that key is gone now.
         known = self.ledger.jobs.get(message.job_id)
-        is_known = known and known.order.signed == signed
-        order = known.order if known and is_known else Order.verify(self.post.keyring, signed)
+        if known and known.order.signed == signed:
+            order = known.order
+        else:
+            order = Order.verify(self.post.keyring, signed, self.post.federation)
         has_a_part = message.sender in (order.submitter, *order.parties)
         if order.job_id != message.job_id or not has_a_part:
             raise FedwarrenError(transport.FORGED, party=message.sender)
@@ -52,6 +60,8 @@ class Office:
         try:
             if time.time() > order.deadline:
                 raise self.overdue(record)
+            if order.federation != self.post.federation:
+                raise FedwarrenError(NOT_OF_FEDERATION)
             policy.check(order, self.name)
             for party in order.parties:
                 self.post.keyring.certificates(party)

@@ -50,6 +50,9 @@ class Runner:
             fields = {"code": error.reason.code, "trace": failure.trace, **_about(assignment)}
             logs.warn("attempt-failed", str(error), **fields)
         ledger.attempts.fail(assignment.attempt, error)
+        # By our own clock, not by the error: a peer can send any code in any party's name.
+        if time.monotonic() > self.stop_by:
+            ledger.budgets.excuse(assignment.attempt)
         # The job may have ended, and been tidied up, while this attempt was still writing.
         if (record := ledger.jobs.get(assignment.order.job_id)) and record.state.is_final:
             self._office.discard_losers(record)

@@ -67,7 +67,7 @@ class AttemptRun:
         order, post = self._order, self._post
         limits = {"timeout": order.deadline - time.time(), "silence": self._settings.peer_timeout}
         with Session(
-            post.broker, post.keyring, order.parties, order.digest, self._attempt.token, **limits
+            post.broker, post.keyring, order.parties, order.binding, self._attempt.token, **limits
         ) as self._session:
             try:
                 parties = self._gather(self._session)
@@ -109,7 +109,8 @@ class AttemptRun:
         job, policy = self._order.job, self._settings.policy
         offers = parties.share_value("disclosures", policy.disclosures_for(job), list[Disclosure])
         allowed = frozenset.intersection(*map(frozenset, offers.values()))
-        self._ledger.budgets.charge_job(self._order.job_id, policy.allowances(job, "jobs"))
+        allowances = policy.allowances(job, "jobs"), policy.allowances(job, "queries")
+        self._ledger.budgets.charge_attempt(self._attempt, *allowances)
         self._ledger.attempts.start(self._attempt)
         self._began = time.time()
         datasets: dict[str, Dataset] = {}
@@ -184,8 +185,7 @@ class AttemptRun:
     def _charge_queries(self, queries: int) -> None:
         self._queries += queries
         allowances = self._settings.policy.allowances(self._order.job, "queries")
-        step = self._attempt.step
-        self._ledger.budgets.charge_queries(self._order.job_id, step, self._queries, allowances)
+        self._ledger.budgets.charge_queries(self._attempt, self._queries, allowances)
 
     def _progress(self, phase: Phase, done: float) -> None:
         if self._session:
