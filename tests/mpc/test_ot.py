@@ -1,12 +1,19 @@
+import tomllib
+from collections import Counter
+from pathlib import Path
+
 import numpy as np
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from hypothesis import given
 from hypothesis import strategies as st
+from nacl import bindings as sodium
 
 from jobs.errors import FedwarrenError
-from tests.support.parties import run_pair
+from tests.support.parties import run_pair, run_parties
+from workers.mpc import fetch, tweaked_hash
 from workers.mpc.base_ot import exchange_base_ots
+from workers.mpc.lanes import run_lanes
 from workers.mpc.ot import CHUNK, Session
 from workers.mpc.prg import Prg
 from workers.mpc.transpose import transpose_bits
@@ -25,17 +32,65 @@ def test_a_stream_is_aes_of_a_counter_that_never_restarts():
     assert first.tobytes() + second.tobytes() == expected
 
 
-def test_the_hash_is_tmmo_and_no_two_blocks_share_a_tweak():
-    key, hasher = b"p" * 16, TweakedHash(b"p" * 16)
-    keys, positions = np.ones((4, 2), np.uint64), np.arange(4, dtype=np.uint64)
-    batches = [hasher.fresh_tweaks(positions) for _ in range(3)]
-    pads = np.stack([hasher.stretch(keys, tweaks, 5) for tweaks in batches])
-    assert len(np.unique(pads.reshape(-1, 2), axis=0)) == 3 * 5 * 4
+def test_the_hash_is_tmmo_under_the_next_key_of_a_stream():
+    hasher, secrets = TweakedHash(b"p" * 16), np.arange(8, dtype=np.uint64).reshape(4, 2)
+    hasher.stretch(1, secrets)
 
-    permuted = np.frombuffer(aes(key, keys[0].tobytes()), np.uint64)
-    expected = np.frombuffer(aes(key, (permuted ^ batches[1][2]).tobytes()), np.uint64) ^ permuted
-    assert np.array_equal(pads[1, 0, 2], expected)
-    assert np.array_equal(hasher.block(keys, batches[2], positions), pads[2, positions, positions])
+    pads = hasher.stretch(1, secrets)[0, 0]
+
+    key = aes(b"p" * 16, (1).to_bytes(16, "big"))
+    permuted = np.frombuffer(aes(key, secrets[3].tobytes()), np.uint64)
+    tweaked = permuted ^ np.array([3, 0], np.uint64)
+    assert np.array_equal(pads[3], np.frombuffer(aes(key, tweaked.tobytes()), np.uint64) ^ permuted)
+
+
+@pytest.mark.parametrize(("count", "blocks"), [(4, 5), (20_000, 1), (3000, 7), (3, 9000)])
+def test_no_two_blocks_share_a_key_and_tweak_and_a_receiver_picks_the_same(count, blocks):
+    sender, receiver = TweakedHash(b"p" * 16), TweakedHash(b"p" * 16)
+    rng, same = np.random.default_rng(0), np.ones((count, 2), np.uint64)
+    pads = np.stack([sender.stretch(blocks, same) for _ in range(2)])
+    assert len(np.unique(pads.view("V16"))) == 2 * count * blocks
+
+    secrets = rng.integers(2**64, size=(count, 2), dtype=np.uint64)
+    at, numbers = rng.integers(count, size=(3, 200)), rng.integers(blocks, size=(3, 200))
+    picked = [
+        receiver.pick(count, blocks, secrets[own], own, number)
+        for own, number in zip(at, numbers, strict=True)
+    ]
+    assert np.array_equal(picked[2], sender.stretch(blocks, secrets)[0, numbers[2], at[2]])
+
+
+def test_no_aes_key_hashes_many_blocks_in_any_lane_or_direction(monkeypatch):
+    uses = []
+
+    class Counting:
+        def __init__(self, algorithm, mode):
+            self.inner, self.use = Cipher(algorithm, mode).encryptor(), [algorithm.key, 0]
+            uses.append(self.use)
+
+        def encryptor(self):
+            return self
+
+        def update_into(self, source, target):
+            self.use[1] += len(source) // 16
+            return self.inner.update_into(source, target)
+
+    def transfer_and_fetch(parties):
+        [channel] = parties.channels.values()
+        session, fields, zeros = Session(channel), fetch.Fields([40]), np.zeros(100, np.int64)
+        session.receive_random(np.zeros(30_000, bool), 32)
+        session.send_random(30_000, 32)
+        asked = fetch.request(session, zeros, 1000)
+        entries, slots = np.zeros((1, 1), np.uint64), np.zeros((1000, 1), np.int32)
+        fetch.respond(session, fetch.Tables(entries, slots, zeros, zeros), fields)
+        fetch.collect(session, asked, fields)
+
+    monkeypatch.setattr(tweaked_hash, "Cipher", Counting)
+    run_parties("ab", lambda parties: run_lanes(parties, [transfer_and_fetch] * 2))
+
+    # A hash is at most two blocks of AES, and an OT's sender hashes both of its secrets.
+    assert 8192 <= max(blocks for _, blocks in uses) <= 4 * 8192
+    assert set(Counter(key for key, _ in uses).values()) == {2}  # once at each end
 
 
 @given(st.sampled_from([64, 128, 512]), st.integers(1, 70), st.integers(0, 99))
@@ -57,16 +112,38 @@ def test_base_ots_give_the_chosen_key_and_all_keys_differ():
     assert len(np.unique(np.stack([r[0] for r in results]).reshape(-1, 16), axis=0)) == 80
 
 
-def test_a_point_outside_the_group_is_refused():
+GOOD = sodium.crypto_scalarmult_ed25519_base_noclamp(bytes([9] * 32))
+ORDER_2, ORDER_4 = (2**255 - 20).to_bytes(32, "little"), bytes(32)
+BAD_POINTS = {
+    "identity": (1).to_bytes(32, "little"),
+    "off the curve": (2).to_bytes(32, "little"),
+    "order 4": ORDER_4,
+    "twice the order": sodium.crypto_core_ed25519_add(GOOD, ORDER_2),
+    "four times the order": sodium.crypto_core_ed25519_add(GOOD, ORDER_4),
+}
+
+
+@pytest.mark.parametrize("step", ["offer", "answers"])
+@pytest.mark.parametrize("kind", BAD_POINTS)
+def test_a_point_outside_the_group_is_refused_before_it_is_answered(kind, step):
+    bad, received = BAD_POINTS[kind], {}
+
     def play(channel):
         if channel.is_first:
-            return exchange_base_ots(channel, np.ones(2, bool))
-        channel.exchange("base-ot/offer", np.zeros((1, 32), np.uint8))
-        channel.exchange("base-ot/answers", np.zeros((2, 32), np.uint8))
+            return exchange_base_ots(channel, np.ones(1, bool))
+        for tag, point in ("offer", bad if step == "offer" else GOOD), ("answers", bad):
+            channel.exchange(f"base-ot/{tag}", np.frombuffer(point, np.uint8)[None])
 
     with pytest.raises(FedwarrenError) as caught:
-        run_pair(play)
+        run_pair(play, received)
     assert (caught.value.reason.code, caught.value.party) == ("bad-message", "b")
+    assert len(received["b", "a"]) == (1 if step == "offer" else 2)
+
+
+def test_no_pynacl_that_passes_points_of_twice_the_order_can_be_installed():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    [lowest] = [each.split(">=")[1] for each in project["dependencies"] if "pynacl" in each]
+    assert tuple(map(int, lowest.split("."))) >= (1, 6, 2)
 
 
 @given(

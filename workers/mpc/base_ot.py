@@ -29,6 +29,8 @@ def exchange_base_ots(channel: Channel, choices: Bits) -> tuple[Bytes, Bytes]:
     secret = random_scalar()
     offer = sodium.crypto_scalarmult_ed25519_base_noclamp(secret)
     [their_offer] = _exchange_points(channel, "base-ot/offer", [offer])
+    # An offer with a part outside the group would leave that part in the answers for choice 1.
+    checked_point(channel, their_offer)
     try:
         blinds = [random_scalar() for _ in choices]
         answers = []
@@ -48,9 +50,17 @@ def exchange_base_ots(channel: Channel, choices: Bits) -> tuple[Bytes, Bytes]:
             point = multiply(secret, answer)
             shifted = sodium.crypto_core_ed25519_sub(point, shift)
             pairs += [_key(index, offer, answer, point), _key(index, offer, answer, shifted)]
-    except CryptoError:  # libsodium refuses points outside the group
+    except CryptoError:  # libsodium refuses to multiply an answer outside the group
         raise FedwarrenError(BAD_MESSAGE, party=channel.peer) from None
     return _array(pairs).reshape(-1, 2, SEED_BYTES), _array(chosen)
+
+
+def checked_point(channel: Channel, point: bytes) -> bytes:
+    """Refuse a peer's point unless it is in the prime-order group, and not its identity."""
+    # Before PyNaCl 1.6.2 this let some points of twice that order pass (CVE-2025-69277).
+    if not sodium.crypto_core_ed25519_is_valid_point(point):
+        raise FedwarrenError(BAD_MESSAGE, party=channel.peer)
+    return point
 
 
 def random_scalar() -> bytes:

@@ -17,7 +17,7 @@ from jobs.reasons.transport import BAD_MESSAGE
 if TYPE_CHECKING:
     from workers.mpc.ot import Session
 
-WIRE_VERSION = 1
+WIRE_VERSION = 2
 MAX_VALUE_BYTES = 1 << 26
 
 T = TypeVar("T")

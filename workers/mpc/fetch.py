@@ -111,7 +111,7 @@ def respond(session: Session, tables: Tables, fields: Fields) -> list[Words]:
 def collect(session: Session, asked: Request, fields: Fields) -> list[Words]:
     """Open the chosen entries, and return the receiver's shares of each field."""
     grid, hasher = _Grid(asked.size), session.receiver_hash
-    column_bits = grid.bits[0]
+    column_bits, shape = grid.bits[0], (grid.rows, grid.columns)
     entries = np.zeros((len(asked.choices), fields.words), np.uint64)
 
     for part in grid.chunks(len(entries), fields):
@@ -125,8 +125,8 @@ def collect(session: Session, asked: Request, fields: Fields) -> list[Words]:
             plane = message[8 * word * cells :][: 8 * cells].reshape(grid.size, len(choices), -1)
             chosen = plane[choices, np.arange(len(choices))]
             entries.view(np.uint8)[part, 8 * word : 8 * word + chosen.shape[1]] = chosen
-            entries[part, word] ^= _one_pad(hasher, column_keys, columns, rows)
-            entries[part, word] ^= _one_pad(hasher, row_keys, rows, columns)
+            entries[part, word] ^= _one_pad(hasher, column_keys, shape[::-1], columns, rows)
+            entries[part, word] ^= _one_pad(hasher, row_keys, shape, rows, columns)
     return fields.unpack(entries)
 
 
@@ -154,9 +154,8 @@ def _split_at_each_bit(lines: Indices, bits: int) -> tuple[Indices, Indices]:
 
 def _all_line_keys(hasher: TweakedHash, keys: Words, lines: int) -> Words:
     """From OT keys [side, bit, transfer], the key of every row or column: [line, transfer]."""
-    bits, count = keys.shape[1], keys.size // 2
-    tweaks = hasher.fresh_tweaks(np.arange(count))
-    pads = hasher.stretch(keys, tweaks, 1 << bits - 1).reshape(-1, *keys.shape)
+    bits = keys.shape[1]
+    pads = hasher.stretch(1 << bits - 1, keys).reshape(-1, *keys.shape)
     sides, blocks = _split_at_each_bit(np.arange(lines), bits)
     line_keys: Words = np.bitwise_xor.reduce(pads[blocks, sides, np.arange(bits)[:, None]])
     return line_keys
@@ -166,23 +165,25 @@ def _one_line_key(hasher: TweakedHash, keys: Words, lines: Indices) -> Words:
     """From the chosen OT keys [bit, transfer], the key of each transfer's chosen line."""
     count = keys.size // 2
     sides, blocks = _split_at_each_bit(lines, len(keys))
-    tweaks = hasher.fresh_tweaks(sides.reshape(-1) * count + np.arange(count))
-    line_keys: Words = np.bitwise_xor.reduce(
-        hasher.block(keys, tweaks, blocks.reshape(-1)).reshape(keys.shape)
-    )
+    positions = sides.reshape(-1) * count + np.arange(count)
+    pads = hasher.pick(2 * count, 1 << len(keys) - 1, keys, positions, blocks.reshape(-1))
+    line_keys: Words = np.bitwise_xor.reduce(pads.reshape(keys.shape))
     return line_keys
 
 
 def _all_pads(hasher: TweakedHash, line_keys: Words, length: int) -> Words:
     """A word for each place on each line: [place // 2, line, transfer, place % 2]."""
-    tweaks = hasher.fresh_tweaks(np.arange(line_keys.size // 2))
-    return hasher.stretch(line_keys, tweaks, -(-length // 2)).reshape(-1, *line_keys.shape)
+    return hasher.stretch(-(-length // 2), line_keys).reshape(-1, *line_keys.shape)
 
 
-def _one_pad(hasher: TweakedHash, line_keys: Words, lines: Indices, places: Indices) -> Words:
+def _one_pad(
+    hasher: TweakedHash, line_keys: Words, shape: tuple[int, int], lines: Indices, places: Indices
+) -> Words:
+    """The word of `_all_pads` at each transfer's line and place. `shape` counts both of those."""
     transfers = np.arange(len(lines))
-    tweaks = hasher.fresh_tweaks(lines * len(lines) + transfers)
-    return hasher.block(line_keys, tweaks, places // 2)[transfers, places % 2]
+    count, blocks = shape[0] * len(lines), -(-shape[1] // 2)
+    pads = hasher.pick(count, blocks, line_keys, lines * len(lines) + transfers, places // 2)
+    return pads[transfers, places % 2]
 
 
 @kernel(

@@ -32,8 +32,8 @@ class Session:
         self._receiver = ExtensionReceiver(key_pairs)
         level_sums = channel.exchange("ot/trees", self._receiver.level_sums)
         self._sender = ExtensionSender(choices, chosen_keys, level_sums)
-        self.sender_hash = _hash_for(level_sums)
-        self.receiver_hash = _hash_for(self._receiver.level_sums)
+        self.sender_hash = _hash_for(level_sums, self._receiver.level_sums)
+        self.receiver_hash = _hash_for(self._receiver.level_sums, level_sums)
 
     @classmethod
     def on(cls, channel: Channel) -> "Session":
@@ -49,8 +49,7 @@ class Session:
         for start in range(0, choices.size, CHUNK):
             corrections, blocks = self._receiver.extend(choices[start : start + CHUNK])
             self.channel.send("ot/extend", corrections)
-            tweaks = self.receiver_hash.fresh_tweaks(np.arange(len(blocks), dtype=np.uint64))
-            _hash_into(pads[start : start + CHUNK], self.receiver_hash, blocks, tweaks)
+            _hash_into([pads[start : start + CHUNK]], self.receiver_hash, blocks)
         return pads
 
     def send_random(self, count: int, size: int) -> tuple[Bytes, Bytes]:
@@ -61,22 +60,21 @@ class Session:
             length = min(CHUNK, count - start)
             corrections = self.channel.receive("ot/extend", np.uint64, (TREES, -(-length // 64)))
             blocks = self._sender.extend(corrections, length)
-            tweaks = self.sender_hash.fresh_tweaks(np.arange(length, dtype=np.uint64))
-            _hash_into(zero[start : start + CHUNK], self.sender_hash, blocks, tweaks)
-            blocks ^= deltas[:length]
-            _hash_into(one[start : start + CHUNK], self.sender_hash, blocks, tweaks)
+            pads = [zero[start : start + CHUNK], one[start : start + CHUNK]]
+            _hash_into(pads, self.sender_hash, blocks, blocks ^ deltas[:length])
         return zero, one
 
 
-def _hash_for(level_sums: Bytes) -> TweakedHash:
-    """Each direction of each session gets its own public AES key, so no work carries over."""
-    digest = hashlib.blake2b(level_sums.tobytes(), digest_size=SEED_BYTES, person=_DOMAIN)
-    return TweakedHash(digest.digest())
+def _hash_for(receivers_sums: Bytes, senders_sums: Bytes) -> TweakedHash:
+    """Each direction of each session gets its own AES keys, which neither party can choose."""
+    said = receivers_sums.tobytes() + senders_sums.tobytes()
+    return TweakedHash(hashlib.blake2b(said, digest_size=SEED_BYTES, person=_DOMAIN).digest())
 
 
-def _hash_into(pads: Bytes, hasher: TweakedHash, keys: Words, tweaks: Words) -> None:
-    count, size = pads.shape
+def _hash_into(sides: list[Bytes], hasher: TweakedHash, *secrets: Words) -> None:
+    count, size = sides[0].shape
     blocks = -(-size // 16)
-    by_key = np.ascontiguousarray(hasher.stretch(keys, tweaks, blocks).view("V16").swapaxes(0, 1))
-    # Copying whole items is several times faster than copying their bytes.
-    pads.view(f"V{size}")[:, 0] = np.ndarray(count, f"V{size}", by_key, strides=(16 * blocks,))
+    for pads, by_block in zip(sides, hasher.stretch(blocks, *secrets), strict=True):
+        by_pad = np.ascontiguousarray(by_block.view("V16").swapaxes(0, 1))
+        # Copying whole items is several times faster than copying their bytes.
+        pads.view(f"V{size}")[:, 0] = np.ndarray(count, f"V{size}", by_pad, strides=(16 * blocks,))
