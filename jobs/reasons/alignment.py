@@ -14,6 +14,12 @@ TOO_MANY_IDS = Reason(
     "{party} has more than 100 million ids, which is the most that can be aligned. "
     "Split the datasets by a rule that all parties share, such as an id's last digit.",
 )
+UNPROVEN_IDS = Reason(
+    "unproven-ids",
+    Fault.FATAL,
+    "{party} could not prove the list of common ids, so the list was not used. "
+    "Ask its operator whether it runs an unchanged fedwarren.",
+)
 UNLUCKY_HASH = Reason(
     "unlucky-hash",
     Fault.PASSING,

@@ -2,55 +2,20 @@ import hashlib
 import random
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.alignment import TOO_MANY_IDS, UNLUCKY_HASH
-from tests.support.parties import run_parties
-from workers.mpc.channel import Channel
-from workers.protocols.alignment import align, intersection, protocol
-
-
-def run(ids, leader="a", received=None):
-    def play(parties):
-        return align(parties, pa.array(ids[parties.name], pa.large_string()), leader)
-
-    return run_parties(list(ids), play, received)
-
-
-def assert_aligns(ids, leader="a", received=None):
-    expected = sorted(set.intersection(*map(set, ids.values())))
-    for name, rows in run(ids, leader, received).items():
-        assert rows.dtype == np.int64
-        assert [ids[name][row] for row in rows] == expected
-
-
-def numbered(start, stop, prefix="id"):
-    ids = [f"{prefix}{number}" for number in range(start, stop)]
-    random.Random(start + stop).shuffle(ids)
-    return ids
+from tests.alignment.running import assert_aligns, numbered, run
+from workers.protocols.alignment import intersection, protocol
 
 
 def sizes(ids):
     received = {}
     run(ids, "a", received)
     return {pair: [len(message) for message in messages] for pair, messages in received.items()}
-
-
-@pytest.fixture
-def sent(monkeypatch):
-    """Every array that is sent, as (sender, recipient, tag, array)."""
-    log, send = [], Channel.send
-
-    def record(channel, tag, array):
-        log.append((channel.name, channel.peer, tag, array.copy()))
-        send(channel, tag, array)
-
-    monkeypatch.setattr(Channel, "send", record)
-    return log
 
 
 @given(st.data(), st.lists(st.text(min_size=1, max_size=70), min_size=1, max_size=20, unique=True))
@@ -90,9 +55,8 @@ def test_large_and_lopsided_sets_align(spans):
     assert_aligns({name: numbered(*span) for name, span in zip("abcd", spans, strict=False)})
 
 
-@pytest.mark.parametrize("names", ["ab", "abc"])
-def test_equal_sets_align_in_a_few_hundred_bytes(names):
-    ids = {name: random.Random(name).sample(numbered(0, 5000), 5000) for name in names}
+def test_two_equal_sets_align_in_a_few_hundred_bytes():
+    ids = {name: random.Random(name).sample(numbered(0, 5000), 5000) for name in "ab"}
     received = {}
 
     assert_aligns(ids, "b", received)
@@ -122,12 +86,14 @@ def test_no_party_receives_an_id_or_any_hash_that_it_could_compute(names, monkey
     texts = [text.encode() for own in ids.values() for text in own]
     hashes = ["md5", "sha1", "sha256", "sha512", "blake2s", "blake2b"]
     plain = [hashlib.new(name, text).digest()[:8] for name in hashes for text in texts]
-    salted = [
+    salted = {
         word.tobytes() for own in digests for word in [*own.flat, *np.bitwise_xor.reduce(own)]
-    ]
+    }
+    assert len(salted) == (30 + len(names) * 31) * 4
+    if len(names) > 2:  # a further party is told the digests of the common ids
+        salted -= {word.tobytes() for word in digests[0][:30].flat}
     traffic = b"".join(message for messages in received.values() for message in messages)
-    assert len(salted) == len(names) * 61 * 4
-    assert [secret for secret in texts + plain + salted if secret in traffic] == []
+    assert [secret for secret in [*texts, *plain, *salted] if secret in traffic] == []
 
 
 @pytest.mark.parametrize("names", ["ab", "abc"])
@@ -137,19 +103,10 @@ def test_message_sizes_depend_only_on_the_counts(names):
     assert sizes(short) == sizes(long)
 
 
-def test_message_sizes_hide_that_two_of_three_parties_hold_the_same_ids():
-    third = numbered(0, 10) + numbered(0, 40, "c")
-    same = {"a": numbered(0, 50), "b": numbered(0, 50), "c": third}
-    different = {**same, "b": numbered(0, 10) + numbered(0, 40, "b")}
-    assert sizes(same) == sizes(different)
-
-
-def test_only_the_leader_of_three_gets_tags_and_others_hear_only_of_the_common_ids(sent):
-    run({"a": numbered(0, 50), "b": numbered(0, 90), "c": numbered(45, 70)}, leader="b")
-
-    assert {recipient for _, recipient, tag, _ in sent if tag.startswith("psi/")} == {"b"}
-    assert [array.shape for *_, tag, array in sent if tag == "align/places"] == [(5,), (5,)]
-    assert {tag for one, other, tag, _ in sent if "b" not in (one, other)} == {"align/hello"}
+@pytest.mark.parametrize("twins", ["ab", "ac", "bc"])
+def test_message_sizes_hide_that_two_of_three_parties_hold_the_same_ids(twins):
+    different = {name: numbered(0, 10) + numbered(0, 40, name) for name in "abc"}
+    assert sizes(different | dict.fromkeys(twins, numbered(0, 50))) == sizes(different)
 
 
 def test_the_places_of_common_ids_say_nothing_of_the_order_of_rows(sent):

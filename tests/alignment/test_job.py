@@ -46,12 +46,12 @@ def test_the_id_column_is_spelt_as_in_the_job_and_others_as_their_holder_spells_
     assert list(aligned(outcomes["telco"])) == ["Id", "AGE"]
 
 
-def test_of_three_parties_the_first_by_name_is_said_to_learn_its_overlaps():
+def test_of_three_parties_the_first_two_by_name_are_said_to_be_trusted_not_to_collude():
     outcomes = run({"telco": {"id": [1, 2]}, "bank": {"id": [3, 2, 1]}, "insurer": {"id": [2, 3]}})
 
     for outcome in outcomes.values():
         assert aligned(outcome) == {"id": [2]}
-        assert outcome.disclosed[-1] == "bank learned which of its ids each other party holds."
+        assert outcome.disclosed[0].startswith("bank and insurer were trusted not to collude")
 
 
 @pytest.mark.parametrize(

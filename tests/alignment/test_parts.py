@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from workers.mpc.cuckoo import candidate_buckets
 from workers.protocols.alignment import intersection, shuffle
 from workers.protocols.alignment.lookup import ABSENT, Lookup
 from workers.protocols.alignment.text_order import text_order
@@ -50,7 +51,7 @@ def test_every_order_is_equally_likely_even_when_keys_tie(monkeypatch, key_value
 def test_an_id_gets_three_different_buckets_and_every_three_are_equally_likely():
     digests = np.random.default_rng(0).integers(2**64, size=(60_000, 4), dtype=np.uint64)
 
-    seen = Counter(map(tuple, intersection.candidate_buckets(digests, 5).tolist()))
+    seen = Counter(map(tuple, candidate_buckets(digests, 5).tolist()))
 
     assert set(seen) == set(itertools.permutations(range(5), 3))
     assert 850 < min(seen.values()) <= max(seen.values()) < 1150

@@ -1,45 +1,38 @@
-"""Finding out cheaply that all parties hold the very same ids."""
+"""Finding out whether two parties hold the same secret, without showing it if they don't."""
 
 import hashlib
+import hmac
 
 import numpy as np
 from nacl import bindings as sodium
 
-from jobs.errors import FedwarrenError
-from jobs.reasons.transport import BAD_MESSAGE
-from workers.mpc.base_ot import random_scalar
-from workers.mpc.channel import Channel, Parties
-from workers.mpc.prg import Words
+from workers.mpc.base_ot import checked_point, random_scalar
+from workers.mpc.channel import Channel
 
 _DOMAIN = b"fedwarren1/equal"
 
 
-def all_sets_equal(parties: Parties, digests: Words, leader: str) -> bool:
-    """Whether every party has the same set of digests, in three trips.
+def both_hold(channel: Channel, value: bytes) -> bool:
+    """Whether the peer has this value too, in two trips.
 
-    Inputs: each party gives the salted 256-bit digests of its ids, in any order.
-    Learns: the leader learns which parties' sets equal its own, and the others only whether all
-        do. Both follow from what the alignment would tell them anyway.
-    Follows: the Diffie-Hellman matching of Huberman, Franklin and Hogg, "Enhancing Privacy and
-        Trust in Electronic Communities" (1999), on one item: the XOR of a set's digests.
+    Inputs: each gives a value.
+    Learns: both learn whether the two are equal. A peer that deviates gets one guess at the value:
+        it can't pass without it, and sees nothing against which to try more guesses.
+    Follows: Jablon, "Strong Password-Only Authenticated Key Exchange" (1996): Diffie-Hellman from
+        a point that the value picks, and then each confirms the key.
     """
-    point = _hash_to_group(b"".join(np.bitwise_xor.reduce(word).tobytes() for word in digests.T))
-    secrets = {peer: random_scalar() for peer in parties.channels}
-    if parties.name != leader:
-        channel = parties.channels[leader]
-        _send(channel, "equal/once", _blind(secrets[leader], point))
-        _send(channel, "equal/twice", _blind(secrets[leader], _receive(channel, "equal/once")))
-        return channel.receive_value("equal/verdict", bool)
+    secret, multiply = random_scalar(), sodium.crypto_scalarmult_ed25519_noclamp
+    own = multiply(secret, _hash_to_group(value))
+    theirs = checked_point(channel, _exchange(channel, "equal/point", own))
+    key = multiply(secret, theirs)
 
-    for peer, channel in parties.channels.items():
-        _send(channel, "equal/once", _blind(secrets[peer], point))
-    matches = [
-        _blind(secrets[peer], _receive(channel, "equal/once")) == _receive(channel, "equal/twice")
-        for peer, channel in parties.channels.items()
-    ]
-    for channel in parties.channels.values():
-        channel.send_value("equal/verdict", all(matches))
-    return all(matches)
+    def confirmation(by_first: bool, points: bytes) -> bytes:
+        # It names its sender, so sending a party's own messages back proves nothing.
+        said = bytes([by_first]) + points
+        return hashlib.blake2b(said, digest_size=32, key=key, person=_DOMAIN).digest()
+
+    heard = _exchange(channel, "equal/confirm", confirmation(channel.is_first, own + theirs))
+    return hmac.compare_digest(heard, confirmation(not channel.is_first, theirs + own))
 
 
 def _hash_to_group(value: bytes) -> bytes:
@@ -49,16 +42,5 @@ def _hash_to_group(value: bytes) -> bytes:
     return sodium.crypto_core_ed25519_add(*halves)
 
 
-def _blind(secret: bytes, point: bytes) -> bytes:
-    return sodium.crypto_scalarmult_ed25519_noclamp(secret, point)
-
-
-def _send(channel: Channel, tag: str, point: bytes) -> None:
-    channel.send(tag, np.frombuffer(point, np.uint8))
-
-
-def _receive(channel: Channel, tag: str) -> bytes:
-    point = channel.receive(tag, np.uint8, (sodium.crypto_core_ed25519_BYTES,)).tobytes()
-    if not sodium.crypto_core_ed25519_is_valid_point(point):
-        raise FedwarrenError(BAD_MESSAGE, party=channel.peer)
-    return point
+def _exchange(channel: Channel, tag: str, message: bytes) -> bytes:
+    return channel.exchange(tag, np.frombuffer(message, np.uint8)).tobytes()

@@ -22,6 +22,7 @@ from jobs.errors import FedwarrenError
 from jobs.reasons.alignment import UNLUCKY_HASH
 from workers.mpc import cuckoo, oprf
 from workers.mpc.channel import Channel
+from workers.mpc.cuckoo import candidate_buckets
 from workers.mpc.prg import Words
 from workers.protocols.alignment.lookup import ABSENT, Lookup
 from workers.protocols.alignment.shuffle import secret_permutation
@@ -32,7 +33,7 @@ _MESSAGE = 16_384
 
 
 class Seeker:
-    """A party's ids in a cuckoo table, which serves for any number of peers."""
+    """A party's ids in a cuckoo table."""
 
     def __init__(self, digests: Words) -> None:
         buckets = bucket_count(len(digests))
@@ -86,22 +87,6 @@ def bucket_count(ids: int) -> int:
     """
     ids = max(ids, 1024)
     return math.ceil(ids * (STATISTICAL_BITS + 256 + ids.bit_length()) / 240)
-
-
-def candidate_buckets(digests: Words, buckets: int) -> NDArray[np.int32]:
-    """Three different buckets for each id, from the half of its digest that tags don't use."""
-    candidates = np.empty((len(digests), cuckoo.CHOICES), np.int32)
-    for start in range(0, len(digests), _MESSAGE):
-        draws = digests[start : start + _MESSAGE, 2:].view(np.uint32)
-        first, second, third = (
-            (draws[:, choice].astype(np.int64) * (buckets - choice) >> 32).astype(np.int32)
-            for choice in range(cuckoo.CHOICES)
-        )
-        second += second >= first
-        third += third >= np.minimum(first, second)
-        third += third >= np.maximum(first, second)
-        np.stack([first, second, third], axis=1, out=candidates[start : start + _MESSAGE])
-    return candidates
 
 
 def _tail_type(seeker_count: int, peer_count: int) -> np.dtype[np.unsignedinteger]:

@@ -1,0 +1,110 @@
+"""Alignment of three or more, reduced to that of two of them: the leader and the second.
+
+Inputs: each party gives its ids and their salted digests, and knows how many each has.
+Learns: everyone learns the ids that all hold, and nothing of what only some hold, provided that
+    the leader and the second don't collude. Together they could test any id against a further
+    party's set.
+Follows: Nevo, Trieu and Yanai, "Simple, Fast Malicious Multiparty Private Set Intersection" (2021),
+    the protocol for no collusion.
+
+Each further party gives the second a fresh key of a pseudorandom function, and the leader a store
+from its ids to the function's values. Without the key the store is uniformly random, and without
+the store the key says nothing. For each own id, the leader XORs what it decodes and the second the
+functions' values. The two sums agree if every further party holds the id, and otherwise with
+probability 2**-128. So the pair aligns on (id, sum), and a miss doesn't say who lacks the id.
+"""
+
+import hmac
+
+import numpy as np
+import pyarrow as pa
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+from jobs.errors import FedwarrenError
+from jobs.reasons.alignment import UNLUCKY_HASH, UNPROVEN_IDS
+from workers.mpc import okvs
+from workers.mpc.blake2s import hash_blocks
+from workers.mpc.channel import Channel, Parties
+from workers.mpc.prg import Words, random_words
+from workers.protocols.alignment.lookup import ABSENT, Lookup
+from workers.protocols.alignment.pair import Rows, align_pair, list_hash, short_digests
+
+_DOMAIN = b"fw1/sums"
+_BATCH = 8192
+
+
+def align_group(
+    parties: Parties,
+    ids: pa.LargeStringArray,
+    digests: Words,
+    counts: dict[str, int],
+    pair: tuple[str, str],
+) -> Rows:
+    """This party's rows of the common ids. `pair` names the leader and the second."""
+    if parties.name not in pair:
+        leader, second = (parties.channels[name] for name in pair)
+        _offer_store(leader, second, digests)
+        return _look_up_common(leader, second, digests)
+
+    leads = parties.name == pair[0]
+    partner = parties.channels[pair[leads]]
+    further = [channel for name, channel in parties.channels.items() if name not in pair]
+    sums = np.zeros((len(ids), 2), np.uint64)
+    for channel in further:
+        if leads:
+            shape = (okvs.table_size(counts[channel.peer]), 2)
+            sums ^= okvs.decode(channel.receive("align/store", np.uint64, shape), digests)
+        else:
+            sums ^= _evaluate(channel.receive("align/key", np.uint64, (2,)), digests)
+    rows = align_pair(partner, ids, _joined(digests, sums), counts[partner.peer])
+
+    common = short_digests(digests, rows)
+    for channel in further:
+        if leads:
+            channel.send("align/digests", common)
+        else:
+            channel.send_value("align/confirmed", (len(rows), list_hash(common)))
+    return rows
+
+
+def _offer_store(leader: Channel, second: Channel, digests: Words) -> None:
+    key = random_words(2)
+    second.send("align/key", key)
+    try:
+        leader.send("align/store", okvs.encode(digests, _evaluate(key, digests)))
+    except okvs.Unencodable:
+        raise FedwarrenError(UNLUCKY_HASH) from None
+
+
+def _look_up_common(leader: Channel, second: Channel, digests: Words) -> Rows:
+    """The rows of the leader's list, which the second vouches for, in the same order."""
+    lookup = Lookup(*digests[:, :2].T.copy())
+    count, confirmed = second.receive_value("align/confirmed", tuple[int, bytes])
+    if not 0 <= count <= len(digests):
+        raise FedwarrenError(UNPROVEN_IDS, party=second.peer)
+    common = leader.receive("align/digests", np.uint64, (count, 2))
+    # Before any look-up, or whether this fails would answer a leader's guess at an id.
+    if hmac.compare_digest(list_hash(common), confirmed):
+        rows = lookup.find(*common.T.copy()).astype(np.int64)
+        if (rows != ABSENT).all():
+            return rows
+    raise FedwarrenError(UNPROVEN_IDS, party=leader.peer)
+
+
+def _evaluate(key: Words, digests: Words) -> Words:
+    """The pseudorandom function: AES of the 128 bits that stand for each id."""
+    values = np.empty((len(digests) + 1, 2), np.uint64)  # AES wants a spare block
+    cipher = Cipher(algorithms.AES128(key.tobytes()), modes.ECB()).encryptor()
+    cipher.update_into(digests.view("V16")[:, 0].tobytes(), values.data.cast("B"))
+    return values[:-1]
+
+
+def _joined(digests: Words, sums: Words) -> Words:
+    """A digest of each (digest, sum)."""
+    joined = np.empty_like(digests)
+    blocks, salts = np.zeros((_BATCH, 8), np.uint64), np.zeros(_BATCH, np.uint64)
+    for start in range(0, len(digests), _BATCH):
+        batch, size = slice(start, start + _BATCH), min(_BATCH, len(digests) - start)
+        blocks[:size, :4], blocks[:size, 4:6] = digests[batch], sums[batch]
+        joined[batch] = hash_blocks(blocks[:size].view(np.uint8), salts[:size], _DOMAIN, 4).T
+    return joined
