@@ -58,7 +58,13 @@ EVENT_NOT_FOUND = Reason(
     "event-not-found",
     Fault.BAD_INPUT,
     "Label '{column}' at {party} lacks the job's `event`, or has more than two values and too "
-    "few rows on one side of it. Check the spelling, or make the label 0/1.",
+    "few people on one side of it. Check the spelling, or make the label 0/1.",
+)
+SMALL_CLASS = Reason(
+    "small-class",
+    Fault.BAD_INPUT,
+    "Label '{column}' at {party} has some people in a class, but fewer than its floor, so the "
+    "counts would show their bins. Use more rows, or have every party allow `small-bins`.",
 )
 ONE_CLASS = Reason(
     "one-class",

@@ -18,9 +18,9 @@ def arrange(parts, later=None):
     return frames
 
 
-def run(job, parts, later=None, allow=(), received=None):
+def run(job, parts, later=None, allow=(), received=None, guards=None):
     job = {"kind": "binning", "dataset": "rows", **job}
-    return run_job(STEPS, job, arrange(parts, later), allow, received)
+    return run_job(STEPS, job, arrange(parts, later), allow, received, guards)
 
 
 def check(job, parts, later=None, allow=()):

@@ -110,7 +110,8 @@ def test_a_job_with_no_label_counts_rows_and_leaves_the_rest_null():
 def test_empty_and_one_row_parties_take_part(sizes):
     frame, ends = loans(300), np.cumsum([0, *sizes])
     parts = [frame.iloc[ends[at] : ends[at + 1]] for at in range(len(sizes))]
-    check(EVERYTHING | {"merge": "best"}, parts, parts[::-1])
+    check(EVERYTHING | {"merge": "best"}, parts, parts[::-1], allow=["small-bins"] * (1 in sizes))
+    check({"id": "customer", "compare": "later"}, parts, parts[::-1])
 
 
 @pytest.mark.parametrize("shards", [2, 9])

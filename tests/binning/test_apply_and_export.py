@@ -78,7 +78,10 @@ def test_apply_gives_the_jobs_own_binned_table(tmp_path, fields):
     rows, binned, result = save_result(tmp_path, JOB | fields, awkward_loans())
     applied, said = apply(result, rows)
     pd.testing.assert_frame_equal(applied, binned, check_exact=True)
-    assert "no listed bin" not in said
+    # The few divers and pilots were counted with the clerks, so their own bins are not listed.
+    rare = rows["job"].isin(["diver", "pilot"]).sum()
+    unlisted = [line for line in said.splitlines() if "no listed bin" in line]
+    assert unlisted == [f"job: {rare} rows have no listed bin, and so WOE 0."]
 
 
 @pytest.mark.parametrize("merge", ["none", "best"])

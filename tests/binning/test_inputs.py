@@ -104,7 +104,7 @@ def test_numbers_at_one_party_and_text_at_another_are_an_error_unless_categorica
     pair[1].loc[pair[1].index[:60], "late"] = "some"
     error = error_of(JOB, pair)
     assert (error.reason, error.column) == (binning.TYPES_DIFFER, "late")
-    outcomes = run({"features": ["late"], "categorical": ["late"]}, pair)
+    outcomes = run({"features": ["late"], "categorical": ["late"]}, pair, allow=["small-bins"])
     counts = dict(zip(*(column(outcomes, "bins", c) for c in ("value", "count")), strict=True))
     assert counts["0"] == (pair[0]["late"] == 0).sum() + (pair[1]["late"] == "0").sum()
 

@@ -98,13 +98,16 @@ def test_message_sizes_do_not_depend_on_the_values(parties, published, monkeypat
 
 
 def test_with_three_parties_nothing_opened_depends_on_who_holds_which_rows(opened):
-    frame = loans(300).drop(columns="job").sort_values("income")
-    frame["late"] = [-9] * 12 + [0] * 288
+    frame = loans(3000).drop(columns="job").sort_values("income")
+    frame["late"] = [-9] * 12 + [0] * 2988
+    frame["age"], frame["spending"] = 20 + np.arange(3000) % 40 // 10 * 11, np.arange(3000) % 5
+    frame["bad"] = np.arange(3000) % 2
     job = JOB | {"special": {"late": [-9]}, "cuts": {"age": [30, 30.5, 31, 50]}, "compare": "later"}
     views = []
     # The second party's incomes are all missing in one split, and none are in the other.
-    for second, third in [(range(280, 300), range(20, 280)), (range(20, 40), range(40, 300))]:
-        parts = [frame.iloc[list(rows)] for rows in (range(20), second, third)]
+    for second in [range(2800, 3000), range(200, 400)]:
+        third = sorted(set(range(200, 3000)) - set(second))
+        parts = [frame.iloc[list(rows)] for rows in (range(200), second, third)]
         run(job, parts, parts)
         views.append(opened.copy())
         opened.clear()
@@ -124,11 +127,12 @@ def test_cuts_around_one_value_do_not_show_whether_anyone_has_it(opened, parties
     assert views[0] == views[1] != []
 
 
-def test_a_rare_special_value_cannot_be_told_from_a_missing_one(opened):
+def test_a_special_value_that_one_person_has_does_not_show_their_label(opened):
     views = []
-    for value in (-9, np.nan):
-        frame = pd.DataFrame({"x": [value] * 9 + [*range(42)] + [value] * 9, "y": [0, 1] * 30})
-        run({"label": "y", "special": {"x": [-9]}}, split(frame, 2))
+    for label in (0, 1):
+        frame = pd.DataFrame({"x": np.arange(80.0), "y": [0, 1] * 40})
+        frame.loc[[54, 55], "y"] = label, 1 - label
+        run({"label": "y", "bins": 1, "special": {"x": [54]}}, split(frame, 2))
         views.append(opened.copy())
         opened.clear()
     assert views[0] == views[1] != []
@@ -142,7 +146,7 @@ def test_screening_shows_whether_a_correlation_is_too_high_but_not_what_it_is(op
         frame = pd.DataFrame(
             {"x": x, "z": z, "y": [0] * 15 + [1] * 3 + [0] * 7 + [1] * 13 + [0] * 2}
         )
-        outcomes = run({"label": "y", "select": {"max_corr": 0.5}}, split(frame, 2))
+        outcomes = run({"label": "y", "select": {"max_corr": 0.5}}, [frame, frame])
         assert column(outcomes, "features", "selected") == [True, False]
         views.append(opened.copy())
         opened.clear()

@@ -87,3 +87,4 @@ def test_a_real_table_gives_the_pooled_tables(table, names, is_sorted, tmp_path)
             tables["binned"][job["id"]] = tables["binned"][job["id"]].astype(str)
     for name, outcome in run_parties(names, play).items():
         assert_same_tables(outcome.tables, expected[name])
+        assert not set(outcome.tables["own_bins"]["count"].to_pylist()) & set(range(1, 10))

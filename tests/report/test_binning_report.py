@@ -46,7 +46,9 @@ def test_a_bin_table_has_the_figures_of_the_rows_and_ends_with_their_total(tmp_p
     frame = pd.DataFrame(
         {"x": [1] * 20 + [2] * 20 + [None] * 10, "bad": [0, 0, 0, 1] * 5 + [1] * 30}
     )
-    rows = Page(binning_folder(tmp_path, frame, label="bad")).rows("feature-1")
+    rows = Page(binning_folder(tmp_path, frame, allow=["small-bins"], label="bad")).rows(
+        "feature-1"
+    )
     woe = math.log((5 / 35) / (15 / 15))
     iv = (5 / 35 - 1) * woe
     first = ["0", "[-∞, 1]", "20", "40.0%", "15", "5", "25.0%", f"{woe:.3f}", f"{iv:.4f}"]
@@ -55,6 +57,12 @@ def test_a_bin_table_has_the_figures_of_the_rows_and_ends_with_their_total(tmp_p
     assert rows[2][-2:] == ["0", "0.0%"]
     assert rows[3][:3] == ["-1", "Missing", "10"]
     assert rows[4][:7] == ["", "Total", "50", "100.0%", "15", "35", "70.0%"]
+
+
+def test_a_feature_whose_rows_were_moved_says_so_with_the_partys_own_number(tmp_path):
+    frame = pd.DataFrame({"x": ([1] * 30 + [2] * 3) * 5, "z": 1, "bad": [0, 1] * 82 + [0]})
+    text = Page(binning_folder(tmp_path, frame, label="bad")).text
+    assert text.count("Not exactly the pooled counts") == 1 and "Rows moved at bank: 6." in text
 
 
 def test_a_feature_without_gaps_has_a_missing_row_with_no_invented_zeros(folder):
@@ -123,13 +131,13 @@ def test_unpublished_cuts_stay_off_the_page(tmp_path):
 
 def test_merged_categories_stability_and_dropped_cuts_are_shown(tmp_path):
     job = {**JOB, "merge": "chi", "compare": "later", "cuts": {"age": [5, 40]}}
-    folder = binning_folder(tmp_path, loans(2000), later=loans(500, seed=1), **job)
+    folder = binning_folder(tmp_path, loans(3000), later=loans(500, seed=1), **job)
     page, features = Page(folder), pd.read_parquet(folder / "features.parquet")
     shown = {row["Feature"]: row["Stability"] for row in page.records("ranking")}
     assert shown == {row.feature: f"{row.stability:.3f}" for row in features.itertuples()}
     jobs = " ".join(row["Values"] for row in page.records(section_of(page, "job")))
     assert all(name in jobs for name in ("clerk", "driver", "nurse", "and all others"))
-    assert "Cuts dropped for leaving under 10 rows in a bin: 5.0." in page.text
+    assert "Cuts dropped for leaving too few rows in a bin: 5.0." in page.text
 
 
 def test_odd_features_each_get_distinct_bins_and_finite_charts(tmp_path):

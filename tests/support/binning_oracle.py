@@ -10,39 +10,71 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 
+from tests.support.groups_oracle import counted_bins, holders
+
 CHI_SQUARED_5_PERCENT = 3.841458820694124
 
 
-def expected_tables(job, frames, floor=10):
-    """Each party's four tables, as DataFrames, for `frames[party][dataset]`."""
+def expected_tables(job, frames, floor=10, ledgers=None, floors=None):
+    """Each party's four tables, as DataFrames, for `frames[party][dataset]`.
+
+    `ledgers`, a dict, carries the parties' boundaries from job to job. `floors` raises a party's.
+    """
     parts = {party: frames[party][job["dataset"]] for party in sorted(frames)}
     first = next(iter(parts.values()))
     names = job.get("features") or [c for c in first if c not in (job.get("id"), job.get("label"))]
     labels = {party: _labels(job, part) for party, part in parts.items()}
     all_labels = [label for party in parts for label in labels[party]]
+    floors = {party: floor if floor == 1 else (floors or {}).get(party, floor) for party in parts}
+    ledgers = {} if ledgers is None else ledgers
+
+    @functools.cache
+    def people_of(party, dataset, label):
+        frame = frames[party][dataset]
+        ids = _cells(frame[job["id"]]) if job.get("id") in frame else range(len(frame))
+        counts = frame[label].notna() if label and floor > 1 else [True] * len(frame)
+        return [(person,) if each else None for person, each in zip(ids, counts, strict=True)]
+
+    def count(name, rule, party, dataset, label):
+        cells = _cells(frames[party][dataset][name])
+        ledger = ledgers.setdefault((party, dataset, label, name), [])
+        other = len(rule.groups or []) - 1
+        people, bin_of = people_of(party, dataset, label), functools.cache(rule.number)
+        counted = counted_bins(cells, people, bin_of, other, floors[party], ledger)
+        return counted, counted == rule.numbers(cells)
 
     bins, features, woe_columns = [], [], {}
     own = {party: [] for party in parts}
     binned = {p: {job["id"]: list(parts[p][job["id"]])} if "id" in job else {} for p in parts}
+    source = job["dataset"], job.get("label")
     for name in names:
         cells = {party: _cells(part[name]) for party, part in parts.items()}
-        pooled = [cell for party in parts for cell in cells[party]]
-        rule = Rule(job, name, list(cells.values()), floor)
+        common = {
+            value
+            for party in parts
+            for value, people in holders(cells[party], people_of(party, *source)).items()
+            if len(people) >= floors[party]
+        }
+        rule = Rule(job, name, [cell for party in parts for cell in cells[party]], common, floor)
+        counted, is_exact = zip(*(count(name, rule, p, *source) for p in parts), strict=True)
         if job.get("merge", "none") != "none":
-            rule.merge(job, pooled, all_labels)
-        numbers = rule.numbers(pooled)
-        rows = _bin_rows(job, name, rule, numbers, all_labels)
+            new = rule.merge(job, list(itertools.chain(*counted)), all_labels)
+            counted = [[new.get(number, number) for number in each] for each in counted]
+        numbers = list(itertools.chain(*counted))
+        later = [count(name, rule, p, job["compare"], None) for p in parts if "compare" in job]
+        is_exact = all(is_exact) and all(each for _, each in later)
+        rows = _bin_rows(job, name, rule, numbers, all_labels, is_exact)
         bins += rows
-        features.append(_feature_row(job, name, rows))
-        if "compare" in job:
-            later = [c for p in parts for c in _cells(frames[p][job["compare"]][name])]
-            features[-1]["stability"] = _stability(numbers, rule.numbers(later))
+        features.append(_feature_row(job, name, rows) | {"exact": is_exact})
+        if later:
+            features[-1]["stability"] = _stability(numbers, [n for each, _ in later for n in each])
         woe = {row["bin"]: row["woe"] for row in rows}
         woe_columns[name] = [woe[number] for number in numbers]
-        for party in parts:
-            mine = rule.numbers(cells[party])
-            own[party] += _own_rows(job, rows, mine, labels[party])
-            binned[party][name] = [woe[n] for n in mine] if job.get("encode") == "woe" else mine
+        for party, mine in zip(parts, counted, strict=True):
+            true = rule.numbers(cells[party])
+            own[party] += _own_rows(job, rows, mine, labels[party], true)
+            is_woe = job.get("encode") == "woe"
+            binned[party][name] = [woe.get(n, 0.0) for n in true] if is_woe else true
     _screen(job.get("select", {}), features, woe_columns)
     return {
         party: {
@@ -77,12 +109,10 @@ def assert_same_tables(actual, expected):
 class Rule:
     """Which bin each cell of one feature goes to."""
 
-    def __init__(self, job, name, cells_by_party, floor):
-        pooled = [cell for cells in cells_by_party for cell in cells if cell is not None]
-        held = [Counter(cells) for cells in cells_by_party]
-        common = {value for counts in held for value, count in counts.items() if count >= floor}
+    def __init__(self, job, name, cells, common, floor):
+        pooled = [cell for cell in cells if cell is not None]
         special = job.get("special", {}).get(name, [])
-        self.special = {v: -2 - at if v in common else -1 for at, v in enumerate(special)}
+        self.special = {value: -2 - at for at, value in enumerate(special)}
         self.cuts = self.groups = None
         if name in job.get("categorical", []) or any(isinstance(cell, str) for cell in pooled):
             self.groups = [[value] for value in sorted(common - {None, *special})] + [[]]
@@ -104,9 +134,9 @@ class Rule:
                 start = end
 
     def numbers(self, cells):
-        return list(map(functools.cache(self._number), cells))
+        return list(map(functools.cache(self.number), cells))
 
-    def _number(self, cell):
+    def number(self, cell):
         if cell is None:
             return -1
         if cell in self.special:
@@ -116,10 +146,15 @@ class Rule:
         return next((n for n, g in enumerate(self.groups) if cell in g), len(self.groups) - 1)
 
     def merge(self, job, cells, labels):
-        counts = _count(self.numbers(cells), labels)
+        """Merge by the bins in which the rows were counted, and return each bin's new number."""
+        counts = _count(cells, labels)
         order = sorted(number for number in counts if number >= 0)
-        if not order:
-            return
+        if self.cuts is not None:
+            order = range(len(self.cuts) + 1)
+            counts = dict.fromkeys(order, (0, 0, 0)) | counts
+        elif not order:
+            self.groups = [[value for group in self.groups for value in group]]
+            return {}
         if self.groups:
             order.sort(key=lambda number: _rate(counts[number]))
         fine = [counts[number] for number in order]
@@ -132,13 +167,14 @@ class Rule:
             starts = best_merge(job["merge"], fine, fewest, most, totals)[1]
         if self.cuts is not None:
             self.cuts = [self.cuts[start - 1] for start in starts[1:]]
-            return
+            return {number: bisect.bisect_right(starts, number) - 1 for number in order}
         other = len(self.groups) - 1
         groups = [sorted(order[a:b]) for a, b in zip(starts, [*starts[1:], None], strict=True)]
-        if other not in order:
-            groups.append([other])
+        if empty := [number for number in range(other + 1) if number not in order]:
+            groups.append(empty)
         groups.sort(key=lambda group: (other in group, group[0]))
         self.groups = [[value for n in group for value in self.groups[n]] for group in groups]
+        return {old: new for new, group in enumerate(groups) for old in group}
 
 
 def _quantile_cuts(values, bins):
@@ -248,9 +284,11 @@ def _text(value):
     return str(int(value)) if not isinstance(value, str) and value % 1 == 0 else str(value)
 
 
-def _bin_rows(job, name, rule, numbers, labels):
+def _bin_rows(job, name, rule, numbers, labels, is_exact):
     rows, totals = [], (labels.count(1), labels.count(0))
-    for number, (count, events, non_events) in sorted(_count(numbers, labels).items()):
+    ranges = [] if is_exact or rule.cuts is None else range(len(rule.cuts) + 1)
+    counts = dict.fromkeys(ranges, (0, 0, 0)) | _count(numbers, labels)
+    for number, (count, events, non_events) in sorted(counts.items()):
         row = dict.fromkeys(["lower", "upper", "value", "events", "non_events"])
         row |= dict.fromkeys(["event_rate", "woe", "iv"])
         row |= {"feature": name, "bin": number, "count": count, "kind": "missing"}
@@ -268,6 +306,10 @@ def _bin_rows(job, name, rule, numbers, labels):
             row |= {"events": events, "non_events": non_events}
             row["event_rate"] = events / (events + non_events) if events + non_events else None
         rows.append(row)
+    filled = [row for row in rows if row["kind"] == "range" and row["count"]]
+    for row in rows:
+        if filled and not row["count"]:
+            row["woe"] = min(filled, key=lambda near: abs(near["bin"] - row["bin"]))["woe"]
     return rows
 
 
@@ -289,12 +331,12 @@ def _feature_row(job, name, rows):
     return summary
 
 
-def _own_rows(job, rows, numbers, labels):
-    counts = _count(numbers, labels)
+def _own_rows(job, rows, numbers, labels, true):
+    counts, held = _count(numbers, labels), Counter(true)
     own = []
     for row in rows:
         count, events, _ = counts.get(row["bin"], (0, 0, 0))
-        position = sum(c[0] for number, c in counts.items() if 0 <= number <= row["bin"])
+        position = sum(size for number, size in held.items() if 0 <= number <= row["bin"])
         own.append(
             {"feature": row["feature"], "bin": row["bin"], "count": count}
             | {"events": events if "label" in job else None}

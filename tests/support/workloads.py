@@ -14,12 +14,17 @@ def make_tables(parties, rows=300, queries=20, seed=0):
         values = {name: random.normal(size=len(ids)).round(3) for name in columns}
         return pd.DataFrame({"id": ids, **values, "bad": random.integers(0, 2, len(ids))})
 
+    def loans(ids):
+        # Each value has many people, so no series of jobs leaves a small group.
+        values = {name: random.permutation(len(ids)) % 8 / 4 for name in ["age", "debt", "pay"]}
+        return table(ids, []).assign(**values)[["id", *values, "bad"]]
+
     tables = {}
     for party in parties:
         ids = [f"p{number}" for number in random.permutation(rows * 11 // 10)[:rows]]
         own = [f"{party}_{number}" for number in range(3)]
         tables[party] = {
-            "loans": table([f"{party}{n}" for n in range(min(rows, 1000))], ["age", "debt", "pay"]),
+            "loans": loans([f"{party}{n}" for n in range(min(rows, 1000))]),
             "people": table(ids, own),
             "asked": table([f"q{number}" for number in random.permutation(queries)], own),
         }

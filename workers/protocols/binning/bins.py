@@ -52,6 +52,20 @@ def as_number(text: str) -> float | None:
     return None if math.isnan(number) else number
 
 
+def renumber(codes: Codes, numbers: Ints, dtype: np.dtype[Any]) -> Codes:
+    """Each row's new number. The last of `numbers` is for code -1."""
+    if np.array_equal(numbers, np.append(np.arange(len(numbers) - 1), -1)):
+        return codes.astype(dtype, copy=False)
+    return _look_up(numbers.astype(dtype), codes)
+
+
+def _look_up(table: NDArray[Any], codes: Codes) -> NDArray[Any]:
+    entries = np.empty(len(codes), table.dtype)
+    for start in range(0, len(codes), BLOCK_ROWS):
+        entries[start : start + BLOCK_ROWS] = table.take(codes[start : start + BLOCK_ROWS])
+    return entries
+
+
 class FeatureBins(BaseModel, frozen=True, defer_build=True):
     """One feature's bins: ranges if it has `cuts`, and otherwise categories."""
 
@@ -61,7 +75,7 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
     # The bin of each named category, and of all the rest.
     categories: dict[str, int] = {}
     other: int = 0
-    # The bin of each special value, in the job's order: MISSING if it was too rare for its own.
+    # The bin of each special value, in the job's order. Stored bins may give one MISSING.
     special: dict[str, int] = {}
     # For every bin that the `bins` table lists. The values are None if the job had no label.
     woe: dict[int, float | None] = {}
@@ -78,11 +92,14 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
             codes, values = dataset.categories(self.name)
             # A missing cell has code -1, which picks the last entry.
             return np.array([*self.bins_of(values), MISSING], self.code_type)[codes]
-        column = dataset.numbers(self.name)
-        bins = np.zeros(len(column), self.code_type)
+        return self.bins_of_numbers(dataset.numbers(self.name))
+
+    def bins_of_numbers(self, values: Floats) -> Codes:
+        """The bin of each value of a feature that has `cuts`."""
+        bins = np.zeros(len(values), self.code_type)
         cuts = np.array(self.cuts)
-        for start in range(0, len(column), BLOCK_ROWS):
-            self._place(column[start : start + BLOCK_ROWS], cuts, bins[start : start + BLOCK_ROWS])
+        for start in range(0, len(values), BLOCK_ROWS):
+            self._place(values[start : start + BLOCK_ROWS], cuts, bins[start : start + BLOCK_ROWS])
         return bins
 
     def bins_of(self, categories: Sequence[str]) -> list[int]:
@@ -95,11 +112,7 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
     def look_up(self, table: NDArray[Any], codes: Codes) -> NDArray[Any]:
         """Each row's entry in a table that has one for each of `numbers`."""
         # Rolled, so that the negative bins index from the end.
-        by_code = np.roll(table, self.numbers.start)
-        entries = np.empty(len(codes), table.dtype)
-        for start in range(0, len(codes), BLOCK_ROWS):
-            entries[start : start + BLOCK_ROWS] = by_code.take(codes[start : start + BLOCK_ROWS])
-        return entries
+        return _look_up(np.roll(table, self.numbers.start), codes)
 
     def woe_table(self) -> Floats:
         """The WOE of each of `numbers`, with 0 for a bin that is not listed."""

@@ -10,13 +10,14 @@ def list_disclosures(job: BinningJob, plan: Plan) -> list[str]:
     has_given_cuts = any(feature.cuts for feature in plan.features)
     has_categories = any(feature.cuts is None for feature in plan.features)
     learned = {
-        "the column names and types, and every party's row count": True,
+        "the column names and types, which columns are ids, and every party's row count": True,
         "how many pooled rows lie below and at each quantile": searched,
         "the value at each quantile": searched and not is_pair,
         "the other party's value at every position probed, the cuts among them": searched
         and job.protocol == "clear",
         "which given cuts passed the floor": has_given_cuts,
-        "the categories that each party holds at least the floor of": has_categories,
+        "the categories that each party holds at least its floor of": has_categories,
+        "for each feature, whether some party moved rows to keep its groups whole": plan.floor > 1,
         "the bins and their pooled counts as they were before merging": job.merge != "none",
         "the pooled count of the `compare` dataset in each bin": job.compare is not None,
         "which pairs of WOE columns are correlated above `max_corr`": bool(

@@ -3,13 +3,13 @@
 import unicodedata
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.binning import EVENT_NOT_FOUND, UNNAMED_EVENT
-from jobs.spec import BinningJob
-from workers.protocols.binning.bins import as_number
-from workers.protocols.dataset import Dataset
+from jobs.reasons.binning import EVENT_NOT_FOUND, SMALL_CLASS, UNNAMED_EVENT
+from workers.protocols.binning.bins import BLOCK_ROWS, Codes, Ints, as_number, renumber
+from workers.protocols.binning.people import Headcount, People
+from workers.protocols.dataset import Dataset, column_key
+from workers.protocols.guard import Boundaries, Boundary
 
 # The columns of a table of counts.
 NON_EVENT, EVENT, UNLABELLED = range(3)
@@ -18,28 +18,72 @@ OUTCOMES = 3
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
-def read_outcomes(job: BinningJob, dataset: Dataset, floor: int) -> NDArray[np.int8]:
+def read_outcomes(
+    dataset: Dataset, label: str | None, event: str | None, people: People, ledger: Boundaries
+) -> Codes:
     """Each row's outcome. Parties may spell their labels differently."""
-    if job.label is None:
+    if label is None:
         return np.full(dataset.rows, UNLABELLED, np.int8)
-    codes, values = dataset.categories(job.label)
+    codes, values = dataset.categories(label)
     meanings = [_meaning(value) for value in values]
-    if job.event is None and not set(meanings) <= {0.0, 1.0}:
-        raise FedwarrenError(UNNAMED_EVENT, column=job.label)
-    event = _meaning(job.event or "1")
-    by_code = [EVENT if meaning == event else NON_EVENT for meaning in meanings]
-    outcomes: NDArray[np.int8] = np.array([*by_code, UNLABELLED], np.int8)[codes]
+    wanted = _meaning(event or "1")
+    if event is None and not set(meanings) <= {wanted, _meaning("0")}:
+        raise FedwarrenError(UNNAMED_EVENT, column=label)
 
-    # With `label: customer, event: 1234` a job would see that one person's bin in every feature.
-    # The error is the same for no such row as for a few, so it does not show that one exists.
-    fewest = min(np.count_nonzero(outcomes == side) for side in (EVENT, NON_EVENT))
+    holders = people.count_by(codes, len(values))
+    is_event = np.array([meaning == wanted for meaning in meanings], np.bool_)
+    sides = [holders.among(np.append(side, False)) for side in (is_event, ~is_event)]
     classes = len(set(meanings))
-    if classes > 1 and fewest < (1 if classes == 2 else floor):
-        raise FedwarrenError(EVENT_NOT_FOUND, column=job.label)
-    return outcomes
+    # Among many values, the error is the same whether few people have the event or nobody does.
+    if classes > 1 and min(sides) < (1 if classes == 2 else people.floor):
+        raise FedwarrenError(EVENT_NOT_FOUND, column=label)
+    if any(0 < side < people.floor for side in sides):
+        raise _small_class(label, people.floor, "have the `event`, or fewer lack it")
+    if classes > 2 and people.floor > 1:
+        _set_apart(label, wanted, meanings, holders, ledger)
+    by_code = np.append(np.where(is_event, EVENT, NON_EVENT), UNLABELLED)
+    return renumber(codes, by_code, np.dtype(np.int8))
 
 
-def _meaning(value: str) -> float | str:
+def count_outcomes(numbers: range, codes: Codes, outcomes: Codes) -> Ints:
+    """The rows of each outcome that have each of these numbers for their code."""
+    counts = np.zeros(len(numbers) * OUTCOMES, np.int64)
+    narrow = np.min_scalar_type(-len(counts) - 1)
+    step = max(BLOCK_ROWS, len(counts))
+    for start in range(0, len(codes), step):
+        cells = (codes[start : start + step].astype(narrow) - numbers.start) * OUTCOMES
+        cells += outcomes[start : start + step]
+        counts += np.bincount(cells, minlength=len(counts))
+    return counts.reshape(-1, OUTCOMES)
+
+
+def _set_apart(
+    label: str, event: Boundary, meanings: list[Boundary], holders: Headcount, ledger: Boundaries
+) -> None:
+    """Record that a label value is counted by itself, unless that leaves too few people over.
+
+    Jobs that took each common value in turn as the event would leave the rare ones by subtraction.
+    """
+    key = column_key(label)
+    while event not in (asked := ledger.read(key, [key])[key]):
+        apart = {*asked, event}
+        is_left = np.array([*(meaning not in apart for meaning in meanings), False])
+        if 0 < holders.among(is_left) < holders.floor:
+            raise _small_class(label, holders.floor, "have a value that no job took as `event`")
+        if not ledger.extend(key, {key: len(asked)}, {key: [event]}):
+            return
+
+
+def _small_class(label: str, floor: int, who: str) -> FedwarrenError:
+    detail = (
+        f"In label '{label}', fewer than {floor} people {who}, so the counts would show their "
+        "bins. Use more rows, join rare values to others, or have every party allow `small-bins`."
+    )
+    return FedwarrenError(SMALL_CLASS, detail, column=label)
+
+
+def _meaning(value: str) -> Boundary:
+    """A number, or else a word, in the form that the ledger keeps."""
     text = unicodedata.normalize("NFC", value).strip().casefold()
-    number = as_number(text)
-    return _WORDS.get(text, text) if number is None else number
+    number = _WORDS.get(text, as_number(text))
+    return (0.0, text) if number is None else (number, "")

@@ -12,7 +12,7 @@ from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.reasons import binning as reasons
 from jobs.reasons.data import MISSING_COLUMN
-from jobs.spec import MAX_BINS, BinningJob
+from jobs.spec import FLOOR, MAX_BINS, BinningJob
 from workers.arrays import texts
 from workers.mpc.pool import Pool
 from workers.protocols.alignment import align
@@ -20,7 +20,6 @@ from workers.protocols.binning.bins import MISSING, FeatureBins, as_number
 from workers.protocols.dataset import Dataset, Kind, category_key, column_key
 from workers.protocols.steps import Context
 
-FLOOR = 10
 MOST_BINS = 100
 _NAMES_SHOWN = 12
 
@@ -33,6 +32,7 @@ Outline = list[tuple[int, list[str]]]
 class Plan(BaseModel, frozen=True, defer_build=True):
     """What all parties know before any value is looked at."""
 
+    # The fewest pooled rows that a cut may leave in a bin. Each party also has a floor of people.
     floor: int
     most_bins: int
     # Each party's rows in the job's dataset, and the most that any has in `compare`.
@@ -49,9 +49,9 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     """Match the parties' columns with each other and with the job.
 
     Inputs: each party gives its datasets' row counts, column names and column types.
-    Learns: everyone gets the row counts and the names (only those in the job, if it lists its
-        features), and whether each feature is numeric, text or a date at some party. No one
-        learns that a party's column is empty.
+    Learns: everyone gets the row counts, the names and which are ids (only the names in the job,
+        if it lists its features), and whether each feature is numeric, text or a date at some
+        party. No one learns that a party's column is empty.
     Follows: `Pool.anyone` for the types. The rest is sent as it is.
     """
     floor, most_bins = (
@@ -64,7 +64,9 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     if not named + roles:
         _check_names_are_shared(context, datasets[0])
     own = _outline(job, datasets, named + roles)
-    outlines = context.parties.share_value("binning/outline", own, Outline)
+    own_ids = [] if job.features else [c for name in job.datasets for c in context.guards[name].id]
+    said = context.parties.share_value("binning/outline", (own, own_ids), tuple[Outline, list[str]])
+    outlines = {party: outline for party, (outline, _) in said.items()}
     _require(context, outlines, named + roles, datasets[:1])
 
     # The first spelling wins: the job's, and then the parties' in name order.
@@ -72,7 +74,7 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     found = [column for outline in outlines.values() for column in outline[0][1]]
     for column in named + found:
         spelling.setdefault(column_key(column), column)
-    taken = _keys(roles)
+    taken = _keys(roles).union(*(_keys(ids) for _, ids in said.values()))
     keys = [
         key for key in dict.fromkeys(map(column_key, job.features or found)) if key not in taken
     ]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from workers.protocols.binning.bins import MOST_PLAIN_CELLS, Floats
-from workers.protocols.dataset import Categories, Dataset
+from workers.protocols.dataset import Categories, Dataset, Kind
 
 T = TypeVar("T")
 
@@ -16,9 +16,12 @@ class Reader:
     def __init__(self, dataset: Dataset, features: int) -> None:
         self._dataset = dataset
         self._keeps = dataset.rows * features <= MOST_PLAIN_CELLS
-        self._kept: dict[str, Any] = {}
+        self._kept: dict[tuple[str, str], Any] = {}
         self.rows = dataset.rows
         self.seconds = 0.0
+
+    def kind(self, column: str) -> Kind:
+        return self._read(self._dataset.kind, column)
 
     def numbers(self, column: str) -> Floats:
         return self._read(self._dataset.numbers, column)
@@ -28,8 +31,9 @@ class Reader:
 
     def _read(self, read: Callable[[str], T], column: str) -> T:
         start = time.perf_counter()
-        values: T = self._kept[column] if column in self._kept else read(column)
+        key = read.__name__, column
+        values: T = self._kept[key] if key in self._kept else read(column)
         if self._keeps:
-            self._kept[column] = values
+            self._kept[key] = values
         self.seconds += time.perf_counter() - start
         return values

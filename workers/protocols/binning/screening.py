@@ -59,7 +59,8 @@ def find_correlated(pool: Pool, tallies: Sequence[Tally], limit: float) -> Bits:
     A correlation itself would be too much to show. With the bins' counts, its digits spell out how
     many rows share each pair of bins, however few.
 
-    Inputs: each party gives its own part of each Pearson correlation.
+    Inputs: each party gives its own part of each Pearson correlation, with every row in the bin
+        in which it was counted.
     Learns: everyone gets the answers, but no correlation or sign.
     Follows: see `Pool.share_reaches`.
     """
@@ -81,7 +82,7 @@ def _own_products(tallies: Sequence[Tally]) -> Floats:
     for start in range(0, len(tallies[0].codes) if tallies else 0, step):
         block = np.array(
             [
-                tally.bins.look_up(score, tally.codes[start : start + step])
+                tally.bins.look_up(score, tally.counted_codes[start : start + step])
                 for tally, score in zip(tallies, scores, strict=True)
             ]
         )

@@ -3,24 +3,27 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.reasons.binning import ONE_CLASS
 from jobs.spec import BinningJob
 from workers.mpc.pool import Pool
 from workers.mpc.prg import Words
-from workers.protocols.binning.bins import FeatureBins, Features, Floats, as_number
+from workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints, as_number
+from workers.protocols.binning.counting import Counter
 from workers.protocols.binning.floor import keep_given_cuts
-from workers.protocols.binning.labels import EVENT, NON_EVENT, read_outcomes
+from workers.protocols.binning.labels import EVENT, NON_EVENT, count_outcomes
 from workers.protocols.binning.merging import merge
 from workers.protocols.binning.plan import Plan
 from workers.protocols.binning.quantiles import find_edges, publish_cuts, stand_ins_for
-from workers.protocols.binning.reader import Reader
 from workers.protocols.binning.sorted_column import sort_in_batches
-from workers.protocols.binning.tally import Tally, count_rows
+from workers.protocols.binning.tally import Tally
 from workers.protocols.dataset import category_key
+from workers.protocols.guard import Guard
 from workers.protocols.steps import Context, Phase
 
 
@@ -32,30 +35,31 @@ class Shard:
     ) -> None:
         self._job, self._context, self._plan = job, context, plan
         self._pool = Pool(context.parties, in_clear=job.protocol == "clear")
-        self._dataset = Reader(context.datasets[job.dataset], len(features))
+        with context.phase("read"):
+            self._counter = self._counter_of(job.dataset, len(features), job.label)
+        self._dataset = self._counter.reader
         self._features = {feature.name: feature for feature in features}
         # For each cut that is not published, the key of this party's last value up to it.
         self._lasts: dict[str, Words] = {}
 
     def run(self) -> list[Tally]:
-        datasets = self._context.datasets
-        with self._context.phase("read"):
-            outcomes = read_outcomes(self._job, datasets[self._job.dataset], self._plan.floor)
         with self._phase("search"):
             self._search_for_cuts()
             dropped = self._floor_given_cuts()
             self._name_categories()
         with self._phase("count"):
-            tallies = []
-            for bins in self._features.values():
-                tallies.append(Tally.of(bins, self._dataset, outcomes))
-                self._context.progress("count", len(tallies) / len(self._features))
-            tallies = self._add_counts(self._floor_special_values(tallies))
+            progress = partial(self._context.progress, "count")
+            tallies = self._add_counts(self._counter.count([*self._features.values()], progress))
             if self._job.merge != "none":
                 tallies = [self._merge(tally) for tally in tallies]
             if self._job.compare is not None:
-                tallies = self._compare(tallies, datasets[self._job.compare])
+                tallies = self._compare(tallies, self._job.compare)
+            tallies = self._note_exact(tallies)
         return [replace(tally, dropped=dropped.get(tally.bins.name)) for tally in tallies]
+
+    def _counter_of(self, name: str, features: int, label: str | None) -> Counter:
+        guard = own_guard(self._context, name)
+        return Counter(self._context.datasets[name], guard, features, label, self._job.event)
 
     @contextmanager
     def _phase(self, name: Phase) -> Iterator[None]:
@@ -86,7 +90,7 @@ class Shard:
         given = [f for f in self._features.values() if f.cuts and f.name not in self._plan.searched]
         if not given:
             return {}
-        counts = [count_rows(f, self._dataset)[-f.numbers.start :] for f in given]
+        counts = [_rows_in_ranges(feature, self._dataset) for feature in given]
         kept = keep_given_cuts(self._pool, self._plan, counts)
         cuts = [np.array(f.cuts)[keep] for f, keep in zip(given, kept, strict=True)]
         self._features |= _with_cuts(given, cuts)
@@ -95,14 +99,14 @@ class Shard:
         }
 
     def _name_categories(self) -> None:
-        """Give a bin to each category that some party holds at least the floor of.
+        """Give a bin to each category that some party holds its floor of people in.
 
         Inputs: each party gives the names of its own such categories.
         Learns: everyone gets those lists. A rarer name never leaves its party.
         Follows: no paper; the lists are sent as they are.
         """
         categorical = [f for f in self._features.values() if f.cuts is None]
-        own = {f.name: _common_categories(f, self._dataset, self._plan.floor) for f in categorical}
+        own = {f.name: self._counter.common_categories(f) for f in categorical}
         named = self._context.parties.share_value("binning/categories", own, dict[str, list[str]])
         for feature in categorical:
             found = sorted(name for by_party in named.values() for name in by_party[feature.name])
@@ -116,30 +120,11 @@ class Shard:
             changes = {"holds_numbers": holds_numbers, "categories": numbers, "other": len(names)}
             self._features[feature.name] = feature.model_copy(update=changes)
 
-    def _floor_special_values(self, tallies: list[Tally]) -> list[Tally]:
-        """Count a special value as missing unless some party holds at least the floor of it.
-
-        Inputs: each party gives whether it does.
-        Learns: everyone gets whether any party does, but not which, and no count.
-        Follows: see `Pool.anyone`.
-        """
-        own = [
-            tally.own[number - tally.bins.numbers.start].sum() >= self._plan.floor
-            for tally in tallies
-            for number in tally.bins.special.values()
-        ]
-        if not own:
-            return tallies
-        is_common = iter(self._pool.anyone("binning/special", np.array(own)))
-        return [
-            tally.without_special([value for value in tally.bins.special if not next(is_common)])
-            for tally in tallies
-        ]
-
     def _add_counts(self, tallies: list[Tally]) -> list[Tally]:
         """Pool the label counts, now that every floor has been applied.
 
-        Inputs: each party gives its events, non-events and unlabelled rows in each bin.
+        Inputs: each party gives its events, non-events and unlabelled rows in each bin, which are
+            sums of whole groups of its people.
         Learns: everyone gets the sums.
         Follows: see `Pool.add`.
         """
@@ -154,22 +139,43 @@ class Shard:
             self._lasts[tally.bins.name] = self._lasts[tally.bins.name][np.diff(groups) > 0]
         return tally.merged(groups)
 
-    def _compare(self, tallies: list[Tally], dataset: Features) -> list[Tally]:
+    def _compare(self, tallies: list[Tally], name: str) -> list[Tally]:
         """Count the `compare` dataset into the final bins.
 
-        Inputs: each party gives its rows of that dataset.
+        Inputs: each party gives its rows of that dataset, in whole groups of its people.
         Learns: everyone gets the pooled count in each bin.
         Follows: `Pool.add`, after `stand_ins_for` if the cuts are unpublished.
         """
         features = {tally.bins.name: tally.bins for tally in tallies}
+        counter = self._counter_of(name, len(features), None)
         if self._lasts:
             hidden, lasts = [features[name] for name in self._lasts], list(self._lasts.values())
             pool = replace(self._pool, in_clear=False)
-            cuts = stand_ins_for(pool, dataset, hidden, lasts, self._plan.most_compare_rows)
+            cuts = stand_ins_for(pool, counter.reader, hidden, lasts, self._plan.most_compare_rows)
             features |= _with_cuts(hidden, cuts)
-        own = [count_rows(feature, dataset) for feature in features.values()]
-        pooled = self._pool.add_each("binning/compare", own)
-        return [replace(t, compared=counts) for t, counts in zip(tallies, pooled, strict=True)]
+        own = counter.count([*features.values()], lambda _: self._context.progress("count", 1))
+        pooled = self._pool.add_each("binning/compare", [each.own.sum(axis=1) for each in own])
+        return [
+            replace(tally, compared=counts, moved_compare_rows=later.moved_rows)
+            for tally, counts, later in zip(tallies, pooled, own, strict=True)
+        ]
+
+    def _note_exact(self, tallies: list[Tally]) -> list[Tally]:
+        """Find the features whose counts are exactly those of the pooled table.
+
+        Inputs: each party gives whether it moved a row of each feature.
+        Learns: everyone gets whether any party did, but not which, or how many rows.
+        Follows: see `Pool.anyone`.
+        """
+        own = np.array([tally.moved_rows + tally.moved_compare_rows > 0 for tally in tallies])
+        moved = self._pool.anyone("binning/moved", own).tolist()
+        return [replace(t, is_exact=not was) for t, was in zip(tallies, moved, strict=True)]
+
+
+def own_guard(context: Context, dataset: str) -> Guard:
+    """This party's guard of a dataset, with a floor of 1 where all allow `small-bins`."""
+    guard = context.guards[dataset]
+    return replace(guard, floor=1) if Disclosure.SMALL_BINS in context.allowed else guard
 
 
 def _with_cuts(features: list[FeatureBins], cuts: list[Floats]) -> dict[str, FeatureBins]:
@@ -179,9 +185,7 @@ def _with_cuts(features: list[FeatureBins], cuts: list[Floats]) -> dict[str, Fea
     }
 
 
-def _common_categories(feature: FeatureBins, dataset: Features, floor: int) -> list[str]:
-    codes, values = dataset.categories(feature.name)
-    counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
-    common = [values[index] for index in np.flatnonzero(counts >= floor)]
-    bins = feature.bins_of(common)
-    return [value for value, number in zip(common, bins, strict=True) if number >= 0]
+def _rows_in_ranges(feature: FeatureBins, dataset: Features) -> Ints:
+    no_outcomes = np.zeros(dataset.rows, np.int8)
+    counts = count_outcomes(feature.numbers, feature.assign(dataset), no_outcomes)
+    return counts[-feature.numbers.start :, 0]

@@ -8,7 +8,7 @@ from workers.protocols.binning.bins import Bins
 from workers.protocols.binning.disclosed import list_disclosures
 from workers.protocols.binning.plan import Plan, agree_on_plan
 from workers.protocols.binning.screening import find_rejections
-from workers.protocols.binning.shard import Shard
+from workers.protocols.binning.shard import Shard, own_guard
 from workers.protocols.binning.tables import Description, make_tables
 from workers.protocols.binning.tally import Tally
 from workers.protocols.steps import Context, Outcome, State, Steps
@@ -40,12 +40,15 @@ def finish(job: BinningJob, context: Context, state: State, parts: Sequence[Stat
         tables = make_tables(descriptions, reasons)
         bins = Bins(id=job.id, encode=job.encode, features=[tally.bins for tally in tallies])
         tables["binned"] = bins.binned(dataset, [tally.codes for tally in tallies])
-    facts = {
+    facts: State = {
         "model": bins.model_dump(mode="json") if job.publish_cuts else None,
-        "floor": plan.floor,
+        "floor": own_guard(context, job.dataset).floor,
+        "moved_rows": {tally.bins.name: tally.moved_rows for tally in tallies},
         "dropped_cuts": {tally.bins.name: tally.dropped for tally in tallies if tally.dropped},
         "date_columns": plan.dates,
     }
+    if job.compare is not None:
+        facts["moved_compare_rows"] = {t.bins.name: t.moved_compare_rows for t in tallies}
     return Outcome(tables, dataset.rows, list_disclosures(job, plan), facts)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from workers.arrays import from_numpy, texts
-from workers.protocols.binning.bins import MISSING, FeatureBins
+from workers.protocols.binning.bins import MISSING, FeatureBins, Floats, Ints
 from workers.protocols.binning.labels import EVENT, NON_EVENT
 from workers.protocols.binning.statistics import event_rates, ks_and_gini, stability, woe_and_iv
 from workers.protocols.binning.tally import Tally
@@ -25,7 +25,7 @@ FEATURES = pa.schema(
     {"feature": _TEXT}
     | dict.fromkeys(["bins", "count", "missing"], _WHOLE)
     | dict.fromkeys(["iv", "ks", "gini", "stability"], _REAL)
-    | {"selected": pa.bool_(), "reason": _TEXT}
+    | {"selected": pa.bool_(), "reason": _TEXT, "exact": pa.bool_()}
 )
 OWN_BINS = pa.schema(
     {"feature": _TEXT} | dict.fromkeys(["bin", "count", "events", "position"], _WHOLE)
@@ -39,7 +39,9 @@ class Description:
         bins, rows = tally.bins, tally.pooled.sum(axis=1)
         # Ranges or categories first, then the missing bin, then the special ones.
         in_order = [*range(bins.numbers.stop), *range(MISSING, bins.numbers.start - 1, -1)]
-        numbers = [number for number in in_order if rows[number - bins.numbers.start]]
+        # A cut leaves rows on both sides, so a range can be empty only if its rows were moved.
+        ranges = range(0 if bins.cuts is None or tally.is_exact else bins.numbers.stop)
+        numbers = [n for n in in_order if rows[n - bins.numbers.start] or n in ranges]
         listed = np.array(numbers, np.int64) - bins.numbers.start
 
         columns: dict[str, Any] = {"bin": numbers, "count": rows[listed].tolist()}
@@ -50,10 +52,12 @@ class Description:
             "count": int(rows.sum()),
             "missing": int(rows[MISSING - bins.numbers.start]),
             "iv": None,
+            "exact": tally.is_exact,
         }
         if has_label:
             events, non_events = tally.pooled[listed, EVENT], tally.pooled[listed, NON_EVENT]
             woe, iv = woe_and_iv(events, non_events, events.sum(), non_events.sum())
+            _lend_woe(woe[: len(ranges)], rows[listed][: len(ranges)])
             rates = event_rates(events, non_events).tolist()
             columns |= {"events": events.tolist(), "non_events": non_events.tolist()}
             columns |= {"woe": woe.tolist(), "iv": iv.tolist()}
@@ -64,7 +68,7 @@ class Description:
         if tally.compared is not None:
             self.summary["stability"] = stability(rows, tally.compared)
         if bins.cuts is not None:
-            positions = np.cumsum(tally.own[-bins.numbers.start :].sum(axis=1)).tolist()
+            positions = np.cumsum(tally.own_rows[-bins.numbers.start :]).tolist()
             own["position"] = [positions[number] if number >= 0 else None for number in numbers]
 
         meanings = _meanings(bins, shows_cuts)
@@ -86,6 +90,13 @@ def make_tables(
         "features": _table(features, FEATURES),
         "own_bins": _table([row for each in descriptions for row in each.own_bins], OWN_BINS),
     }
+
+
+def _lend_woe(woe: Floats, rows: Ints) -> None:
+    """Give each empty range the WOE of the nearest that has rows, or the lower of two as near."""
+    counted = np.flatnonzero(rows)
+    for empty in np.flatnonzero(rows == 0) if len(counted) else []:
+        woe[empty] = woe[counted[np.abs(counted - empty).argmin()]]
 
 
 def _table(rows: list[Row], schema: pa.Schema) -> pa.Table:

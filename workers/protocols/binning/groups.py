@@ -1,0 +1,104 @@
+"""The rule by which a party guards its people: it counts them only in whole groups.
+
+A group holds at least the party's floor of people. Groups of text are fixed by the data. Groups
+of numbers are intervals, which a job may divide further but never redraw. So neither a bin nor
+the difference between two jobs' counts is of fewer people than the floor.
+
+Arrays here have an entry for each of a column's parts, and a last one for its missing cells.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from workers.protocols.binning.bins import MISSING, Ints
+from workers.protocols.binning.order import Parts
+from workers.protocols.binning.people import Headcount
+from workers.protocols.guard import Boundary
+
+
+class Grouping(NamedTuple):
+    # The bin in which each part is counted.
+    bins: Ints
+    # What the ledger must keep before any count leaves.
+    added: list[Boundary]
+
+
+def group(
+    parts: Parts, rows: Ints, people: Headcount, other: int, kept: Sequence[Boundary]
+) -> Grouping:
+    """Choose where each part is counted. `other` is the bin of unnamed categories."""
+    present = len(parts.bins)
+    if people.between(0, present) < people.floor:
+        return Grouping(np.full(present + 1, MISSING), [])
+    added: list[Boundary] = []
+    if parts.ends is None:
+        host = int((people.rows * people.has_floor)[:-1].argmax())  # the largest category
+        bins = _group_categories(parts.bins, people, other, host)
+    else:
+        bins, added = _group_intervals(parts.bins, parts.ends, rows[:-1], people, kept)
+        running = np.cumsum(rows[:-1])
+        host = int(np.searchsorted(running, (running[-1] + 1) // 2))  # holds the median value
+    return Grouping(np.append(bins, MISSING if people.has_floor[-1] else bins[host]), added)
+
+
+def _group_categories(bins: Ints, people: Headcount, other: int, host: int) -> Ints:
+    is_common = people.has_floor[:-1]
+    is_rest_enough = people.among(np.append(~is_common, False)) >= people.floor
+    return np.where(is_common, bins, other if is_rest_enough else bins[host])
+
+
+def _group_intervals(
+    bins: Ints, ends: list[Boundary], rows: Ints, people: Headcount, kept: Sequence[Boundary]
+) -> tuple[Ints, list[Boundary]]:
+    # A place lies between two parts that have rows. Place 0 is the column's start.
+    held = np.flatnonzero(rows)
+    intervals = _Intervals([*held.tolist(), len(bins)], people)
+    # Oldest first, so that which are passed over after the data changes depends on no later job.
+    for place in np.searchsorted(held, [bisect_right(ends, end) for end in kept]).tolist():
+        intervals.divide(place)
+
+    before, after = bins[held[:-1]], bins[held[1:]]
+    changes = np.flatnonzero(before != after)
+    is_cut = np.minimum(before, after)[changes] >= 0
+    wanted = changes[np.argsort(is_cut, kind="stable")] + 1  # the ends of special values first
+    added = [ends[held[place - 1]] for place in wanted.tolist() if intervals.divide(place)]
+
+    # Stand-ins are chosen last, so that the same job counts alike when it runs again.
+    starts = np.append(0, changes + 1)
+    stand_ins = [intervals.nearest(place) for place in starts.tolist()]
+    counted = bins.copy()
+    counted[held] = bins[held[starts]].repeat(np.diff([*stand_ins, len(held)]))
+    return counted, added
+
+
+class _Intervals:
+    """A column's groups, as the places that bound them. `parts` gives the part after each place."""
+
+    def __init__(self, parts: list[int], people: Headcount) -> None:
+        self._parts, self._people = parts, people
+        self._places = [0, len(parts) - 1]
+
+    def divide(self, place: int) -> bool:
+        """Make a place a boundary if both sides keep the floor, and return whether it is new."""
+        at = bisect_left(self._places, place)
+        if self._places[at] == place or min(self._sides(at, place)) < self._people.floor:
+            return False
+        self._places.insert(at, place)
+        return True
+
+    def nearest(self, place: int) -> int:
+        """The boundary that is nearest in people, or the lower of two as near."""
+        at = bisect_left(self._places, place)
+        if self._places[at] == place:
+            return place
+        below, above = self._sides(at, place)
+        return self._places[at - 1 if below <= above else at]
+
+    def _sides(self, at: int, place: int) -> tuple[int, int]:
+        low, middle, high = (
+            self._parts[p] for p in (self._places[at - 1], place, self._places[at])
+        )
+        return self._people.between(low, middle), self._people.between(middle, high)
