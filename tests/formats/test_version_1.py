@@ -20,6 +20,7 @@ from jobs.packing import unpack
 from jobs.reasons.service import JOB_BUDGET_SPENT
 from jobs.settings import SubmitterSettings
 from tests.formats.samples import thaw
+from tests.support.binning_oracle import assert_same_tables, expected_tables
 from tests.support.transport import raises
 from tests.support.workloads import assert_pooled_answer, binning, knn
 from workers.settings import WorkerSettings
@@ -45,7 +46,15 @@ def test_results_in_a_folder_and_in_a_database_give_the_pooled_answer_and_a_repo
         party: fedwarren.read_worker_result(trial / party / "worker.yaml", job_id)
         for party in PARTIES
     }
-    assert_pooled_answer(JOBS[job_id], {p: tables_of(trial, p) for p in PARTIES}, results.get)
+    job, tables = JOBS[job_id], {party: tables_of(trial, party) for party in PARTIES}
+    if job["kind"] == "knn":
+        assert_pooled_answer(job, tables, results.get)
+    else:
+        # These bins were counted without groups, and have no column `exact`.
+        expected = expected_tables(job, tables, floors=dict.fromkeys(PARTIES, 1))
+        for party, own in expected.items():
+            del own["features"]["exact"]
+            assert_same_tables(results[party], own)
     for result in results.values():
         assert job_id in result.write_report(trial / "report.html").read_text(encoding="utf-8")
 
