@@ -15,10 +15,10 @@ from jobs.documents import parse_document, suggestion
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import BAD_USAGE
 from jobs.spec import BinningJob, Job, KnnJob
-from jobs.status import Status
-from jobs.submitter import JobLike, as_job
+from jobs.submitter.client import JobLike, as_job
+from jobs.submitter.status import Status
 from workers import local
-from workers.execution.nursery import Nursery
+from workers.execution.fork_server import ForkServer
 from workers.protocols.dataset import column_key
 from workers.tables.results import read_results
 from workers.tables.source import ResultsTarget
@@ -46,7 +46,7 @@ def run(
     spec = as_job(job)
     parse_document({"path": ".", "format": format}, ResultsTarget, "The arguments", BAD_USAGE)
     tables = {party: _tables_of(party, spec, data) for party in spec.parties}
-    with Nursery() as nursery, tempfile.TemporaryDirectory(prefix="fedwarren-") as temporary:
+    with ForkServer() as fork_server, tempfile.TemporaryDirectory(prefix="fedwarren-") as temporary:
         inputs, origins = _save_frames(tables, spec, Path(temporary))
         place = Path(temporary, "results") if out is None else Path(out).expanduser().absolute()
         allowed = [allow] if isinstance(allow, str) else allow
@@ -59,7 +59,7 @@ def run(
                 broker=broker,
                 format=format,
                 watch=watch,
-                nursery=nursery,
+                fork_server=fork_server,
             )
         except FedwarrenError as error:
             error.detail = _in_python_terms(str(error), origins)

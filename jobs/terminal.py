@@ -30,7 +30,7 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-class Progress:
+class ProgressLine:
     """Says what long work is doing: in one changing line on a terminal, else now and then."""
 
     def __init__(self) -> None:

@@ -10,12 +10,12 @@ from pydantic import BaseModel
 
 from jobs.documents import load_document
 from jobs.errors import FedwarrenError
-from jobs.keys import KeyFolder
-from jobs.ledger import Ledger
-from jobs.post import Post
+from jobs.keys.folder import KeyFolder
+from jobs.messaging.messenger import Messenger
 from jobs.reasons.service import NO_ID, NOT_WELL
 from jobs.settings import MemberSettings, SubmitterSettings
 from jobs.terminal import counted
+from workers.ledger.store import Ledger
 from workers.policy import DatasetRule
 from workers.protocols.dataset import Dataset
 from workers.settings import WorkerSettings, is_submitters
@@ -36,7 +36,7 @@ def run_checks(config: Path) -> Iterator[Finding]:
     is_worker = not is_submitters(load_document(config, _AnyConfig).model_extra or {})
     settings = (WorkerSettings if is_worker else SubmitterSettings).load(config)
     yield "config", f"{settings.name}, a {'worker' if is_worker else 'submitter'}"
-    with closing(Post(settings)) as post:
+    with closing(Messenger(settings)) as post:
         yield "keys", post.keyring.identity.certificate.fingerprint
         if isinstance(settings, WorkerSettings):
             yield from _check_party(settings, post)
@@ -52,12 +52,12 @@ def _try(subject: str, test: Callable[[], str]) -> Finding:
         return subject, error
 
 
-def _connect(post: Post) -> str:
+def _connect(post: Messenger) -> str:
     post.connect()
     return "connected"
 
 
-def _check_party(settings: WorkerSettings, post: Post) -> Iterator[Finding]:
+def _check_party(settings: WorkerSettings, post: Messenger) -> Iterator[Finding]:
     def ledger() -> str:
         with closing(Ledger(settings.ledger_place, settings.name)) as opened:
             return counted(sum(count for *_, count in opened.jobs.counts()), "job")
@@ -96,7 +96,7 @@ def _check_rule(name: str, rule: DatasetRule, table: Dataset) -> None:
         table.kind(column)  # raises if it is missing
 
 
-def _check_peers(settings: MemberSettings, post: Post) -> Iterator[Finding]:
+def _check_peers(settings: MemberSettings, post: Messenger) -> Iterator[Finding]:
     if isinstance(settings, WorkerSettings):
         role, peers = "peer", settings.policy.peers
     else:

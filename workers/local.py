@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from jobs.errors import FedwarrenError
-from jobs.messages import State
-from jobs.post import INBOXES, Post
+from jobs.messaging.messenger import INBOXES, Messenger
+from jobs.messaging.order import JobState
 from jobs.reasons.service import BAD_USAGE, DISCLOSURE_REFUSALS, NEVER_STARTED
 from jobs.settings import MemberSettings
-from jobs.status import Status
-from jobs.submitter import JobLike, Submitter, as_job
-from workers.execution.nursery import Nursery
+from jobs.submitter.client import JobLike, Submitter, as_job
+from jobs.submitter.status import Status
+from workers.execution.fork_server import ForkServer
 from workers.trial import SUBMITTER, Datasets, check_given, create_trial
 
 if TYPE_CHECKING:
@@ -39,14 +39,14 @@ def run(
     broker: str | None = None,
     format: str = "parquet",
     watch: Watch = lambda status: None,
-    nursery: Nursery | None = None,
+    fork_server: ForkServer | None = None,
 ) -> dict[str, Path]:
     """Run one job, and return each party's result folder."""
     job = as_job(job)
     check_given(job, datasets)
     needed = {party: datasets[party] for party in job.parties}
     with LocalFederation(
-        needed, out, [job], allow=allow, broker=broker, format=format, nursery=nursery
+        needed, out, [job], allow=allow, broker=broker, format=format, fork_server=fork_server
     ) as federation:
         return federation.run(job, watch)
 
@@ -56,7 +56,7 @@ class LocalFederation:
 
     `datasets[party][dataset]` is a path, or a dataset's keys. Keys and ledgers are temporary.
     Each dataset's id and labels are those of `jobs`.
-    A caller that has something to do first saves time by starting the `nursery` before it.
+    A caller that has something to do first saves time by starting the `fork_server` before it.
     """
 
     def __init__(
@@ -68,14 +68,14 @@ class LocalFederation:
         allow: Iterable[str] = (),
         broker: str | None = None,
         format: str = "parquet",
-        nursery: Nursery | None = None,
+        fork_server: ForkServer | None = None,
     ) -> None:
         self._datasets, self._out = datasets, Path(out)
         self._daemons: dict[str, Daemon] = {}
         self._failures: list[BaseException] = []
         with ExitStack() as stack:
             # It goes first, so that its imports overlap ours.
-            self._nursery = nursery or stack.enter_context(Nursery())
+            self._fork_server = fork_server or stack.enter_context(ForkServer())
             from jobs.broker.embedded_server import EmbeddedServer
             from workers.settings import WorkerSettings
 
@@ -110,9 +110,9 @@ class LocalFederation:
     def close(self) -> None:
         for daemon in self._daemons.values():
             daemon.stop(0)
-        # A daemon that waits for a stuck nursery would never stop.
+        # A daemon that waits for a stuck fork server would never stop.
         if not any(daemon.is_ready.is_set() for daemon in self._daemons.values()):
-            self._nursery.close()
+            self._fork_server.close()
         self._stack.close()
 
     def run(self, job: JobLike, watch: Watch = lambda status: None) -> dict[str, Path]:
@@ -126,7 +126,7 @@ class LocalFederation:
             nonlocal queued_since
             if self._failures:
                 raise self._failures[0]
-            if status.state != State.QUEUED:
+            if status.state != JobState.QUEUED:
                 queued_since = time.monotonic()
             elif time.monotonic() > queued_since + START_SECONDS:
                 self._submitter.cancel(job_id)
@@ -148,7 +148,7 @@ class LocalFederation:
     def _start(self, stack: ExitStack, settings: "WorkerSettings") -> None:
         from workers.daemon import Daemon
 
-        daemon = self._daemons[settings.name] = Daemon(settings, self._nursery)
+        daemon = self._daemons[settings.name] = Daemon(settings, self._fork_server)
 
         def serve() -> None:
             try:
@@ -164,7 +164,7 @@ class LocalFederation:
     def _remove_queues_later(
         self, stack: ExitStack, settings: MemberSettings, members: list[str]
     ) -> None:
-        post = Post(settings)
+        post = Messenger(settings)
         post.connect()
 
         def remove() -> None:
@@ -182,7 +182,7 @@ class LocalFederation:
         give_up = time.monotonic() + TIDYING_SECONDS
         for party in parties:
             while not self._failures and time.monotonic() < give_up:
-                record = self._daemons[party].office.ledger.jobs.get(job_id)
+                record = self._daemons[party].replica.ledger.jobs.get(job_id)
                 if record and record.is_settled:
                     break
                 time.sleep(0.01)
@@ -192,7 +192,7 @@ class LocalFederation:
         if error.reason in DISCLOSURE_REFUSALS:
             error.detail = f"{error.public()} Here, that is you: add `--allow {error.column}`."
         for party in sorted(self._daemons, key=lambda party: party != error.party):
-            for row in self._daemons[party].office.ledger.attempts.of_job(job_id):
+            for row in self._daemons[party].replica.ledger.attempts.of_job(job_id):
                 if row.detail and row.error[0] == error.reason.code and not error.detail:
                     error.detail = f"At {error.party}: {row.detail}"
         return error

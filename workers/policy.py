@@ -5,10 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from jobs.allowance import Allowance, Budget
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError, Reason
-from jobs.messages import Order
+from jobs.messaging.order import Order
 from jobs.reasons import service as reasons
 from jobs.remedies import with_remedy
 from jobs.spec import (
@@ -23,6 +22,7 @@ from jobs.spec import (
     column_key,
     column_keys,
 )
+from workers.ledger.allowance import Allowance, Budget
 
 Kinds = list[Literal["binning", "knn", "align"]]
 ColumnOrList = Annotated[Columns, BeforeValidator(as_list)]

@@ -10,7 +10,7 @@ from typing import Any
 from jobs.disclosure import Disclosure
 from jobs.documents import parse_document, suggestion
 from jobs.errors import FedwarrenError
-from jobs.keys import KeyFolder
+from jobs.keys.folder import KeyFolder
 from jobs.reasons.service import BAD_USAGE
 from jobs.remedies import as_yaml, role_keys
 from jobs.spec import JOB_KINDS, Job, Model, Name

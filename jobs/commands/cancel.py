@@ -1,8 +1,8 @@
-from jobs.cli import SubmitterConfig
+from jobs.commands import SubmitterConfig
 from jobs.errors import FedwarrenError
-from jobs.messages import State
+from jobs.messaging.order import JobState
 from jobs.reasons.service import TOO_LATE
-from jobs.submitter import Submitter
+from jobs.submitter.client import Submitter
 from jobs.terminal import say
 
 
@@ -10,9 +10,9 @@ def command(job_id: str, config: SubmitterConfig) -> None:
     """Stop a queued or running job at every party."""
     with Submitter(config) as submitter:
         status = submitter.cancel(job_id)
-    if status.state == State.CANCELLED:
+    if status.state == JobState.CANCELLED:
         say(f"{job_id} is cancelled.")
-    elif status.state == State.FAILED:
+    elif status.state == JobState.FAILED:
         say(f"{job_id} had already failed.")
     elif status.is_decided:
         raise FedwarrenError(TOO_LATE)

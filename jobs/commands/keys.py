@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from jobs.errors import FedwarrenError
-from jobs.identity import Certificate
-from jobs.keys import KeyFolder
+from jobs.keys.folder import KeyFolder
+from jobs.keys.identity import Certificate
 from jobs.reasons.service import BAD_USAGE
 from jobs.terminal import print_table, say
 

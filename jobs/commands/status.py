@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli import AsJson, SubmitterConfig
-from jobs.submitter import Submitter
+from jobs.commands import AsJson, SubmitterConfig
+from jobs.submitter.client import Submitter
 from jobs.terminal import print_table, say
 
 

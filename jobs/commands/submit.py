@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli import JobFile, SubmitterConfig
-from jobs.submitter import Submitter
-from jobs.terminal import Progress, say
+from jobs.commands import JobFile, SubmitterConfig
+from jobs.submitter.client import Submitter
+from jobs.terminal import ProgressLine, say
 
 
 def command(
@@ -25,7 +25,7 @@ def command(
         if not wait:
             return
         try:
-            with Progress() as progress:
+            with ProgressLine() as progress:
                 status = submitter.wait(job_id, lambda status: progress.show(status.describe()))
         except KeyboardInterrupt:
             cancel = shlex.join(["fedwarren", "cancel", job_id, "--config", str(config)])

@@ -22,7 +22,7 @@ UNPROVEN_IDS = Reason(
 )
 UNLUCKY_HASH = Reason(
     "unlucky-hash",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "{party} could not fit its ids in a hash table, which happens by chance less than once in "
     "a trillion jobs. Run the job again.",
 )

@@ -56,12 +56,12 @@ TABLE_TOO_LARGE = Reason(
 )
 TABLE_CHANGED = Reason(
     "table-changed",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "A dataset at {party} changed while the job read it. Submit the job again.",
 )
 DATABASE_UNREACHABLE = Reason(
     "database-unreachable",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "{party} cannot reach its database. Its own log says why.",
 )
 DISK_FULL = Reason(

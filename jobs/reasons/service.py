@@ -117,19 +117,19 @@ NEVER_STARTED = Reason(
     Fault.FATAL,
     "The process of {party} never took up the job. Check the machine's load, and the broker.",
 )
-STOPPING = Reason("stopping", Fault.PASSING, "A worker of {party} was stopped during the job.")
+STOPPING = Reason("stopping", Fault.TRANSIENT, "A worker of {party} was stopped during the job.")
 WORKER_DIED = Reason(
-    "worker-died", Fault.PASSING, "A worker of {party} died during the job. Check its log."
+    "worker-died", Fault.TRANSIENT, "A worker of {party} died during the job. Check its log."
 )
 JOB_PROCESS_DIED = Reason(
     "job-process-died",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "The job's process at {party} was killed or ran out of memory. "
     "Give that worker more memory, or make the job smaller.",
 )
 LEDGER_FAILED = Reason(
     "ledger-failed",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "{party} cannot use its ledger. Check that its database is running.",
 )
 LEDGER_FULL = Reason(

@@ -11,7 +11,7 @@ BAD_BROKER_SETTING = Reason(
 )
 BROKER_UNREACHABLE = Reason(
     "broker-unreachable",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "The broker could not be reached by {party}. Check its URL and that it is running.",
 )
 BROKER_REFUSED = Reason(
@@ -26,12 +26,12 @@ BROKER_UNTRUSTED = Reason(
 )
 BROKER_LOST = Reason(
     "broker-lost",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "The connection from {party} to the broker was lost. Check the broker and the network.",
 )
 UNROUTABLE = Reason(
     "unroutable",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "The broker has no queue for {party}. "
     "Check that its worker is running and that the broker's definitions include it.",
 )
@@ -51,12 +51,12 @@ UNKNOWN_CERTIFICATE = Reason(
 FORGED = Reason(
     "forged", Fault.REFUSED, "A message in the name of {party} does not carry its signature."
 )
-ALTERED = Reason("altered", Fault.PASSING, "A message was changed on its way. Check the broker.")
+ALTERED = Reason("altered", Fault.TRANSIENT, "A message was changed on its way. Check the broker.")
 EXPIRED = Reason(
     "expired", Fault.FATAL, "A message from {party} had expired. If it is new, check the clocks."
 )
 CUT_OFF = Reason(
-    "cut-off", Fault.PASSING, "A message ended early. Check the broker and the sending program."
+    "cut-off", Fault.TRANSIENT, "A message ended early. Check the broker and the sending program."
 )
 MALFORMED = Reason(
     "malformed", Fault.BAD_INPUT, "A message is not in fedwarren's format. Check who sent it."
@@ -85,13 +85,13 @@ MISADDRESSED = Reason(
 
 BAD_MESSAGE = Reason(
     "bad-message",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "A message from {party} was not what the protocol expects. "
     "Check that all parties run the same version of fedwarren.",
 )
 BROKEN_STREAM = Reason(
     "broken-stream",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "Traffic from {party} was changed, repeated or lost on its way. Check the broker.",
 )
 DIFFERENT_JOB = Reason(
@@ -101,12 +101,12 @@ DIFFERENT_JOB = Reason(
 )
 PEER_ABSENT = Reason(
     "peer-absent",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "No worker of {party} joined the job. Check that one is running.",
 )
 PEER_LOST = Reason(
     "peer-lost",
-    Fault.PASSING,
+    Fault.TRANSIENT,
     "The worker of {party} stopped answering in the middle of the job. "
     "Check its log, and the broker.",
 )

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from jobs.documents import load_document, load_job
 from jobs.errors import FedwarrenError
 from jobs.settings import SubmitterSettings
-from jobs.submitter import as_job
+from jobs.submitter.client import as_job
 from schemas.generate import schema_files
 from tests.support.workloads import binning
 from workers.settings import WorkerSettings

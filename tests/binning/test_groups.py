@@ -13,11 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobs.errors import FedwarrenError
-from jobs.ledger import Ledger
 from jobs.reasons.binning import SMALL_CLASS
 from tests.binning.running import arrange, check, column, loans, run, split
 from tests.support.binning_oracle import assert_same_tables, expected_tables
 from tests.support.jobs import guard, run_job
+from workers.ledger.store import Ledger
 from workers.protocols.binning import STEPS
 from workers.protocols.binning.tally import Tally
 from workers.protocols.guard import Guard

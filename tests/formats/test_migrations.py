@@ -11,17 +11,18 @@ import pytest
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
-from jobs.journal import Journal
-from jobs.ledger import Ledger
-from jobs.ledger.audit import read_trail
+from jobs.submitter.journal import Journal
 from tests.formats.samples import HERE, run_sql, thaw
+from workers.ledger.audit import read_trail
+from workers.ledger.store import Ledger
 
 OPENERS = {
-    "ledger": "from jobs.ledger import Ledger; opened = lambda at: Ledger(at, 'bank')",
-    "journal": "from jobs.journal import Journal, Path; opened = lambda at: Journal(Path(at))",
+    "ledger": "from workers.ledger.store import Ledger; opened = lambda at: Ledger(at, 'bank')",
+    "journal": "from jobs.submitter.journal import Journal, Path\n"
+    "opened = lambda at: Journal(Path(at))",
 }
 DIE_ONCE_MIGRATED = """
-import os, jobs.migrations as migrations
+import os, jobs.storage.migrations as migrations
 def die(*arguments, migrate=migrations.migrate):
     migrate(*arguments)
     os.kill(os.getpid(), 9)

@@ -11,18 +11,18 @@ import pytest
 
 import fedwarren
 from jobs.documents import parse_job
-from jobs.journal import Journal
-from jobs.keys import KeyFolder
-from jobs.ledger import Ledger
-from jobs.ledger.audit import read_trail
-from jobs.messages import Order
-from jobs.packing import unpack
+from jobs.keys.folder import KeyFolder
+from jobs.messaging.order import Order
+from jobs.messaging.packing import unpack
 from jobs.reasons.service import JOB_BUDGET_SPENT
 from jobs.settings import SubmitterSettings
+from jobs.submitter.journal import Journal
 from tests.formats.samples import thaw
 from tests.support.binning_oracle import assert_same_tables, expected_tables
 from tests.support.transport import raises
 from tests.support.workloads import assert_pooled_answer, binning, knn
+from workers.ledger.audit import read_trail
+from workers.ledger.store import Ledger
 from workers.settings import WorkerSettings
 
 PARTIES = ["bank", "telco"]

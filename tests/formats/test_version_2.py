@@ -8,12 +8,12 @@ from contextlib import closing
 
 import pytest
 
-from jobs.journal import Journal
-from jobs.keys import KeyFolder
-from jobs.ledger import Ledger
-from jobs.ledger.audit import read_budgets, read_trail
-from jobs.messages import Order
+from jobs.keys.folder import KeyFolder
+from jobs.messaging.order import Order
+from jobs.submitter.journal import Journal
 from tests.formats.samples import thaw
+from workers.ledger.audit import read_budgets, read_trail
+from workers.ledger.store import Ledger
 from workers.settings import WorkerSettings
 
 STATES = {"bins": "done", "scores": "done", "refused": "failed"}

@@ -9,20 +9,20 @@ from datetime import datetime
 import pytest
 import yaml
 
-from jobs.allowance import Allowance, Budget
 from jobs.documents import parse_document
 from jobs.errors import FedwarrenError
-from jobs.journal import Journal
-from jobs.ledger import Ledger
-from jobs.ledger.attempts import Attempt
-from jobs.post import Post
+from jobs.messaging.messenger import Messenger
 from jobs.reasons import service
+from jobs.submitter.journal import Journal
 from jobs.text_yaml import parse_yaml
 from tests.support.federation import fedwarren, wait_until
 from tests.support.transport import raises
 from tests.support.workloads import binning, knn
 from workers.execution.attempt import AttemptRun
 from workers.execution.orders import Assignment
+from workers.ledger.allowance import Allowance, Budget
+from workers.ledger.attempts import Attempt
+from workers.ledger.store import Ledger
 from workers.settings import WorkerSettings
 
 DAY = 86_400
@@ -52,12 +52,15 @@ class Leader:
         """Run an attempt, on a ledger that knows of no other unless one is named."""
         attempt = Attempt(self.order.job_id, secrets.token_hex(12), step, earlier or {})
         place = self.folder / f"{ledger or attempt.token}.db"
-        with closing(Ledger(str(place), "a")) as own, closing(Post(self.settings)) as post:
-            post.connect()
+        with (
+            closing(Ledger(str(place), "a")) as own,
+            closing(Messenger(self.settings)) as messenger,
+        ):
+            messenger.connect()
             own.jobs.add(self.order)
             own.attempts.join(attempt, "replica")
             assignment = Assignment(self.order, attempt, 30.0)
-            AttemptRun(assignment, self.settings, own, post, tell).carry_out()
+            AttemptRun(assignment, self.settings, own, messenger, tell).carry_out()
         return attempt.token
 
 

@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs import status
 from jobs.errors import FedwarrenError
-from jobs.keys import KeyFolder
-from jobs.ledger.attempts import WHOLE, Attempt
-from jobs.messages import State
+from jobs.keys.folder import KeyFolder
+from jobs.messaging.order import JobState
 from jobs.reasons.service import OVERDUE, TIMED_OUT
+from jobs.submitter import status
 from tests.service.gate import add_gate, freeze, gate_shut
 from tests.support.federation import COMMAND, PATIENCE, fedwarren, wait_until
 from tests.support.transport import raises
 from tests.support.workloads import align, binning, knn, make_tables
+from workers.ledger.attempts import WHOLE, Attempt
 
 JOB = knn("ab")
 
@@ -44,7 +44,7 @@ def caught(federation, job=JOB):
 def kill_the_leader_once_all_have_staged(pair):
     a, _ = pair.start()
     with caught(pair) as job_id:
-        wait_until(lambda: pair.submitter.status(job_id).state == State.RUNNING)
+        wait_until(lambda: pair.submitter.status(job_id).state == JobState.RUNNING)
         freeze(a)
     wait_until(lambda: pair.has_staged("a", job_id) and pair.has_staged("b", job_id))
     a.kill()
@@ -133,7 +133,7 @@ def test_cancel_stops_a_running_job_even_in_a_process_that_does_not_listen(pair)
     _, b = pair.start()
     with caught(pair) as job_id:
         os.kill(stuck := b.job_pid(), signal.SIGSTOP)
-        assert pair.submitter.cancel(job_id).state == State.CANCELLED
+        assert pair.submitter.cancel(job_id).state == JobState.CANCELLED
     finish(pair, pair.submitter.submit(binning("ab")), binning("ab"))
     assert not is_alive(stuck)
     for party in "ab":
@@ -179,11 +179,11 @@ def test_a_job_whose_leader_died_with_its_decision_is_never_shown_as_ended(pair,
     job_id = kill_the_leader_once_all_have_staged(pair)
     with pair.ledger("a") as ledger:  # what the leader would have done next
         [row], order = ledger.attempts.of_job(job_id), ledger.jobs.get(job_id).order
-        assert ledger.steps.complete(order, Attempt(job_id, row.attempt, WHOLE))
+        assert ledger.leases.complete(order, Attempt(job_id, row.attempt, WHOLE))
 
     with monkeypatch.context() as patch:
         skip_two_days(patch)
-        patch.setattr("jobs.submitter.LAST_WORD_SECONDS", 0.2)
+        patch.setattr("jobs.submitter.client.LAST_WORD_SECONDS", 0.2)
         with raises(OVERDUE, party="a"):
             pair.submitter.wait(job_id)
         assert pair.submitter.cancel(job_id).describe() == "running, overdue, waiting for a"

@@ -6,27 +6,27 @@ from contextlib import closing
 
 import pytest
 
-from jobs import envelope
 from jobs.documents import parse_job
 from jobs.errors import FedwarrenError
-from jobs.identity import Identity, Keyring
-from jobs.messages import Order
-from jobs.packing import pack, unpack
-from jobs.post import CONTROL, STATUS, WORK, Post
+from jobs.keys.identity import Identity, Keyring
+from jobs.messaging import envelope
+from jobs.messaging.messenger import CONTROL, STATUS, WORK, Messenger
+from jobs.messaging.order import Order
+from jobs.messaging.packing import pack, unpack
 from jobs.settings import SubmitterSettings
-from jobs.status import Report
+from jobs.submitter.status import Report
 from tests.support.federation import wait_until
 from tests.support.workloads import align, binning
 from workers.settings import WorkerSettings
 
 
 @pytest.fixture(scope="module")
-def posts(trio):
+def messengers(trio):
     """A connection in each member's name."""
-    members = {name: Post(WorkerSettings.load(path)) for name, path in trio.configs.items()}
-    members["submitter"] = Post(SubmitterSettings.load(trio.submitter_config))
-    with closing(members["submitter"]) as post:
-        post.connect()
+    members = {name: Messenger(WorkerSettings.load(path)) for name, path in trio.configs.items()}
+    members["submitter"] = Messenger(SubmitterSettings.load(trio.submitter_config))
+    with closing(members["submitter"]) as messenger:
+        messenger.connect()
         yield members
 
 
@@ -35,15 +35,15 @@ def job_message(identity, federation, job_id, job=None):
     return envelope.sign(identity, "job", "ab", job_id, time.time() + 60, body, federation)
 
 
-def refused_with(trio, posts, sealed, to="a", inbox=WORK):
+def refused_with(trio, messengers, sealed, to="a", inbox=WORK):
     [worker] = trio.running(to)
     before = len(worker.events("message-refused"))
-    posts["submitter"].send(to, inbox, sealed)
+    messengers["submitter"].send(to, inbox, sealed)
     return wait_until(lambda: worker.events("message-refused")[before:])[0]["code"]
 
 
-def test_each_kind_of_bad_message_is_refused_and_the_next_job_runs(trio, posts):
-    keyring, federation = posts["submitter"].keyring, posts["submitter"].federation
+def test_each_kind_of_bad_message_is_refused_and_the_next_job_runs(trio, messengers):
+    keyring, federation = messengers["submitter"].keyring, messengers["submitter"].federation
     good = job_message(keyring.identity, federation, "never")
     sealed = envelope.seal(keyring, "a", good.signed)
     *head, content = unpack(good.signed)
@@ -60,34 +60,36 @@ def test_each_kind_of_bad_message_is_refused_and_the_next_job_runs(trio, posts):
             strangers, "a", job_message(stranger, federation, "never").signed
         ),
         "misaddressed": envelope.seal(keyring, "b", good.signed),
-        "expired": posts["b"].seal("a", "wake", "never", {"job": good.signed}, lifetime=-1),
+        "expired": messengers["b"].seal("a", "wake", "never", {"job": good.signed}, lifetime=-1),
         "malformed": envelope.seal(
             keyring, "a", job_message(keyring.identity, federation, "../never").signed
         ),
     }
-    assert [refused_with(trio, posts, each) for each in cases.values()] == list(cases)
+    assert [refused_with(trio, messengers, each) for each in cases.values()] == list(cases)
     trio.assert_done(binning("ab"), trio.run(binning("ab")))
     assert not {"never", "other"} & {entry["job_id"] for entry in trio.history("a")}
 
 
 @pytest.mark.parametrize("elsewhere", ["", "other"])
-def test_a_job_moved_from_a_federation_with_the_same_keys_is_refused(trio, posts, elsewhere):
-    keyring = posts["submitter"].keyring
+def test_a_job_moved_from_a_federation_with_the_same_keys_is_refused(trio, messengers, elsewhere):
+    keyring = messengers["submitter"].keyring
     moved = job_message(keyring.identity, elsewhere, "moved").signed
-    assert refused_with(trio, posts, envelope.seal(keyring, "a", moved)) == "wrong-federation"
-    passed_on = posts["a"].seal("b", "knock", "moved", {"job": moved})
-    assert refused_with(trio, posts, passed_on, "b") == "wrong-federation"
+    assert refused_with(trio, messengers, envelope.seal(keyring, "a", moved)) == "wrong-federation"
+    passed_on = messengers["a"].seal("b", "knock", "moved", {"job": moved})
+    assert refused_with(trio, messengers, passed_on, "b") == "wrong-federation"
     assert "moved" not in [entry["job_id"] for party in "ab" for entry in trio.history(party)]
 
 
-def test_a_replayed_job_or_invitation_does_not_run_again(trio, posts):
+def test_a_replayed_job_or_invitation_does_not_run_again(trio, messengers):
     job_id = trio.run(align("ab"))
     with trio.ledger("a") as ledger:
         record = ledger.jobs.get(job_id)
     again = envelope.verify(
-        posts["a"].keyring, record.order.signed, federation=posts["a"].federation
+        messengers["a"].keyring, record.order.signed, federation=messengers["a"].federation
     )
-    posts["submitter"].send("a", WORK, envelope.seal(posts["a"].keyring, "a", again.signed))
+    messengers["submitter"].send(
+        "a", WORK, envelope.seal(messengers["a"].keyring, "a", again.signed)
+    )
     body = {
         "job": again.signed,
         "attempt": record.winner,
@@ -95,18 +97,18 @@ def test_a_replayed_job_or_invitation_does_not_run_again(trio, posts):
         "earlier": {},
         "patience": 2.0,
     }
-    posts["submitter"].send("b", WORK, posts["a"].seal("b", "invite", job_id, body))
+    messengers["submitter"].send("b", WORK, messengers["a"].seal("b", "invite", job_id, body))
     trio.run(align("ab"))
     assert [len(trio.history(party, job_id)[0]["attempts"]) for party in "ab"] == [1, 1]
     trio.assert_done(align("ab"), job_id)
 
 
-def test_only_the_submitter_cancels_and_only_the_leader_decides(trio, posts):
+def test_only_the_submitter_cancels_and_only_the_leader_decides(trio, messengers):
     order = Order.sign(
-        posts["submitter"].keyring.identity,
+        messengers["submitter"].keyring.identity,
         "roles",
         parse_job(binning("ab")),
-        posts["a"].federation,
+        messengers["a"].federation,
     )
     body = {"job": order.signed, "attempt": "", "error": ["cancelled", "a", ""]}
     for sender, type, to in [
@@ -114,18 +116,24 @@ def test_only_the_submitter_cancels_and_only_the_leader_decides(trio, posts):
         ("c", "failure", "a"),
         ("submitter", "verdict", "b"),
     ]:
-        assert refused_with(trio, posts, posts[sender].seal(to, type, "roles", body), to, CONTROL)
+        assert refused_with(
+            trio, messengers, messengers[sender].seal(to, type, "roles", body), to, CONTROL
+        )
     trio.assert_done(binning("ab"), trio.run(binning("ab"), "roles"))
 
 
-def test_an_invalid_job_from_another_program_is_answered(trio, posts):
-    post, heard = posts["submitter"], []
+def test_an_invalid_job_from_another_program_is_answered(trio, messengers):
+    messenger, heard = messengers["submitter"], []
     trio.reopen_submitter()
-    consumer = post.broker.consume(post.address("submitter", STATUS), heard.append, prefetch=100)
-    message = job_message(post.keyring.identity, post.federation, "invalid", '{"kind": "binning"}')
-    post.send("a", WORK, envelope.seal(post.keyring, "a", message.signed))
+    consumer = messenger.broker.consume(
+        messenger.address("submitter", STATUS), heard.append, prefetch=100
+    )
+    message = job_message(
+        messenger.keyring.identity, messenger.federation, "invalid", '{"kind": "binning"}'
+    )
+    messenger.send("a", WORK, envelope.seal(messenger.keyring, "a", message.signed))
     [answer] = wait_until(
-        lambda: [m for d in heard if (m := post.open(d.body)).job_id == "invalid"]
+        lambda: [m for d in heard if (m := messenger.open(d.body)).job_id == "invalid"]
     )
     consumer.close()
     assert (answer.body["state"], answer.body["error"]) == ("failed", ["bad-job", "a", ""])
@@ -150,8 +158,8 @@ def mutations(body, count, seed):
         yield body | changed
 
 
-def test_fuzzed_bodies_from_a_trusted_peer_meet_no_bug(trio, posts):
-    identity, send = posts["submitter"].keyring.identity, posts["submitter"].send
+def test_fuzzed_bodies_from_a_trusted_peer_meet_no_bug(trio, messengers):
+    identity, send = messengers["submitter"].keyring.identity, messengers["submitter"].send
     routes = [
         ("a", "invite", "b", WORK),
         ("a", "verdict", "b", CONTROL),
@@ -163,10 +171,13 @@ def test_fuzzed_bodies_from_a_trusted_peer_meet_no_bug(trio, posts):
         body |= {"error": [], "reply_to": "inbox", "job": None}
         for number, changed in enumerate(mutations(body, 40, seed)):
             order = Order.sign(
-                identity, f"fuzz-{seed}-{number}", parse_job(align("ab")), posts["a"].federation
+                identity,
+                f"fuzz-{seed}-{number}",
+                parse_job(align("ab")),
+                messengers["a"].federation,
             )
             changed["job"] = changed["job"] or order.signed
-            send(to, inbox, posts[sender].seal(to, type, order.job_id, changed))
+            send(to, inbox, messengers[sender].seal(to, type, order.job_id, changed))
     trio.assert_done(align("ab"), trio.run(align("ab")))
     for worker in trio.running("a", "b"):
         assert worker.events("message-refused") and not worker.events("bug")

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from jobs.errors import FedwarrenError
-from jobs.keys import KeyFolder
+from jobs.keys.folder import KeyFolder
 from tests.support.federation import RULE, Federation, fedwarren
 from tests.support.workloads import align, binning, knn, make_tables
 from workers.settings import WorkerSettings

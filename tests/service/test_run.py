@@ -9,7 +9,7 @@ from jobs.errors import FedwarrenError
 from jobs.reasons.transport import BROKER_LOST
 from tests.support.federation import fedwarren, save_tables, wait_until
 from tests.support.workloads import align, assert_pooled_answer, binning, knn, make_tables
-from workers.daemon.office import Office
+from workers.daemon.replica import Replica
 from workers.local import LocalFederation
 
 TABLES = make_tables("abc")
@@ -85,16 +85,16 @@ def test_one_set_of_processes_runs_several_jobs_and_outlives_a_bad_one(tmp_path)
 
 
 def test_a_leader_decides_nothing_until_the_submitter_can_have_heard_of_it(tmp_path, monkeypatch):
-    attempts, report = [], Office.report
+    attempts, report = [], Replica.report
 
-    def report_but_not_on_the_first_attempt(office, order, news):
-        if office.name == "a":
-            attempts[:] = office.ledger.attempts.of_job(order.job_id)
+    def report_but_not_on_the_first_attempt(replica, order, news):
+        if replica.name == "a":
+            attempts[:] = replica.ledger.attempts.of_job(order.job_id)
             if news.state == "running" and len(attempts) == 1:
                 raise FedwarrenError(BROKER_LOST)
-        report(office, order, news)
+        report(replica, order, news)
 
-    monkeypatch.setattr(Office, "report", report_but_not_on_the_first_attempt)
+    monkeypatch.setattr(Replica, "report", report_but_not_on_the_first_attempt)
     tables = {party: TABLES[party] for party in "ab"}
     with LocalFederation(
         save_tables(tmp_path, tables), tmp_path / "out", [align("ab")]
@@ -113,10 +113,10 @@ def test_a_script_needs_no_main_guard(tmp_path):
     assert (done.stdout, done.stderr) == (b"2\n", b"")
 
 
-def tamper_with_the_nursery(tmp_path, monkeypatch, code):
-    """Have the interpreter run `code` as the nursery starts, as a broken installation might."""
+def tamper_with_the_fork_server(tmp_path, monkeypatch, code):
+    """Have the interpreter run `code` as the fork server starts, as a broken installation might."""
     (tmp_path / "site").mkdir()
-    guard = "import os, sys, time\nif 'workers.execution.nursery' in sys.orig_argv:\n"
+    guard = "import os, sys, time\nif 'workers.execution.fork_server' in sys.orig_argv:\n"
     (tmp_path / "site" / "sitecustomize.py").write_text(f"{guard}    {code}\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
 
@@ -124,16 +124,16 @@ def tamper_with_the_nursery(tmp_path, monkeypatch, code):
 @pytest.mark.parametrize(
     "code",
     ["os._exit(1)", "os.register_at_fork(after_in_child=lambda: os._exit(1))"],
-    ids=["nursery", "job process"],
+    ids=["fork_server", "job process"],
 )
 def test_a_process_that_cannot_start_is_an_error_and_no_hang(tmp_path, monkeypatch, code):
-    tamper_with_the_nursery(tmp_path, monkeypatch, code)
+    tamper_with_the_fork_server(tmp_path, monkeypatch, code)
     failed = run(tmp_path, align("ab"))
     assert failed.returncode == 1 and "job process" in failed.stderr
 
 
-def test_a_nursery_that_is_stuck_is_an_error_and_no_hang(tmp_path, monkeypatch):
-    tamper_with_the_nursery(tmp_path, monkeypatch, "time.sleep(3600)")
+def test_a_fork_server_that_is_stuck_is_an_error_and_no_hang(tmp_path, monkeypatch):
+    tamper_with_the_fork_server(tmp_path, monkeypatch, "time.sleep(3600)")
     monkeypatch.syspath_prepend(tmp_path / "site")
     monkeypatch.setattr("workers.local.START_SECONDS", 0)
     with (
@@ -151,5 +151,5 @@ def test_a_party_that_is_slow_to_start_is_waited_for(tmp_path, monkeypatch, slow
         "forks = []; os.register_at_fork(after_in_parent=lambda: forks.append(1), "
         f"after_in_child=lambda: time.sleep(3 * (len(forks) == {slow})))"
     )
-    tamper_with_the_nursery(tmp_path, monkeypatch, code)
+    tamper_with_the_fork_server(tmp_path, monkeypatch, code)
     assert run(tmp_path, align("ab")).returncode == 0

@@ -12,10 +12,10 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from jobs.ledger import Ledger
-from jobs.ledger.audit import read_trail
-from jobs.submitter import Submitter, as_job
+from jobs.submitter.client import Submitter, as_job
 from tests.support.workloads import assert_pooled_answer
+from workers.ledger.audit import read_trail
+from workers.ledger.store import Ledger
 from workers.settings import WorkerSettings
 from workers.trial import create_trial
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from jobs.errors import FedwarrenError
-from jobs.identity import Identity, Keyring
+from jobs.keys.identity import Identity, Keyring
 from tests.support.federation import wait_until
 
 

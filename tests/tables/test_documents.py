@@ -3,8 +3,8 @@ import json
 import pytest
 
 from jobs.documents import load_document, load_job, parse_document, parse_job
-from jobs.identity import Identity
-from jobs.messages import Order
+from jobs.keys.identity import Identity
+from jobs.messaging.order import Order
 from jobs.spec import Model
 from tests.tables.helpers import refusal
 from workers.tables.source import DatasetSource, ResultsTarget

@@ -14,12 +14,12 @@ import pytest
 from jobs.broker import Mailbox, connect
 from jobs.broker.embedded_server import EmbeddedServer
 from jobs.errors import FedwarrenError
-from jobs.identity import Identity, Keyring
+from jobs.keys.identity import Identity, Keyring
 from jobs.reasons import transport as reasons
 from tests.support.transport import keyrings, raises
-from workers.channel import Session
+from workers.channel import Mesh
 from workers.channel.link import WINDOW_BYTES
-from workers.channel.session import READ_AHEAD_BYTES
+from workers.channel.mesh import READ_AHEAD_BYTES
 
 KEYS = keyrings("abc")
 
@@ -57,15 +57,15 @@ class Tapped(Mailbox):
 
 
 def play(broker, names, act, keys=KEYS, before=lambda name: None, **options):
-    """Each party's result of `act(session, parties)`, or its error."""
+    """Each party's result of `act(mesh, parties)`, or its error."""
     attempt = secrets.token_hex(8)
 
     def run(name):
         before(name)
         try:
             settings = {"timeout": 60, **options}
-            with Session(broker, keys[name], names, b"job", attempt, **settings) as session:
-                return act(session, session.open(wait=10))
+            with Mesh(broker, keys[name], names, b"job", attempt, **settings) as mesh:
+                return act(mesh, mesh.open(wait=10))
         except FedwarrenError as error:
             return error
 
@@ -122,7 +122,7 @@ def test_messages_of_any_size_arrive_whole_and_in_order(broker):
 def test_a_writer_is_held_back_while_its_peer_computes(local_broker):
     sent, stop = [0], threading.Event()
 
-    def act(session, parties):
+    def act(mesh, parties):
         if parties.name == "b":
             while sent[0] < READ_AHEAD_BYTES:
                 time.sleep(0.01)
@@ -148,9 +148,9 @@ def test_the_broker_sees_no_plaintext(local_broker):
 
 
 def test_a_peer_that_computes_for_long_is_not_taken_for_dead(broker):
-    def act(session, parties):
+    def act(mesh, parties):
         time.sleep(1.6 * (parties.name == "a"))
-        return greet(session, parties)
+        return greet(mesh, parties)
 
     assert play(broker, "ab", act, silence=1.0)["b"] == {"a": "A", "b": "B"}
 
@@ -170,9 +170,9 @@ def test_a_failure_reaches_a_party_that_waits_for_someone_else_without_its_detai
 
 
 def test_an_abort_interrupts_a_wait(broker):
-    def act(session, parties):
+    def act(mesh, parties):
         if parties.name == "a":
-            threading.Timer(0.05, session.abort, [FedwarrenError(reasons.EXPIRED)]).start()
+            threading.Timer(0.05, mesh.abort, [FedwarrenError(reasons.EXPIRED)]).start()
         wait_for("b" if parties.name == "a" else "a", parties)
 
     results = play(broker, "ab", act)
@@ -183,10 +183,10 @@ def test_an_abort_interrupts_a_wait(broker):
 def test_peers_hear_of_an_abort_while_the_party_still_computes(local_broker):
     ready, heard = threading.Barrier(2), threading.Event()
 
-    def act(session, parties):
+    def act(mesh, parties):
         ready.wait()
         if parties.name == "a":
-            session.abort(FedwarrenError(reasons.EXPIRED))
+            mesh.abort(FedwarrenError(reasons.EXPIRED))
             return heard.wait(10)
         with raises(reasons.EXPIRED, party="a"):
             wait_for("a", parties)
@@ -207,17 +207,17 @@ def test_parties_that_wait_for_each_other_stop_at_the_deadline(local_broker):
 
 def test_an_absent_peer_is_named_and_can_still_join(broker):
     attempt = secrets.token_hex(8)
-    with Session(broker, KEYS["a"], "ab", b"job", attempt, timeout=60) as first:
+    with Mesh(broker, KEYS["a"], "ab", b"job", attempt, timeout=60) as first:
         with raises(reasons.PEER_ABSENT, party="b"):
             first.open(wait=0.1)
-        with Session(broker, KEYS["b"], "ab", b"job", attempt, timeout=60) as second:
+        with Mesh(broker, KEYS["b"], "ab", b"job", attempt, timeout=60) as second:
             assert first.open(wait=10).names == second.open(wait=10).names == ["a", "b"]
 
 
 def test_an_expected_peer_that_has_gone_is_not_waited_for(broker):
-    session = Session(broker, KEYS["b"], "ab", b"job", secrets.token_hex(8), timeout=10)
-    with session, raises(reasons.PEER_ABSENT, party="a"):
-        session.open(wait=3600, expected=["a"])
+    mesh = Mesh(broker, KEYS["b"], "ab", b"job", secrets.token_hex(8), timeout=10)
+    with mesh, raises(reasons.PEER_ABSENT, party="a"):
+        mesh.open(wait=3600, expected=["a"])
 
 
 def test_parties_that_the_broker_joins_across_jobs_refuse_each_other(local_broker):
@@ -226,12 +226,12 @@ def test_parties_that_the_broker_joins_across_jobs_refuse_each_other(local_broke
             return local_broker.mailbox(inbox._replace(inbox="same"), peers)
 
     with (
-        Session(OneRoom(), KEYS["a"], "ab", b"job", 1, timeout=60) as first,
-        Session(OneRoom(), KEYS["b"], "ab", b"job", 2, timeout=60) as second,
+        Mesh(OneRoom(), KEYS["a"], "ab", b"job", 1, timeout=60) as first,
+        Mesh(OneRoom(), KEYS["b"], "ab", b"job", 2, timeout=60) as second,
     ):
-        for session, peer in ((first, "b"), (second, "a")):
+        for mesh, peer in ((first, "b"), (second, "a")):
             with raises(reasons.DIFFERENT_JOB, party=peer):
-                session.open(wait=10)
+                mesh.open(wait=10)
 
 
 @pytest.mark.parametrize("impostor", "ab")
@@ -286,11 +286,11 @@ PEER = """
 import sys, time
 from pathlib import Path
 from jobs.broker import connect
-from jobs.identity import Certificate, Identity, Keyring
-from workers.channel import Session
+from jobs.keys.identity import Certificate, Identity, Keyring
+from workers.channel import Mesh
 url, folder, attempt = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
 keyring = Keyring(Identity.load(folder / "b"), [Certificate.load(folder / "a")])
-Session(connect(url), keyring, "ab", b"job", attempt, timeout=60).open(wait=60)
+Mesh(connect(url), keyring, "ab", b"job", attempt, timeout=60).open(wait=60)
 time.sleep(60)
 """
 
@@ -300,11 +300,11 @@ def test_a_killed_or_frozen_peer_is_named(broker, broker_url, tmp_path, signal_n
     KEYS["b"].identity.save(tmp_path / "b")
     KEYS["a"].identity.certificate.save(tmp_path / "a")
     attempt = secrets.token_hex(8)
-    session = Session(broker, KEYS["a"], "ab", b"job", attempt, timeout=60, silence=silence)
+    mesh = Mesh(broker, KEYS["a"], "ab", b"job", attempt, timeout=60, silence=silence)
     with subprocess.Popen([sys.executable, "-c", PEER, broker_url, tmp_path, attempt]) as peer:
         try:
-            with raises(reasons.PEER_LOST, party="b"), session:
-                parties = session.open(wait=60)
+            with raises(reasons.PEER_LOST, party="b"), mesh:
+                parties = mesh.open(wait=60)
                 peer.send_signal(getattr(signal, signal_name))
                 parties.channels["b"].send("bulk", np.zeros(2 * WINDOW_BYTES, np.uint8))
         finally:

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from nacl.signing import SigningKey
 
-from jobs import envelope
-from jobs.envelope import Expired, seal, sign, unseal, verify
 from jobs.errors import FedwarrenError
-from jobs.identity import Certificate, Identity, Keyring
-from jobs.packing import pack, unpack
+from jobs.keys.identity import Certificate, Identity, Keyring
+from jobs.messaging import envelope
+from jobs.messaging.envelope import Expired, seal, sign, unseal, verify
+from jobs.messaging.packing import pack, unpack
 from jobs.reasons import transport as reasons
 from tests.support.transport import keyrings, raises
 

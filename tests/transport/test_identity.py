@@ -3,7 +3,7 @@ import ssl
 
 import pytest
 
-from jobs.identity import Certificate, Identity, Keyring
+from jobs.keys.identity import Certificate, Identity, Keyring
 from jobs.reasons import transport as reasons
 from tests.support.transport import raises
 

@@ -1,5 +1,5 @@
 """Private, authenticated streams between the parties of one attempt, through the broker."""
 
-from workers.channel.session import Session
+from workers.channel.mesh import Mesh
 
-__all__ = ["Session"]
+__all__ = ["Mesh"]

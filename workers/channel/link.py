@@ -13,8 +13,8 @@ from enum import IntEnum
 from typing import Any
 
 from jobs.errors import FedwarrenError, Reason
-from jobs.identity import Keyring
-from jobs.packing import pack, unpack
+from jobs.keys.identity import Keyring
+from jobs.messaging.packing import pack, unpack
 from jobs.reasons import transport as reasons
 from jobs.spec import MAX_COLUMN_NAME
 from workers.channel.tls import pinned_context

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jobs.cli import AsJson
+from jobs.commands import AsJson
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import BAD_USAGE
 from jobs.terminal import print_table, printable
@@ -20,7 +20,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """List a party's ledger: who asked for what, how it ended, and what was disclosed."""
-    from jobs.ledger.audit import read_budgets, read_trail
+    from workers.ledger.audit import read_budgets, read_trail
     from workers.settings import WorkerSettings
 
     if budgets and (job_id is not None or last):
@@ -44,7 +44,7 @@ def command(
 
 
 def _print_budgets(entries: list[dict[str, Any]], as_json: bool) -> None:
-    from jobs.allowance import UNLIMITED
+    from workers.ledger.allowance import UNLIMITED
 
     if as_json:
         return print(json.dumps(entries))

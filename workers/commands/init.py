@@ -24,7 +24,7 @@ def command(
     ] = None,
 ) -> None:
     """Set up a trial federation on this machine: keys, and configs for workers and a submitter."""
-    from jobs.submitter import as_job
+    from jobs.submitter.client import as_job
     from workers.trial import create_trial
 
     datasets, jobs = parse_datasets(data, read), list(map(as_job, job))

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli import JobFile
-from jobs.terminal import Progress, counted, say
+from jobs.commands import JobFile
+from jobs.terminal import ProgressLine, counted, say
 from workers.cli import Allow, Data, Format, Read, parse_datasets
-from workers.execution.nursery import Nursery
+from workers.execution.fork_server import ForkServer
 
 
 def command(
@@ -24,7 +24,7 @@ def command(
 ) -> None:
     """Run one job with all its parties on this machine, and print its id."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with Nursery() as nursery, Progress() as progress:
+    with ForkServer() as fork_server, ProgressLine() as progress:
         from workers.local import run
         from workers.tables.results import describe_tables, read_run
 
@@ -36,7 +36,7 @@ def command(
             broker=broker,
             format=format,
             watch=lambda status: progress.show(status.describe()),
-            nursery=nursery,
+            fork_server=fork_server,
         )
     runs = {party: read_run(path) for party, path in folders.items()}
     print(next(iter(runs.values()))["job_id"], flush=True)

@@ -2,19 +2,19 @@ import signal
 import threading
 
 from workers.cli import MonitorPort, WorkerConfig
-from workers.execution.nursery import Nursery
+from workers.execution.fork_server import ForkServer
 
 
 def command(config: WorkerConfig, monitor_port: MonitorPort = None) -> None:
     """Run one party's daemon. Several may run on one config, as replicas."""
-    with Nursery(warm=True) as nursery:
+    with ForkServer(warm=True) as fork_server:
         from workers import logs
         from workers.daemon import Daemon
         from workers.settings import WorkerSettings
 
         settings = WorkerSettings.load(config).on_port(monitor_port)
         logs.log_to_stderr(settings.name, settings.log_format)
-        daemon = Daemon(settings, nursery)
+        daemon = Daemon(settings, fork_server)
 
         def stop(*_: object) -> None:
             """The first signal lets a job finish, and a second hands it back at once."""

@@ -19,15 +19,15 @@ from prometheus_client.core import GaugeMetricFamily
 
 from jobs.errors import FedwarrenError
 from workers import logs
-from workers.daemon.office import Office
+from workers.daemon.replica import Replica
 from workers.settings import Monitor
 
 _SECONDS = [0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000]
 
 
 class Metrics:
-    def __init__(self, office: Office, trouble: Callable[[], str | None]) -> None:
-        self._office, self._trouble = office, trouble
+    def __init__(self, replica: Replica, trouble: Callable[[], str | None]) -> None:
+        self._replica, self._trouble = replica, trouble
         self._server: ThreadingHTTPServer | None = None
         self._registry = own = CollectorRegistry()
         self.attempts = Counter("fedwarren_attempts", "By outcome.", ["outcome"], registry=own)
@@ -44,7 +44,7 @@ class Metrics:
         yield GaugeMetricFamily("fedwarren_healthy", "As /health.", self._trouble() is None)
         jobs = GaugeMetricFamily("fedwarren_jobs", "In the ledger.", labels=["kind", "state"])
         with suppress(FedwarrenError):
-            for kind, state, count in self._office.ledger.jobs.counts():
+            for kind, state, count in self._replica.ledger.jobs.counts():
                 jobs.add_metric([kind, state], count)
         yield jobs
 

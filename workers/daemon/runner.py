@@ -5,23 +5,23 @@ import time
 from contextlib import suppress
 
 from jobs.errors import FedwarrenError
-from jobs.ledger.steps import LEASE_SECONDS
-from jobs.messages import State
+from jobs.messaging.order import JobState
 from jobs.reasons.service import STOPPING
 from jobs.reasons.transport import BROKER_LOST, PEER_ABSENT
-from jobs.status import Report
+from jobs.submitter.status import Report
 from workers import logs
 from workers.daemon.metrics import Metrics
-from workers.daemon.office import Office
+from workers.daemon.replica import Replica
 from workers.daemon.supervisor import Supervisor
-from workers.execution.orders import Assignment, Failure, Progress
+from workers.execution.orders import Assignment, Failure, PhaseUpdate
+from workers.ledger.leases import LEASE_SECONDS
 
 REPORT_SECONDS = 1.0
 
 
 class Runner:
-    def __init__(self, office: Office, supervisor: Supervisor, metrics: Metrics) -> None:
-        self._office, self._metrics = office, metrics
+    def __init__(self, replica: Replica, supervisor: Supervisor, metrics: Metrics) -> None:
+        self._replica, self._metrics = replica, metrics
         self.supervisor = supervisor
         # Once set, a running attempt has until then to finish.
         self.stop_by = math.inf
@@ -39,13 +39,13 @@ class Runner:
                 assignment, lambda: self._check(assignment), lambda at: self._note(assignment, at)
             )
         # A submitter that has heard nothing of a job takes it that the job cannot be done.
-        name = self._office.name
+        name = self._replica.name
         if failure is None and assignment.order.leader == name and not self._is_reported:
             failure = Failure.of(FedwarrenError(BROKER_LOST), name)
         self._metrics.attempts.labels(failure.error.reason.code if failure else "ok").inc()
         if failure is None:
             return None
-        error, ledger = failure.error, self._office.ledger
+        error, ledger = failure.error, self._replica.ledger
         if self.has_started or error.reason is not PEER_ABSENT:
             fields = {"code": error.reason.code, "trace": failure.trace, **_about(assignment)}
             logs.warn("attempt-failed", str(error), **fields)
@@ -55,19 +55,22 @@ class Runner:
             ledger.budgets.excuse(assignment.attempt)
         # The job may have ended, and been tidied up, while this attempt was still writing.
         if (record := ledger.jobs.get(assignment.order.job_id)) and record.state.is_final:
-            self._office.discard_losers(record)
+            self._replica.discard_losers(record)
         return error
 
     def _check(self, assignment: Assignment) -> None:
-        now, ledger = time.monotonic(), self._office.ledger
+        now, ledger = time.monotonic(), self._replica.ledger
         if now > self.stop_by:
             raise FedwarrenError(STOPPING)
         ledger.attempts.check(assignment.attempt)
-        if assignment.order.leader == self._office.name and now - self._renewed > LEASE_SECONDS / 6:
-            ledger.steps.renew(assignment.attempt)
+        if (
+            assignment.order.leader == self._replica.name
+            and now - self._renewed > LEASE_SECONDS / 6
+        ):
+            ledger.leases.renew(assignment.attempt)
             self._renewed = now
 
-    def _note(self, assignment: Assignment, progress: Progress) -> None:
+    def _note(self, assignment: Assignment, progress: PhaseUpdate) -> None:
         order, step, now = assignment.order, assignment.attempt.step, time.monotonic()
         if not self.has_started:
             message = f"Running a {order.job.kind} job from {order.submitter}."
@@ -78,11 +81,11 @@ class Runner:
             )
         # The longer the work, the rarer the news, so that an unwatched job leaves few messages.
         is_due = now - self._reported > max(REPORT_SECONDS, (now - self._began) / 50)
-        if not self.has_started or (is_due and order.leader == self._office.name):
+        if not self.has_started or (is_due and order.leader == self._replica.name):
             shard = f"shard {int(step) + 1} of {order.job.shards}: " if step.isdigit() else ""
             text = shard + progress.phase + (f" {progress.done:.0%}" if progress.done else "")
             with suppress(FedwarrenError):
-                self._office.report(order, Report(State.RUNNING, progress=text))
+                self._replica.report(order, Report(JobState.RUNNING, progress=text))
                 self._is_reported = True
             self._reported = now
         self.has_started = True

@@ -9,19 +9,19 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from jobs.broker import Delivery
-from jobs.envelope import Message
 from jobs.errors import Fault, FedwarrenError
-from jobs.post import CONTROL, WORK
+from jobs.messaging.envelope import Message
+from jobs.messaging.messenger import CONTROL, WORK
 from jobs.reasons import transport
 from jobs.reasons.service import LEDGER_FULL
 from workers import logs
 from workers.daemon import control
 from workers.daemon.metrics import Metrics
-from workers.daemon.office import Office
+from workers.daemon.replica import Replica
 from workers.daemon.runner import Runner
 from workers.daemon.supervisor import Supervisor
 from workers.daemon.work import Work
-from workers.execution.nursery import Nursery
+from workers.execution.fork_server import ForkServer
 from workers.settings import WorkerSettings
 
 SWEEP_SECONDS = 0.5
@@ -32,20 +32,20 @@ VERDICT_POLL_SECONDS = 0.05
 
 
 class Daemon:
-    def __init__(self, settings: WorkerSettings, nursery: Nursery) -> None:
-        self.office = Office(settings)
+    def __init__(self, settings: WorkerSettings, fork_server: ForkServer) -> None:
+        self.replica = Replica(settings)
         self.is_ready = threading.Event()
-        self._supervisor = Supervisor(nursery, settings)
-        self._metrics = Metrics(self.office, self.trouble)
-        self._runner = Runner(self.office, self._supervisor, self._metrics)
-        self._work = Work(self.office, self._runner)
+        self._supervisor = Supervisor(fork_server, settings)
+        self._metrics = Metrics(self.replica, self.trouble)
+        self._runner = Runner(self.replica, self._supervisor, self._metrics)
+        self._work = Work(self.replica, self._runner)
         self._working, self._controlling = threading.Lock(), threading.Lock()
         self._stopping = threading.Event()
 
     def serve(self) -> None:
         """Work until `stop`. It raises only if it cannot start, or the broker refuses it then."""
         try:
-            if monitor := self.office.settings.monitor:
+            if monitor := self.replica.settings.monitor:
                 self._metrics.serve(monitor)
             self._supervisor.ready()
             back_off = FIRST_BACK_OFF_SECONDS
@@ -56,11 +56,11 @@ class Daemon:
                     while not self._stopping.wait(SWEEP_SECONDS):
                         self._sweep()
                 except FedwarrenError as error:
-                    if error.reason.fault != Fault.PASSING and not self.is_ready.is_set():
+                    if error.reason.fault != Fault.TRANSIENT and not self.is_ready.is_set():
                         raise
                     self._metrics.reconnects.inc()
                     logs.warn("not-connected", str(error), code=error.reason.code)
-                    self.office.post.close()
+                    self.replica.messenger.close()
                     self._stopping.wait(back_off * random.uniform(0.5, 1))
                     back_off = min(2 * back_off, MAX_BACK_OFF_SECONDS)
         finally:
@@ -80,33 +80,33 @@ class Daemon:
         if self._stopping.is_set() or not self.is_ready.is_set():
             return "stopping" if self._stopping.is_set() else "starting"
         try:
-            self.office.post.broker.check()
-            self.office.ledger.jobs.get("")
+            self.replica.messenger.broker.check()
+            self.replica.ledger.jobs.get("")
         except FedwarrenError as error:
             return error.reason.code
         return None
 
     def _connect(self) -> None:
-        post = self.office.post
-        post.connect()
-        post.broker.consume(post.address(post.name, CONTROL), self._take_control)
+        messenger = self.replica.messenger
+        messenger.connect()
+        messenger.broker.consume(messenger.address(messenger.name, CONTROL), self._take_control)
         # A job that was withdrawn while this party was away must not start.
-        while not post.ping(post.name, PING_SECONDS):
+        while not messenger.ping(messenger.name, PING_SECONDS):
             if self._stopping.is_set():
                 return
-        self.office.absent.clear()
-        post.broker.consume(post.address(post.name, WORK), self._take_work)
+        self.replica.absent.clear()
+        messenger.broker.consume(messenger.address(messenger.name, WORK), self._take_work)
         self.is_ready.set()
-        logs.note("ready", f"{post.name} is connected and waiting for jobs.")
+        logs.note("ready", f"{messenger.name} is connected and waiting for jobs.")
 
     def _sweep(self) -> None:
-        self.office.post.broker.check()
+        self.replica.messenger.broker.check()
         try:
-            while not self._stopping.is_set() and (record := self.office.ledger.jobs.take_due()):
-                control.look_at(self.office, record)
+            while not self._stopping.is_set() and (record := self.replica.ledger.jobs.take_due()):
+                control.look_at(self.replica, record)
         except Exception as cause:
             _log_trouble(cause)
-            self.office.post.broker.check()
+            self.replica.messenger.broker.check()
             self._stopping.wait(COME_AGAIN_SECONDS)
 
     def _take_work(self, delivery: Delivery) -> None:
@@ -117,13 +117,13 @@ class Daemon:
 
     def _take_control(self, delivery: Delivery) -> None:
         with self._controlling:
-            self._take(delivery, lambda message: control.handle(self.office, message))
+            self._take(delivery, lambda message: control.handle(self.replica, message))
 
     def _take(self, delivery: Delivery, handle: Callable[[Message], float | None]) -> None:
         message = None
         try:
-            message = self.office.post.open(delivery.body)
-            self.office.absent.discard(message.sender)
+            message = self.replica.messenger.open(delivery.body)
+            self.replica.absent.discard(message.sender)
             delay = handle(message)
         except Exception as cause:
             job_id = message.job_id[:128] if message else None
@@ -142,22 +142,22 @@ class Daemon:
             delivery.put_back(delay)
 
     def _shut_down(self) -> None:
-        self.stop(self.office.settings.shutdown_grace)
-        logs.note("stopping", f"{self.office.name} takes no more jobs.")
+        self.stop(self.replica.settings.shutdown_grace)
+        logs.note("stopping", f"{self.replica.name} takes no more jobs.")
         with self._working:
             self._await_verdict()
             with self._controlling:
-                self.office.post.close()
+                self.replica.messenger.close()
             self._supervisor.close()
         self._metrics.close()
-        self.office.close()
-        logs.note("stopped", f"{self.office.name} has stopped.")
+        self.replica.close()
+        logs.note("stopped", f"{self.replica.name} has stopped.")
 
     def _await_verdict(self) -> None:
         """Stay for the leader's word, or the job is unfinished until we are back."""
         with suppress(FedwarrenError):
             while self._work.last_promised and time.monotonic() < self._runner.stop_by:
-                record = self.office.ledger.jobs.get(self._work.last_promised)
+                record = self.replica.ledger.jobs.get(self._work.last_promised)
                 if record is None or record.is_settled:
                     return
                 time.sleep(VERDICT_POLL_SECONDS)
@@ -165,7 +165,7 @@ class Daemon:
 
 def _is_own_trouble(error: FedwarrenError, message: Message | None) -> bool:
     """Whether the fault is this party's and not the message's, which should then come again."""
-    is_passing = message is not None and error.reason.fault == Fault.PASSING
+    is_passing = message is not None and error.reason.fault == Fault.TRANSIENT
     return is_passing or error.reason in (transport.BAD_KEY_FILE, LEDGER_FULL)
 
 

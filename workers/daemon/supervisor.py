@@ -8,8 +8,8 @@ from multiprocessing.connection import Connection
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import JOB_PROCESS_DIED
 from workers import logs
-from workers.execution.nursery import Nursery
-from workers.execution.orders import Assignment, Failure, Finished, Progress
+from workers.execution.fork_server import ForkServer
+from workers.execution.orders import Assignment, Failure, Finished, PhaseUpdate
 from workers.settings import WorkerSettings
 
 START_SECONDS = 60.0
@@ -21,8 +21,8 @@ ABORT_SECONDS = 1.0
 class Supervisor:
     """The process stays from job to job, warm and connected, and is replaced if it dies."""
 
-    def __init__(self, nursery: Nursery, settings: WorkerSettings) -> None:
-        self._nursery = nursery
+    def __init__(self, fork_server: ForkServer, settings: WorkerSettings) -> None:
+        self._fork_server = fork_server
         self._settings = settings
         self._pipe: Connection | None = None
         self._pid = 0
@@ -32,7 +32,7 @@ class Supervisor:
         # An idle process says nothing, so anything to read is its end.
         if self._pipe is None or self._pipe.poll():
             self.close()
-            self._pid, link = self._nursery.fork()
+            self._pid, link = self._fork_server.fork()
             self._pipe = Connection(link.detach())
             try:
                 self._pipe.send(self._settings)
@@ -46,7 +46,7 @@ class Supervisor:
         return self._pipe
 
     def run(
-        self, assignment: Assignment, check: Callable[[], None], tell: Callable[[Progress], None]
+        self, assignment: Assignment, check: Callable[[], None], tell: Callable[[PhaseUpdate], None]
     ) -> Failure | None:
         """Run an attempt. `check` is called now and then, and stops it by raising."""
         name, pipe = self._settings.name, self.ready()
@@ -59,7 +59,7 @@ class Supervisor:
                         return None
                     case Failure() as failure:
                         return failure
-                    case Progress() as progress:
+                    case PhaseUpdate() as progress:
                         tell(progress)
                 try:
                     if aborted is None:
@@ -77,6 +77,6 @@ class Supervisor:
 
     def close(self) -> None:
         if self._pipe is not None:
-            self._nursery.kill(self._pid)
+            self._fork_server.kill(self._pid)
             self._pipe.close()
             self._pipe = None

@@ -5,19 +5,19 @@ import re
 import socket
 from contextlib import suppress
 
-from jobs.envelope import Message
 from jobs.errors import Fault, FedwarrenError
-from jobs.ledger.attempts import FINISH, PREPARE, WHOLE, Attempt
-from jobs.ledger.steps import Claim
-from jobs.messages import Order, State, read_body
-from jobs.post import WORK
+from jobs.messaging.envelope import Message
+from jobs.messaging.messenger import WORK
+from jobs.messaging.order import JobState, Order, read_body
 from jobs.reasons import service, transport
 from jobs.reasons.data import BAD_JOB
-from jobs.status import Report
+from jobs.submitter.status import Report
 from workers import logs
-from workers.daemon.office import Office
+from workers.daemon.replica import Replica
 from workers.daemon.runner import Runner
 from workers.execution.orders import Assignment, as_known
+from workers.ledger.attempts import FINISH, PREPARE, WHOLE, Attempt
+from workers.ledger.leases import Claim
 
 # How long a leader waits for the others before it lets go. It doubles each time for that step.
 PATIENCE_SECONDS = 2.0
@@ -40,10 +40,10 @@ _TOKEN = re.compile(r"[0-9a-f]{24}")
 class Work:
     """Handles one message at a time, and returns how soon it should come again, if at all."""
 
-    def __init__(self, office: Office, runner: Runner) -> None:
-        self._office, self._runner = office, runner
-        self._ledger = office.ledger
-        self._replica = f"{socket.gethostname()}:{os.getpid()}"
+    def __init__(self, replica: Replica, runner: Runner) -> None:
+        self._replica, self._runner = replica, runner
+        self._ledger = replica.ledger
+        self._host = f"{socket.gethostname()}:{os.getpid()}"
         self.last_promised: str | None = None
 
     def handle(self, message: Message) -> float | None:
@@ -51,12 +51,12 @@ class Work:
             raise FedwarrenError(transport.MALFORMED)
         is_for_leader = message.type in ("job", "wake")
         try:
-            order = self._office.order_in(message)
+            order = self._replica.order_in(message)
         except FedwarrenError as error:
             if error.reason is transport.UNKNOWN_CERTIFICATE and not is_for_leader:
-                self._office.disown(message)
+                self._replica.disown(message)
             raise
-        if (order.leader == self._office.name) != is_for_leader:
+        if (order.leader == self._replica.name) != is_for_leader:
             raise FedwarrenError(transport.MISADDRESSED)
         if not is_for_leader and message.sender not in order.parties:
             raise FedwarrenError(transport.FORGED, party=message.sender)
@@ -65,21 +65,21 @@ class Work:
         except FedwarrenError as error:
             if error.reason not in _UNRECORDABLE:
                 raise
-            self._office.turn_away(order, error)
+            self._replica.turn_away(order, error)
             logs.warn("job-turned-away", str(error), job_id=order.job_id, code=error.reason.code)
             return None
         except Exception as cause:
-            self._office.give_up(order, as_known(cause))
+            self._replica.give_up(order, as_known(cause))
             raise
 
     def _attend(self, order: Order, message: Message) -> float | None:
         record = self._ledger.jobs.add(order)
         if record.state.is_final:
-            self._office.settle(order.job_id)
-        elif not self._office.admits(record):
+            self._replica.settle(order.job_id)
+        elif not self._replica.admits(record):
             pass
         elif message.type == "knock":
-            self._office.send(order.leader, WORK, "wake", order)
+            self._replica.send(order.leader, WORK, "wake", order)
         elif message.type == "invite":
             self._follow(record.order, message)
         else:
@@ -87,70 +87,70 @@ class Work:
         return None
 
     def _lead(self, order: Order) -> float | None:
-        office, steps = self._office, self._ledger.steps
-        if absent := office.absent.intersection(order.parties):
+        replica, steps = self._replica, self._ledger.leases
+        if absent := replica.absent.intersection(order.parties):
             self._wait_for(min(absent), order)
             return None
         self._runner.supervisor.ready()
-        claim = steps.claim(order, self._replica)
+        claim = steps.claim(order, self._host)
         if claim is None:
-            office.settle(order.job_id)
+            replica.settle(order.job_id)
             return RETRY_SECONDS if steps.is_leased(order.job_id) else None
         if claim.leaves_more:
             with suppress(FedwarrenError):
-                office.send(office.name, WORK, "wake", order)
+                replica.send(replica.name, WORK, "wake", order)
         patience = min(PATIENCE_SECONDS * 2 ** min(claim.waits, 10), MAX_PATIENCE_SECONDS)
         if error := self._runner.run(Assignment(order, claim.attempt, patience)):
             return self._after_failure(order, claim, error)
         has_moved_on = steps.complete(order, claim.attempt)
         if claim.attempt.is_last:
-            office.settle(order.job_id)
+            replica.settle(order.job_id)
         return 0 if has_moved_on and not claim.attempt.is_last else None
 
     def _after_failure(self, order: Order, claim: Claim, error: FedwarrenError) -> float | None:
-        office, steps = self._office, self._ledger.steps
-        if error.reason.fault != Fault.PASSING:
-            office.give_up(order, error)
+        replica, steps = self._replica, self._ledger.leases
+        if error.reason.fault != Fault.TRANSIENT:
+            replica.give_up(order, error)
             return None
         if error.reason is transport.PEER_ABSENT and error.party in order.parties[1:]:
             steps.let_go(claim.attempt)
-            office.absent.add(error.party)
+            replica.absent.add(error.party)
             self._wait_for(error.party, order)
             return None
         is_outage = not self._runner.has_started and error.reason in _OUTAGES
         if is_outage or error.reason is service.STOPPING:
             steps.let_go(claim.attempt)
         elif steps.fail(claim.attempt, error):
-            office.settle(order.job_id)
+            replica.settle(order.job_id)
             return None
-        self._note_waiting(error.party or office.name, order)
+        self._note_waiting(error.party or replica.name, order)
         return RETRY_SECONDS
 
     def _wait_for(self, party: str, order: Order) -> None:
         """Leave the job in the party's own queue. Its answer to this knock brings the job back."""
-        self._office.send(party, WORK, "knock", order)
+        self._replica.send(party, WORK, "knock", order)
         self._note_waiting(party, order)
         logs.note("job-waiting", f"The job waits for {party}.", job_id=order.job_id, peer=party)
 
     def _note_waiting(self, party: str, order: Order) -> None:
-        if not self._ledger.steps.is_leased(order.job_id):
+        if not self._ledger.leases.is_leased(order.job_id):
             self._ledger.jobs.note_waiting(order.job_id, party)
             with suppress(FedwarrenError):
-                self._office.report(order, Report(State.QUEUED, waiting_for=party))
+                self._replica.report(order, Report(JobState.QUEUED, waiting_for=party))
 
     def _follow(self, order: Order, message: Message) -> None:
         attempt, patience = _read_invitation(order, message)
         self._runner.supervisor.ready()
-        if not self._ledger.attempts.join(attempt, self._replica):
+        if not self._ledger.attempts.join(attempt, self._host):
             raise FedwarrenError(service.REPLAYED, party=message.sender)
         error = self._runner.run(Assignment(order, attempt, patience))
         if error is None:
             self.last_promised = order.job_id if attempt.is_last else None
-        elif error.reason.fault != Fault.PASSING:
-            self._office.give_up(order, error)
+        elif error.reason.fault != Fault.TRANSIENT:
+            self._replica.give_up(order, error)
         elif error.reason in (service.JOB_PROCESS_DIED, service.STOPPING):
             # A process that was killed has told nobody why.
-            self._office.tell_leader(order, error, attempt.token)
+            self._replica.tell_leader(order, error, attempt.token)
 
 
 def _read_invitation(order: Order, message: Message) -> tuple[Attempt, float]:

@@ -9,7 +9,7 @@ import yaml
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import NOT_WELL
-from jobs.terminal import Progress, print_table
+from jobs.terminal import ProgressLine, print_table
 from workers.demo.data import BANK_FEATURES, TELCO_FEATURES, part_of, synthetic_people, write_csv
 from workers.demo.pooled import pooled_bins, pooled_votes
 from workers.local import LocalFederation
@@ -140,7 +140,7 @@ class Demo:
 
 
 def _run(federation: LocalFederation, job: dict[str, Any]) -> Path:
-    with Progress() as progress:
+    with ProgressLine() as progress:
         return federation.run(job, lambda status: progress.show(status.describe()))["bank_a"]
 
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
-from jobs.ledger import Ledger
-from jobs.ledger.attempts import FINISH, PREPARE, WHOLE
-from jobs.post import WORK, Post
+from jobs.messaging.messenger import WORK, Messenger
 from jobs.reasons.service import INPUT_CHANGED
-from workers.channel import Session
-from workers.execution.orders import Assignment, Progress, as_known
+from workers.channel import Mesh
+from workers.execution.orders import Assignment, PhaseUpdate, as_known
 from workers.execution.run_file import Costs, run_fields
 from workers.execution.states import pack_state, unpack_state
+from workers.ledger.attempts import FINISH, PREPARE, WHOLE
+from workers.ledger.store import Ledger
 from workers.mpc.channel import Parties
 from workers.offered import OfferedColumns
 from workers.protocols.dataset import Dataset
@@ -42,13 +42,13 @@ class AttemptRun:
         assignment: Assignment,
         settings: WorkerSettings,
         ledger: Ledger,
-        post: Post,
-        tell: Callable[[Progress], None],
+        post: Messenger,
+        tell: Callable[[PhaseUpdate], None],
     ) -> None:
         self._order, self._attempt = assignment.order, assignment.attempt
         self._patience = assignment.patience
         self._settings, self._ledger, self._post, self._tell = settings, ledger, post, tell
-        self._session: Session | None = None
+        self._session: Mesh | None = None
         self._aborted: FedwarrenError | None = None
         self._began = self._told = 0.0
         self._phases: set[Phase] = set()
@@ -66,7 +66,7 @@ class AttemptRun:
         """Return once this party's result is kept and, at the leader, once everyone's is."""
         order, post = self._order, self._post
         limits = {"timeout": order.deadline - time.time(), "silence": self._settings.peer_timeout}
-        with Session(
+        with Mesh(
             post.broker, post.keyring, order.parties, order.binding, self._attempt.token, **limits
         ) as self._session:
             try:
@@ -81,7 +81,7 @@ class AttemptRun:
                 self._session.close(error)
                 raise
 
-    def _gather(self, session: Session) -> Parties:
+    def _gather(self, session: Mesh) -> Parties:
         order, attempt = self._order, self._attempt
         if self._aborted:
             raise self._aborted
@@ -192,6 +192,6 @@ class AttemptRun:
             self._session.check()
         now = time.time()
         if phase not in self._phases or now - self._told >= PROGRESS_SECONDS:
-            self._tell(Progress(phase, done, is_new=phase not in self._phases))
+            self._tell(PhaseUpdate(phase, done, is_new=phase not in self._phases))
             self._phases.add(phase)
             self._told = now

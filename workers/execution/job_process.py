@@ -11,13 +11,13 @@ from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from jobs.errors import FedwarrenError
-from jobs.ledger import Ledger
-from jobs.post import Post
+from jobs.messaging.messenger import Messenger
 from jobs.spec import JOB_KINDS
 from workers import tables
 from workers.execution import memory
 from workers.execution.attempt import AttemptRun, steps_of
 from workers.execution.orders import Assignment, Failure, Finished
+from workers.ledger.store import Ledger
 from workers.mpc.kernels import load_kernels
 from workers.settings import WorkerSettings
 
@@ -59,13 +59,13 @@ class _JobProcess:
         self._daemon = daemon
         self._settings = settings
         self._ledger = Ledger(settings.ledger_place, settings.name)
-        self._post = Post(settings)
+        self._messenger = Messenger(settings)
         self._runs: queue.SimpleQueue[AttemptRun] = queue.SimpleQueue()
 
     def serve(self) -> NoReturn:
         threading.Thread(target=self._listen, daemon=True).start()
         with suppress(FedwarrenError):
-            self._post.connect()
+            self._messenger.connect()
         self._daemon.send(Finished())
         while True:
             self._daemon.send(self._carry_out(self._next_run()))
@@ -79,8 +79,8 @@ class _JobProcess:
 
     def _carry_out(self, run: AttemptRun) -> Finished | Failure:
         try:
-            if not self._post.is_connected:
-                self._post.connect()
+            if not self._messenger.is_connected:
+                self._messenger.connect()
             run.carry_out()
         except Exception as cause:
             return Failure.of(cause, self._settings.name)
@@ -92,7 +92,7 @@ class _JobProcess:
             while True:
                 match self._daemon.recv():
                     case Assignment() as assignment:
-                        means = self._settings, self._ledger, self._post, self._daemon.send
+                        means = self._settings, self._ledger, self._messenger, self._daemon.send
                         run = AttemptRun(assignment, *means)
                         self._runs.put(run)
                     case Failure() as failure if run:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from jobs.errors import FedwarrenError
-from jobs.ledger.attempts import Attempt
-from jobs.messages import Order, pack_error, unpack_error
+from jobs.messaging.order import Order, pack_error, unpack_error
 from jobs.reasons.service import JOB_PROCESS_DIED, UNEXPECTED
+from workers.ledger.attempts import Attempt
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Assignment:
 
 
 @dataclass(frozen=True)
-class Progress:
+class PhaseUpdate:
     """Sent first when all parties have joined."""
 
     phase: str

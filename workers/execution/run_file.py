@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from jobs.messages import Order
+from jobs.messaging.order import Order
 from workers.protocols.steps import Context, Outcome
 
 VERSION = 1

@@ -8,13 +8,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
-from jobs.ledger import attempts
-from jobs.ledger.attempts import FINISH, MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
-from jobs.ledger.database import Database
-from jobs.ledger.records import end, is_open
-from jobs.ledger.schema import jobs, steps
-from jobs.messages import Order
+from jobs.messaging.order import Order
 from jobs.reasons.service import WORKER_DIED
+from workers.ledger import attempts
+from workers.ledger.attempts import FINISH, MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
+from workers.ledger.database import Database
+from workers.ledger.records import end, is_open
+from workers.ledger.schema import jobs, steps
 
 LEASE_SECONDS = 6.0
 
@@ -26,7 +26,7 @@ class Claim:
     leaves_more: bool  # whether another replica could take a step now
 
 
-class Steps:
+class Leases:
     def __init__(self, database: Database, party: str) -> None:
         self._database = database
         self._party = party

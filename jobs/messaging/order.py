@@ -10,11 +10,11 @@ from typing import Any, Self
 import pydantic_core
 
 import jobs.reasons  # noqa: F401  (fills Reason.by_code)
-from jobs import envelope
 from jobs.documents import parse_job
 from jobs.errors import FedwarrenError, Reason
-from jobs.identity import Identity, Keyring
-from jobs.packing import fields_of, pack
+from jobs.keys.identity import Identity, Keyring
+from jobs.messaging import envelope
+from jobs.messaging.packing import fields_of, pack
 from jobs.reasons.data import BAD_JOB
 from jobs.reasons.service import BAD_USAGE, CANCELLED, UNEXPECTED
 from jobs.reasons.transport import MALFORMED
@@ -24,7 +24,7 @@ MAX_JOB_BYTES = 4 << 20
 CLOCK_SLACK_SECONDS = 3600.0
 
 
-class State(StrEnum):
+class JobState(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
     DONE = "done"
@@ -33,10 +33,10 @@ class State(StrEnum):
 
     @property
     def is_final(self) -> bool:
-        return self not in (State.QUEUED, State.RUNNING)
+        return self not in (JobState.QUEUED, JobState.RUNNING)
 
     @classmethod
-    def after(cls, error: FedwarrenError) -> "State":
+    def after(cls, error: FedwarrenError) -> "JobState":
         return cls.CANCELLED if error.reason is CANCELLED else cls.FAILED
 
 

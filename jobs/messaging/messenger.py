@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from typing import Any
 
-from jobs import envelope
 from jobs.broker import Address, Broker, connect
 from jobs.errors import FedwarrenError
-from jobs.identity import Keyring
-from jobs.keys import KeyFolder
+from jobs.keys.folder import KeyFolder
+from jobs.keys.identity import Keyring
+from jobs.messaging import envelope
 from jobs.reasons.service import BAD_SETTING
 from jobs.reasons.transport import BROKER_LOST
 from jobs.settings import MemberSettings
@@ -29,7 +29,7 @@ def address(owner: str, inbox: str, federation: str | None) -> Address:
     return Address(owner, f"{inbox}-{federation}" if federation else inbox)
 
 
-class Post:
+class Messenger:
     """Outlives any one connection: after a loss, call `connect` again."""
 
     def __init__(self, settings: MemberSettings) -> None:

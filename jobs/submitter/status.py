@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from jobs.errors import Fault, FedwarrenError
-from jobs.messages import Order, State, pack_error, unpack_error
-from jobs.packing import fields_of
+from jobs.messaging.order import JobState, Order, pack_error, unpack_error
+from jobs.messaging.packing import fields_of
 from jobs.reasons.transport import MALFORMED
 from jobs.remedies import with_remedy
 
@@ -18,7 +18,7 @@ SILENT_SECONDS = 15.0
 class Report:
     """One party's word on a job."""
 
-    state: State
+    state: JobState
     error: FedwarrenError | None = None
     waiting_for: str = ""
     progress: str = ""
@@ -31,9 +31,11 @@ class Report:
     def from_body(cls, body: Mapping[str, Any]) -> Self:
         values = [body.get(name) for name in cls.__dataclass_fields__]
         state, error, waiting_for, progress, at = fields_of(values, str, list, str, str, float)
-        if state not in list(State) or bool(error) != (state in (State.FAILED, State.CANCELLED)):
+        if state not in list(JobState) or bool(error) != (
+            state in (JobState.FAILED, JobState.CANCELLED)
+        ):
             raise FedwarrenError(MALFORMED)
-        return cls(State(state), unpack_error(error), waiting_for[:64], progress[:200], at)
+        return cls(JobState(state), unpack_error(error), waiting_for[:64], progress[:200], at)
 
     def replaces(self, earlier: "Report") -> bool:
         return not earlier.state.is_final and (self.state.is_final or self.at >= earlier.at)
@@ -44,7 +46,7 @@ class Status:
     """A job as its submitter sees it."""
 
     job_id: str
-    state: State
+    state: JobState
     parties: dict[str, Report]
     error: FedwarrenError | None = None
     waiting_for: str | None = None
@@ -54,31 +56,31 @@ class Status:
     @classmethod
     def of(cls, order: Order, heard: Mapping[str, Report], now: float) -> Self:
         """`heard` is in order of arrival. Time alone ends no job: a silent one may be done."""
-        reports = {name: heard.get(name, Report(State.QUEUED)) for name in order.parties}
+        reports = {name: heard.get(name, Report(JobState.QUEUED)) for name in order.parties}
         leader = reports[order.leader]
-        unfinished = [name for name, each in reports.items() if each.state != State.DONE]
+        unfinished = [name for name, each in reports.items() if each.state != JobState.DONE]
         if not unfinished:
-            return cls(order.job_id, State.DONE, reports)
+            return cls(order.job_id, JobState.DONE, reports)
         if len(unfinished) < len(reports):
             # It is decided, and the rest commit as soon as they can, however late.
-            return cls(order.job_id, State.RUNNING, reports, None, unfinished[0], "committing")
+            return cls(order.job_id, JobState.RUNNING, reports, None, unfinished[0], "committing")
 
         if error := next((each.error for each in heard.values() if each.error), None):
             if error.reason.fault == Fault.REFUSED:
                 error = with_remedy(error, order.job, order.leader)
             # A job that ends at one party can finish at none.
-            ended = Report(State.after(error), error)
+            ended = Report(JobState.after(error), error)
             reports = {name: each if each.error else ended for name, each in reports.items()}
             return cls(order.job_id, ended.state, reports, error)
         if heard and now > order.deadline:
             return cls(order.job_id, leader.state, reports, None, order.leader, "overdue")
-        if leader.state == State.RUNNING:
-            return cls(order.job_id, State.RUNNING, reports, progress=leader.progress)
-        reports = {name: replace(each, state=State.QUEUED) for name, each in reports.items()}
+        if leader.state == JobState.RUNNING:
+            return cls(order.job_id, JobState.RUNNING, reports, progress=leader.progress)
+        reports = {name: replace(each, state=JobState.QUEUED) for name, each in reports.items()}
         is_unanswered = not heard and now > order.deadline - order.job.timeout + SILENT_SECONDS
         return cls(
             order.job_id,
-            State.QUEUED,
+            JobState.QUEUED,
             reports,
             waiting_for=leader.waiting_for or order.leader,
             is_unanswered=is_unanswered,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from jobs.errors import FedwarrenError
-from jobs.identity import Certificate, Identity, Keyring
+from jobs.keys.identity import Certificate, Identity, Keyring
 from jobs.reasons.service import BAD_USAGE
 
 

@@ -5,7 +5,6 @@ its tables for itself, and uses none of the code that goes on changing.
 """
 
 from pathlib import Path
-from typing import Literal
 
 import sqlalchemy as sa
 from alembic.migration import MigrationContext
@@ -13,13 +12,13 @@ from alembic.operations import Operations
 from alembic.script import ScriptDirectory
 
 
-def migrate(connection: sa.Connection, store: Literal["ledger", "journal"], version: int) -> None:
+def migrate(connection: sa.Connection, revisions: Path, version: int) -> None:
     """Apply the revisions after `version`, in the caller's transaction.
 
     The caller records the new version where every release looks for it. Alembic's own table is
     not used, since another program's may be in the same database.
     """
-    folder = str(Path(__file__).with_name(store))
+    folder = str(revisions)
     newest_first = list(ScriptDirectory(folder, version_locations=[folder]).walk_revisions())
     with Operations.context(MigrationContext.configure(connection)):
         for script in reversed(newest_first):

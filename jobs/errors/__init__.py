@@ -10,7 +10,7 @@ class Fault(Enum):
 
     BAD_INPUT = "bad-input"
     REFUSED = "refused"
-    PASSING = "passing"
+    TRANSIENT = "transient"
     FATAL = "fatal"
 
     @property

@@ -10,8 +10,8 @@ from typing import Self
 
 from jobs.broker import Address, Broker
 from jobs.errors import FedwarrenError
-from jobs.identity import Keyring
-from jobs.packing import pack
+from jobs.keys.identity import Keyring
+from jobs.messaging.packing import pack
 from jobs.reasons import transport as reasons
 from workers.channel.link import CHUNK_BYTES, PREFIX_BYTES, WINDOW_BYTES, Frame, Link
 from workers.mpc.channel import Channel, Parties
@@ -27,7 +27,7 @@ READ_AHEAD_BYTES = 4 * WINDOW_BYTES
 _BINDING_DOMAIN = "fedwarren/channel/1"
 
 
-class Session:
+class Mesh:
     """This party's end of one attempt at one job. Use it as a context manager.
 
     Leaving it with a `FedwarrenError` makes the peers raise the same reason, party and column.
@@ -204,14 +204,14 @@ class Session:
 
 
 class _Stream:
-    def __init__(self, session: Session, link: Link) -> None:
-        self._session, self._link = session, link
+    def __init__(self, mesh: Mesh, link: Link) -> None:
+        self._mesh, self._link = mesh, link
 
     def write(self, *parts: bytes | memoryview) -> None:
-        self._session.write(self._link, parts)
+        self._mesh.write(self._link, parts)
 
     def read_into(self, buffer: memoryview) -> None:
-        self._session.read_into(self._link, buffer)
+        self._mesh.read_into(self._link, buffer)
 
 
 def _chunks(parts: Iterable[bytes | memoryview]) -> Iterator[list[memoryview]]:

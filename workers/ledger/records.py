@@ -7,11 +7,11 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
-from jobs.ledger.database import Database
-from jobs.ledger.schema import attempts, jobs, states, steps
-from jobs.messages import Order, State, pack_error, unpack_error
+from jobs.messaging.order import JobState, Order, pack_error, unpack_error
 from jobs.reasons.service import JOB_ID_TAKEN
 from jobs.terminal import printable
+from workers.ledger.database import Database
+from workers.ledger.schema import attempts, jobs, states, steps
 
 # A job that nothing has happened to is looked at again after this long, then ever more rarely.
 NUDGE_SECONDS = 20.0
@@ -25,7 +25,7 @@ is_open = jobs.c.ended.is_(None)
 class Record:
     order: Order
     kind: str
-    state: State
+    state: JobState
     datasets: list[str]
     disclosures: list[str]
     received: float
@@ -42,7 +42,7 @@ class Record:
         order = Order(row.job_id, row.submitter, parties, *message)
         error = unpack_error(row.error or [], row.detail)
         facts = row.received, row.ended, row.waiting_for, error, row.winner, row.due is None
-        return cls(order, row.kind, State(row.state), row.datasets, row.disclosures, *facts)
+        return cls(order, row.kind, JobState(row.state), row.datasets, row.disclosures, *facts)
 
 
 class Records:
@@ -64,10 +64,10 @@ class Records:
                 row = {name: getattr(order, name) for name in fields}
                 datasets, disclosures = order.job.datasets, sorted(map(str, order.job.disclosures))
                 row |= {"kind": order.job.kind, "datasets": datasets, "disclosures": disclosures}
-                row |= {"federation": order.federation, "state": State.QUEUED, "received": now}
+                row |= {"federation": order.federation, "state": JobState.QUEUED, "received": now}
                 row |= {"due": min(now + NUDGE_SECONDS, self.expiry(order))}
                 connection.execute(sa.insert(jobs), row)
-                return Record(order, order.job.kind, State.QUEUED, datasets, disclosures, now)
+                return Record(order, order.job.kind, JobState.QUEUED, datasets, disclosures, now)
         if known.order.digest != order.digest:
             raise FedwarrenError(JOB_ID_TAKEN)
         return known
@@ -146,9 +146,9 @@ def end(connection: sa.Connection, job_id: str, party: str, how: FedwarrenError 
     now = time.time()
     fields: dict[str, Any] = {"ended": now, "due": now + SETTLE_SECONDS, "waiting_for": None}
     if isinstance(how, str):
-        fields |= {"state": State.DONE, "winner": how}
+        fields |= {"state": JobState.DONE, "winner": how}
     else:
-        fields |= {"state": State.after(how), **error_fields(how, party)}
+        fields |= {"state": JobState.after(how), **error_fields(how, party)}
         # This party's own error may come back from the leader, without its detail.
         tried = sa.select(attempts.c.error, attempts.c.detail).filter_by(job_id=job_id)
         for error, detail in connection.execute(tried):

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-VERSION = 2  # A change here needs a revision in jobs/migrations/ledger.
+VERSION = 2  # A change here needs a revision in migrations/.
 
 metadata = sa.MetaData()
 

@@ -1,18 +1,18 @@
 """A party's durable record of its jobs, shared by its replicas. It is also the audit trail."""
 
-from jobs.ledger.attempts import Attempts
-from jobs.ledger.boundaries import Boundaries
-from jobs.ledger.budgets import Budgets
-from jobs.ledger.database import Database
-from jobs.ledger.records import Records
-from jobs.ledger.steps import Steps
+from workers.ledger.attempts import Attempts
+from workers.ledger.boundaries import Boundaries
+from workers.ledger.budgets import Budgets
+from workers.ledger.database import Database
+from workers.ledger.leases import Leases
+from workers.ledger.records import Records
 
 
 class Ledger:
     def __init__(self, place: str, party: str) -> None:
         self._database = Database(place, party)
         self.jobs = Records(self._database, party)
-        self.steps = Steps(self._database, party)
+        self.leases = Leases(self._database, party)
         self.attempts = Attempts(self._database, party)
         self.budgets = Budgets(self._database)
 

@@ -9,19 +9,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from jobs import envelope
 from jobs.broker import Delivery
 from jobs.documents import load_job, parse_job
 from jobs.errors import Fault, FedwarrenError
-from jobs.journal import Journal
-from jobs.messages import Order, State, read_body
-from jobs.post import CONTROL, STATUS, WORK, Post
+from jobs.messaging import envelope
+from jobs.messaging.messenger import CONTROL, STATUS, WORK, Messenger
+from jobs.messaging.order import JobState, Order, read_body
 from jobs.reasons.data import BAD_JOB
 from jobs.reasons.service import BAD_SETTING, CANCELLED, JOB_ID_TAKEN, OVERDUE, TIMED_OUT
 from jobs.reasons.transport import UNKNOWN_CERTIFICATE, UNROUTABLE
 from jobs.settings import SubmitterSettings
 from jobs.spec import BaseJob, Job
-from jobs.status import Report, Status
+from jobs.submitter.journal import Journal
+from jobs.submitter.status import Report, Status
 
 JobLike = Job | Mapping[str, Any] | str | PathLike[str]
 
@@ -54,7 +54,7 @@ class Submitter:
 
     def __init__(self, config: str | PathLike[str]) -> None:
         self.settings = SubmitterSettings.load(Path(config))
-        self._post = Post(self.settings)
+        self._messenger = Messenger(self.settings)
         self._journal = Journal(self.settings.journal)
         self._news = threading.Condition()
         self._is_listening = False
@@ -67,13 +67,13 @@ class Submitter:
         self.close()
 
     def close(self) -> None:
-        self._post.close()
+        self._messenger.close()
         with self._news:
             self._journal.close()
 
     def submit(self, job: JobLike, job_id: str | None = None) -> str:
         """Enqueue a job and return its id. Repeating an id with the same job is harmless."""
-        job, keyring = as_job(job), self._post.keyring
+        job, keyring = as_job(job), self._messenger.keyring
         for party in job.parties:
             if party not in keyring:
                 detail = (
@@ -82,11 +82,11 @@ class Submitter:
                 )
                 raise FedwarrenError(BAD_JOB, detail)
         job_id = new_job_id(job) if job_id is None else job_id
-        order = Order.sign(keyring.identity, job_id, job, self._post.federation)
+        order = Order.sign(keyring.identity, job_id, job, self._messenger.federation)
         self._connect()
         order = self._journal.add(order)
         status = self._journal.status(job_id)
-        if order.federation != self._post.federation:
+        if order.federation != self._messenger.federation:
             if not status.state.is_final:
                 detail = f"The id {job_id} belongs to a job in another federation. Choose a new id."
                 raise FedwarrenError(JOB_ID_TAKEN, detail)
@@ -108,7 +108,7 @@ class Submitter:
                     self._refresh([job_id])
                     has_caught_up = True
             except FedwarrenError as error:
-                if error.reason.fault != Fault.PASSING or is_too_late:
+                if error.reason.fault != Fault.TRANSIENT or is_too_late:
                     raise
                 time.sleep(RECONNECT_SECONDS)
             with self._news:
@@ -148,18 +148,18 @@ class Submitter:
         return self.settings.results / party / self._journal.order(job_id).job_id
 
     def _connect(self) -> None:
-        if not self._post.is_connected:
+        if not self._messenger.is_connected:
             self._is_listening = False
-            self._post.connect()
-        for job_id in self._journal.unbound(self._post.name):
+            self._messenger.connect()
+        for job_id in self._journal.unbound(self._messenger.name):
             self._sign_again(self._journal.order(job_id))
 
     def _sign_again(self, order: Order) -> None:
         """Bind a migrated job to the federation and, if its end is unknown, ask for it."""
-        order = order.signed_for(self._post.federation, self._post.keyring.identity)
+        order = order.signed_for(self._messenger.federation, self._messenger.keyring.identity)
         if not self._journal.status(order.job_id).state.is_final:
             # Reports from before the upgrade cannot be read, so silence proves nothing.
-            self._journal.note_report(order.job_id, order.leader, Report(State.QUEUED))
+            self._journal.note_report(order.job_id, order.leader, Report(JobState.QUEUED))
             try:
                 self._send(order)
             except FedwarrenError as error:
@@ -168,14 +168,14 @@ class Submitter:
         self._journal.replace_signature(order)
 
     def _send(self, order: Order) -> None:
-        sealed = envelope.seal(self._post.keyring, order.leader, order.signed)
-        self._post.send(order.leader, WORK, sealed)
+        sealed = envelope.seal(self._messenger.keyring, order.leader, order.signed)
+        self._messenger.send(order.leader, WORK, sealed)
 
     def _listen(self) -> None:
         self._connect()
         if not self._is_listening:
-            inbox = self._post.address(self._post.name, STATUS)
-            self._post.broker.consume(inbox, self._take, PREFETCH)
+            inbox = self._messenger.address(self._messenger.name, STATUS)
+            self._messenger.broker.consume(inbox, self._take, PREFETCH)
             self._is_listening = True
 
     def _refresh(self, job_ids: list[str]) -> None:
@@ -196,8 +196,8 @@ class Submitter:
             body = {"job": order.signed, "timed_out": timed_out}
             for party in order.parties:
                 try:
-                    sealed = self._post.seal(party, "cancel", order.job_id, body)
-                    self._post.send(party, CONTROL, sealed)
+                    sealed = self._messenger.seal(party, "cancel", order.job_id, body)
+                    self._messenger.send(party, CONTROL, sealed)
                 except FedwarrenError as error:
                     # A party that has left must not keep its old jobs from being listed.
                     if not timed_out or error.reason not in _HAS_LEFT:
@@ -219,8 +219,8 @@ class Submitter:
     def _catch_up(self) -> bool:
         """Read the inbox to its end, which a message to ourselves marks. Return whether it came."""
         self._listen()
-        name, marker = self._post.name, time.time()
-        self._post.send(name, STATUS, self._post.seal(name, "marker", "", {"at": marker}))
+        name, marker = self._messenger.name, time.time()
+        self._messenger.send(name, STATUS, self._messenger.seal(name, "marker", "", {"at": marker}))
         self._heard_at = time.monotonic()
         with self._news:
             while not marker <= self._journal.marker() <= time.time():
@@ -231,10 +231,10 @@ class Submitter:
 
     def _take(self, delivery: Delivery) -> None:
         with self._news:
-            if not self._post.is_connected:
+            if not self._messenger.is_connected:
                 return
             try:
-                self._note(self._post.open(delivery.body))
+                self._note(self._messenger.open(delivery.body))
             except FedwarrenError as error:
                 if error.reason is BAD_SETTING:
                     return  # The journal failed, so the message must come again.
@@ -243,7 +243,7 @@ class Submitter:
             self._news.notify_all()
 
     def _note(self, message: envelope.Message) -> None:
-        if message.type == "marker" and message.sender == self._post.name:
+        if message.type == "marker" and message.sender == self._messenger.name:
             self._journal.note_marker(*read_body(message, at=float))
         elif message.type == "status":
             self._heard_at = time.monotonic()

@@ -7,11 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
-from jobs.ledger.database import Database
-from jobs.ledger.records import check_open, error_fields, is_open
-from jobs.ledger.schema import attempts, jobs, states
-from jobs.messages import State, unpack_error
+from jobs.messaging.order import JobState, unpack_error
 from jobs.reasons.service import STATE_LOST
+from workers.ledger.database import Database
+from workers.ledger.records import check_open, error_fields, is_open
+from workers.ledger.schema import attempts, jobs, states
 
 # A job with one shard has one step. Any other has `prepare`, a number for each shard, and `finish`.
 WHOLE, PREPARE, FINISH = "whole", "prepare", "finish"
@@ -54,7 +54,7 @@ class Attempts:
             check_open(connection, attempt.job_id)
             _change(connection, attempt, started=time.time())
             job = sa.update(jobs).where(jobs.c.job_id == attempt.job_id, is_open)
-            connection.execute(job.values(state=State.RUNNING, waiting_for=None))
+            connection.execute(job.values(state=JobState.RUNNING, waiting_for=None))
 
     def check(self, attempt: Attempt) -> None:
         """Raise if the job has ended, or if the attempt has failed elsewhere."""

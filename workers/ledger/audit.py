@@ -8,12 +8,12 @@ from typing import Any, get_args
 
 import sqlalchemy as sa
 
-from jobs.allowance import Budget, Unit
 from jobs.errors import FedwarrenError
-from jobs.ledger import Ledger
-from jobs.ledger.budgets import Balance
-from jobs.ledger.records import Record
 from jobs.reasons.service import UNKNOWN_JOB
+from workers.ledger.allowance import Budget, Unit
+from workers.ledger.budgets import Balance
+from workers.ledger.records import Record
+from workers.ledger.store import Ledger
 
 
 def read_trail(

@@ -12,12 +12,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from jobs.errors import FedwarrenError
-from jobs.messages import Order, State
-from jobs.packing import pack, unpack
+from jobs.messaging.order import JobState, Order
+from jobs.messaging.packing import pack, unpack
 from jobs.reasons.service import BAD_SETTING, JOB_ID_TAKEN, UNKNOWN_JOB
-from jobs.status import Report, Status
+from jobs.submitter.status import Report, Status
 
-VERSION = 2  # A change here needs a revision in jobs/migrations/journal.
+VERSION = 2  # A change here needs a revision in migrations/.
 LOCK_SECONDS = 30
 
 _ORDER = "submitter, parties, deadline, text, signed, federation"
@@ -95,7 +95,7 @@ class Journal:
         """Record the submitter's own word on a job, as the report of a party with no name."""
         with self._transaction("IMMEDIATE"):
             if not self.reports(job_id):
-                self.note_report(job_id, "", Report(State.after(error), error))
+                self.note_report(job_id, "", Report(JobState.after(error), error))
 
     def note_marker(self, marker: float) -> None:
         with self._transaction("IMMEDIATE"):
@@ -126,7 +126,7 @@ class Journal:
     def _migrate(self) -> None:
         import sqlalchemy as sa
 
-        from jobs.migrations import migrate
+        from jobs.storage.migrations import migrate
 
         url = sa.URL.create("sqlite", database=str(self._path))
         engine = sa.create_engine(
@@ -138,7 +138,7 @@ class Journal:
                 # Another command may have been quicker.
                 version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
                 if version < VERSION:
-                    migrate(connection, "journal", version)
+                    migrate(connection, Path(__file__).with_name("migrations"), version)
                     connection.exec_driver_sql(f"PRAGMA user_version = {VERSION}")
         except sa.exc.DBAPIError as error:
             raise self._unusable(error.orig) from None

@@ -20,7 +20,7 @@ from jobs.reasons.service import JOB_PROCESS_DIED
 _PID_BYTES = 8
 
 
-class Nursery:
+class ForkServer:
     """Starts at once, and imports the protocols while the caller goes on. So start it early.
 
     With `warm`, it also compiles their kernels, so that not even a first job waits for that.
@@ -59,7 +59,7 @@ class Nursery:
             self._socket.recv(_PID_BYTES)
 
     def close(self) -> None:
-        """End the nursery, which also releases any thread that waits for it."""
+        """End the fork server, which also releases any thread that waits for it."""
         self._is_closed = True
         self._process.kill()
         self._process.wait()

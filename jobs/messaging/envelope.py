@@ -10,8 +10,8 @@ from nacl import bindings as sodium
 from nacl.exceptions import CryptoError
 
 from jobs.errors import FedwarrenError
-from jobs.identity import Identity, Keyring
-from jobs.packing import fields_of, pack, unpack
+from jobs.keys.identity import Identity, Keyring
+from jobs.messaging.packing import fields_of, pack, unpack
 from jobs.reasons import transport as reasons
 
 VERSION = 2

@@ -6,8 +6,8 @@ from typing import Any
 import msgpack
 import sqlalchemy as sa
 
-from jobs.ledger.database import Database
-from jobs.ledger.schema import boundaries
+from workers.ledger.database import Database
+from workers.ledger.schema import boundaries
 
 
 class Boundaries:

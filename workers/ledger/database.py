@@ -9,8 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
-from jobs.ledger import schema
 from jobs.reasons.service import BAD_SETTING, LEDGER_FAILED, LEDGER_FULL
+from workers.ledger import schema
 
 LOCK_SECONDS = 30
 _CREATION_LOCK = 0x66656478
@@ -111,10 +111,10 @@ def _make_current(connection: sa.Connection, party: str) -> None:
         # Its driver begins no transaction for a change of tables.
         connection.exec_driver_sql("BEGIN IMMEDIATE")
     if found:
-        from jobs.migrations import migrate
+        from jobs.storage.migrations import migrate
 
         connection.execute(sa.update(schema.owner).values(version=schema.VERSION))
-        migrate(connection, "ledger", found.version)
+        migrate(connection, Path(__file__).with_name("migrations"), found.version)
     else:
         schema.metadata.create_all(connection)
         connection.execute(sa.insert(schema.owner).values(version=schema.VERSION, party=party))

@@ -3,13 +3,10 @@
 import time
 from typing import Any
 
-from jobs.envelope import Message
 from jobs.errors import Fault, FedwarrenError
-from jobs.ledger import Ledger
-from jobs.ledger.attempts import FINISH, WHOLE
-from jobs.ledger.records import Record
-from jobs.messages import Order, State, pack_error, read_body
-from jobs.post import CONTROL, STATUS, Post
+from jobs.messaging.envelope import Message
+from jobs.messaging.messenger import CONTROL, STATUS, Messenger
+from jobs.messaging.order import JobState, Order, pack_error, read_body
 from jobs.reasons import transport
 from jobs.reasons.service import (
     LEDGER_FULL,
@@ -18,24 +15,27 @@ from jobs.reasons.service import (
     SUBMITTER_UNKNOWN,
     TIMED_OUT,
 )
-from jobs.status import Report
+from jobs.submitter.status import Report
 from workers import logs
+from workers.ledger.attempts import FINISH, WHOLE
+from workers.ledger.records import Record
+from workers.ledger.store import Ledger
 from workers.settings import WorkerSettings
 from workers.tables.results import open_results
 
 
-class Office:
+class Replica:
     def __init__(self, settings: WorkerSettings) -> None:
         self.name = settings.name
         self.settings = settings
-        self.post = Post(settings)
+        self.messenger = Messenger(settings)
         self.ledger = Ledger(settings.ledger_place, settings.name)
         self._results = open_results(settings.results, settings.name)
         # Parties that were waited for in vain, and have not been heard from since.
         self.absent: set[str] = set()
 
     def close(self) -> None:
-        self.post.close()
+        self.messenger.close()
         self.ledger.close()
 
     def order_in(self, message: Message) -> Order:
@@ -48,7 +48,7 @@ class Office:
         if known and known.order.signed == signed:
             order = known.order
         else:
-            order = Order.verify(self.post.keyring, signed, self.post.federation)
+            order = Order.verify(self.messenger.keyring, signed, self.messenger.federation)
         has_a_part = message.sender in (order.submitter, *order.parties)
         if order.job_id != message.job_id or not has_a_part:
             raise FedwarrenError(transport.FORGED, party=message.sender)
@@ -60,21 +60,21 @@ class Office:
         try:
             if time.time() > order.deadline:
                 raise self.overdue(record)
-            if order.federation != self.post.federation:
+            if order.federation != self.messenger.federation:
                 raise FedwarrenError(NOT_OF_FEDERATION)
             policy.check(order, self.name)
             for party in order.parties:
-                self.post.keyring.certificates(party)
+                self.messenger.keyring.certificates(party)
             self.ledger.budgets.check_job(order.job_id, policy.allowances(order.job, "jobs"))
         except FedwarrenError as error:
-            if error.reason.fault == Fault.PASSING:
+            if error.reason.fault == Fault.TRANSIENT:
                 raise
             self.give_up(order, error)
             return False
         return True
 
     def overdue(self, record: Record) -> FedwarrenError:
-        if record.state == State.RUNNING and not record.waiting_for:
+        if record.state == JobState.RUNNING and not record.waiting_for:
             return FedwarrenError(RAN_TOO_LONG)
         return FedwarrenError(TIMED_OUT, party=record.waiting_for or record.order.leader)
 
@@ -95,7 +95,7 @@ class Office:
                 self.send(party, CONTROL, "failure", order, body)
             if self.ledger.jobs.get(order.job_id):
                 return None  # It may be decided, or may yet be.
-        return self.report(order, Report(State.FAILED, error))
+        return self.report(order, Report(JobState.FAILED, error))
 
     def disown(self, invitation: Message) -> None:
         """Refuse a job that a trusted peer has passed on, from a submitter who is not trusted."""
@@ -149,7 +149,7 @@ class Office:
     def send_body(self, to: str, inbox: str, type: str, job_id: str, body: dict[str, Any]) -> None:
         """Send a message, unless its recipient has no trusted key, or no place on the broker."""
         try:
-            self.post.send(to, inbox, self.post.seal(to, type, job_id, body))
+            self.messenger.send(to, inbox, self.messenger.seal(to, type, job_id, body))
         except FedwarrenError as error:
             if error.reason not in (transport.UNKNOWN_CERTIFICATE, transport.UNROUTABLE):
                 raise

@@ -1,0 +1,1 @@
+"""A member's own key, and the certificates that it trusts."""

@@ -1,0 +1,1 @@
+"""What members tell each other about jobs, and how it is signed, sealed and sent."""

@@ -1,0 +1,1 @@
+"""How submitters and workers keep files and databases."""

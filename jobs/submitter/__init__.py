@@ -1,0 +1,1 @@
+"""Submitting jobs, and keeping what their parties report."""
