@@ -56,7 +56,11 @@ def running(case: Case, broker: str, far: dict[str, str] | None = None) -> Itera
     """Workers for the case. `far` gives some parties another URL for the same broker."""
     with tempfile.TemporaryDirectory(prefix="fedwarren-benchmark-") as folder:
         sources = case.files or store(case, Path(folder))
-        allow = [Disclosure.TRANSFORMED_DISTANCES, Disclosure.NEIGHBOURS]
+        allow = [
+            Disclosure.TRANSFORMED_DISTANCES,
+            Disclosure.NEIGHBOURS,
+            Disclosure.SINGLE_FEATURES,
+        ]
         with Federation(folder, sources, broker, [case.job], allow=allow) as federation:
             for party, url in (far or {}).items():
                 federation.configure(party, broker=url)

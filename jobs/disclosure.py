@@ -10,3 +10,4 @@ class Disclosure(StrEnum):
     SMALL_BINS = "small-bins"
     TRANSFORMED_DISTANCES = "transformed-distances"
     NEIGHBOURS = "neighbours"
+    SINGLE_FEATURES = "single-features"

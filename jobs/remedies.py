@@ -13,6 +13,9 @@ from jobs.errors import FedwarrenError
 from jobs.reasons import service as reasons
 from jobs.spec import Job
 
+# Stands for a column's name that stays with its party.
+UNNAMED = "(named in its log)"
+
 _LISTS = {
     reasons.SUBMITTER_REFUSED: "submitters",
     reasons.PEER_REFUSED: "peers",
@@ -59,7 +62,8 @@ def _lacking(error: FedwarrenError, job: Job, party: str) -> dict[str, Any]:
     if error.reason in _LISTS:
         return {_LISTS[error.reason]: [word]}
     if error.reason is reasons.COLUMN_REFUSED:
-        return {"datasets": {name: {"columns": [word]} for name in job.datasets}}
+        rules = {name: {"columns": [word]} for name in job.datasets}
+        return {} if word == UNNAMED else {"datasets": rules}
     ids, labels = job.id_columns, job.labels_at(party, word)
     rule = {
         reasons.DATASET_REFUSED: {"columns": "all", **role_keys(ids, labels)},

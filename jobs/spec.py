@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -25,6 +26,7 @@ MAX_BINS = 1000
 MAX_K = 1000
 MAX_SHARDS = 64
 FLOOR = 10  # people, unless a policy raises it
+FEW = 3  # KNN on fewer neighbours, or fewer of a partner's columns, needs a disclosure
 MAX_TIMEOUT = 7 * 86_400
 # Members, datasets and job ids become folders and queues, so their names hold no dot or slash.
 NAME = re.compile(r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
@@ -233,10 +235,21 @@ class KnnJob(BaseJob):
         return list(dict.fromkeys([self.train, self.query]))
 
     @property
+    def opens_neighbours(self) -> bool:
+        """Whether the label party is shown the neighbours, and not only their votes."""
+        return self.neighbours or self.weights == "distance"
+
+    @property
+    def has_small_step(self) -> bool:
+        """Whether some votes, or the difference between two k's, are those of one or two rows."""
+        return any(high - low < FEW for low, high in pairwise([0, *sorted(self.k)]))
+
+    @property
     def disclosures(self) -> frozenset[Disclosure]:
         needed = {
             Disclosure.TRANSFORMED_DISTANCES: self.protocol != "exact",
-            Disclosure.NEIGHBOURS: self.neighbours or self.weights == "distance",
+            Disclosure.NEIGHBOURS: self.opens_neighbours or self.has_small_step,
+            Disclosure.SINGLE_FEATURES: self.scale == "none",
         }
         return frozenset(name for name, is_needed in needed.items() if is_needed)
 

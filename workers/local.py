@@ -55,7 +55,7 @@ class LocalFederation:
     """A job process for each party, kept for any number of jobs. Their daemons are threads here.
 
     `datasets[party][dataset]` is a path, or a dataset's keys. Keys and ledgers are temporary.
-    Each dataset's id and labels are those of `jobs`.
+    Each dataset's id and labels are those of `jobs`, and its budget is unlimited.
     A caller that has something to do first saves time by starting the `fork_server` before it.
     """
 
@@ -91,6 +91,7 @@ class LocalFederation:
                 format=format,
                 out=self._out,
                 submitter=name,
+                is_unlimited=True,
             )
             _make_folder(self._out)
             self._submitter = Submitter(trial.submitter)

@@ -50,12 +50,7 @@ class OfferedColumns:
 
     def take(self, rows: NDArray[np.int64], ids: Sequence[str]) -> pa.Table:
         offered = [self._offered(column) for column in ids]
-        try:
-            return self._dataset.take(rows, offered).select(self.columns)
-        except FedwarrenError as error:
-            if error.column and column_key(error.column) not in self._keys:
-                error.column = "(not offered)"
-            raise
+        return self._dataset.take(rows, offered).select(self.columns)
 
     def _offered(self, column: str) -> str:
         if column_key(column) not in self._keys:

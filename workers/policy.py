@@ -26,6 +26,11 @@ from workers.ledger.allowance import Allowance, Budget
 
 Kinds = list[Literal["binning", "knn", "align"]]
 ColumnOrList = Annotated[Columns, BeforeValidator(as_list)]
+# Disclosures that a job's fields alone do not settle.
+_DEPEND_ON_DATA = {
+    "binning": {Disclosure.SMALL_BINS},
+    "knn": {Disclosure.NEIGHBOURS, Disclosure.SINGLE_FEATURES},
+}
 
 
 def _all_as_none(columns: Any) -> Any:
@@ -92,8 +97,9 @@ class Policy(Model):
 
     def disclosures_for(self, job: Job) -> list[Disclosure]:
         """What this party allows among the things that bear on the job. Peers learn no more."""
-        optional = {Disclosure.SMALL_BINS} if isinstance(job, BinningJob) else set()
-        return sorted((job.disclosures | optional) & set(self.disclosures))
+        return sorted(
+            (job.disclosures | _DEPEND_ON_DATA.get(job.kind, set())) & set(self.disclosures)
+        )
 
     def allowances(self, job: Job, of: Literal["jobs", "queries"]) -> list[Allowance]:
         budgets = {dataset: self.datasets[dataset].budget for dataset in job.datasets}

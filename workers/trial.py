@@ -14,10 +14,12 @@ from jobs.keys.folder import KeyFolder
 from jobs.reasons.service import BAD_USAGE
 from jobs.remedies import as_yaml, role_keys
 from jobs.spec import JOB_KINDS, Job, Model, Name
+from workers.ledger.allowance import UNLIMITED, Budget
 from workers.roles import roles_from
 from workers.tables.source import DatasetSource
 
 SUBMITTER = "submitter"
+NO_LIMITS = {"jobs": UNLIMITED, "queries": UNLIMITED}
 
 # By party and dataset: a path, or the dataset's keys as in a worker's config.
 Datasets = Mapping[str, Mapping[str, str | PathLike[str] | Mapping[str, Any]]]
@@ -46,6 +48,7 @@ def create_trial(
     out: Path | None = None,
     federation: str | None = None,
     submitter: str = SUBMITTER,
+    is_unlimited: bool = False,
 ) -> Trial:
     """Every party trusts the others, and offers every column of the datasets that the jobs use.
 
@@ -70,6 +73,7 @@ def create_trial(
         for other in certificates.keys() - {name}:
             own.trust(certificates[other])
 
+    budget = NO_LIMITS if is_unlimited else Budget().model_dump(mode="json")
     results = "../results" if out is None else str(out.absolute())
     shared = {"broker": broker, "federation": request.federation, "keys": "keys"}
     trial = Trial(
@@ -84,7 +88,7 @@ def create_trial(
             "kinds": list(JOB_KINDS),
             "disclosures": [each.value for each in request.allow],
             "datasets": {
-                name: {"columns": "all", **role_keys(each.id, each.labels)}
+                name: {"columns": "all", **role_keys(each.id, each.labels), "budget": dict(budget)}
                 for name, each in roles[party].items()
             },
         }

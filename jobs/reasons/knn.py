@@ -15,8 +15,9 @@ TOO_FAR = Reason(
 TOO_FEW_ROWS = Reason(
     "too-few-rows",
     Fault.BAD_INPUT,
-    "k is above the number of labelled rows that all parties hold and that may be neighbours. "
-    "Lower k.",
+    "Too few labelled training rows are held by every party: none, or too few for k, or fewer than "
+    "the floor (10, unless a policy raises it or all allow `neighbours`). Check k, that `id` names "
+    "the right columns, and that all parties write ids alike, leading zeros included.",
 )
 NOT_CLASSES = Reason(
     "not-classes",

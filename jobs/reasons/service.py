@@ -23,13 +23,24 @@ RARE_LABEL_REFUSED = _refusal(
     "fewer training people than the floor have some value of the label, so that results could "
     "name them, and it does not allow '{column}'",
 )
+LARGE_K_REFUSED = _refusal(
+    "large-k-refused",
+    "disclosures",
+    "a k leaves out only one or two training rows, so that results could name them, "
+    "and it does not allow '{column}'",
+)
 FEW_FEATURES_REFUSED = _refusal(
     "few-features-refused",
     "disclosures",
-    "the job uses fewer than three of its columns that tell the training rows apart, "
-    "and it does not allow '{column}'",
+    "the job rests on fewer than three of a partner's columns (one that hardly varies in the "
+    "training rows does not count), and it does not allow '{column}'",
 )
-DISCLOSURE_REFUSALS = (DISCLOSURE_REFUSED, RARE_LABEL_REFUSED, FEW_FEATURES_REFUSED)
+DISCLOSURE_REFUSALS = (
+    DISCLOSURE_REFUSED,
+    RARE_LABEL_REFUSED,
+    LARGE_K_REFUSED,
+    FEW_FEATURES_REFUSED,
+)
 DATASET_KIND_REFUSED = _refusal(
     "dataset-kind-refused", "datasets.*.kinds", "it does not run this kind of job on '{column}'"
 )

@@ -35,10 +35,10 @@ def gaussian(rows, queries, owners="aabb", classes=3, seed=0):
     return deal(train, labels, asked, owners, truth)
 
 
-def run(frames, received=None, **fields):
+def run(frames, received=None, allow=tuple(Disclosure), guards=None, **fields):
     """The label party's tables, as DataFrames, and its facts."""
     job = JOB | fields
-    outcomes = run_job(STEPS, job, frames, allow=list(Disclosure), received=received)
+    outcomes = run_job(STEPS, job, frames, allow, received, guards)
     outcome = outcomes.pop(job["label_party"])
     assert all(other.tables == {} for other in outcomes.values())
     return {name: table.to_pandas() for name, table in outcome.tables.items()}, outcome.facts

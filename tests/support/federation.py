@@ -17,7 +17,7 @@ from tests.support.workloads import assert_pooled_answer
 from workers.ledger.audit import read_trail
 from workers.ledger.store import Ledger
 from workers.settings import WorkerSettings
-from workers.trial import create_trial
+from workers.trial import NO_LIMITS, create_trial
 
 COMMAND = [sys.executable, "-m", "fedwarren"]
 PATIENCE = 120
@@ -102,18 +102,21 @@ class Federation:
 
     `tables[party][dataset]` is a DataFrame, a path or a dataset's keys. Without `jobs` to take
     roles from, every dataset has those of `workloads`: the id `id` and the label `bad`.
+    Budgets are unlimited.
     """
 
     def __init__(self, folder, tables, broker, jobs=(), **options):
         self.folder = Path(folder)
         self.frames = tables
         self.data = save_tables(self.folder / "data", tables)
-        trial = create_trial(self.folder, self.data, broker, list(map(as_job, jobs)), **options)
+        trial = create_trial(
+            self.folder, self.data, broker, list(map(as_job, jobs)), is_unlimited=True, **options
+        )
         self.configs, self.submitter_config = trial.workers, trial.submitter
         self.submitter = Submitter(trial.submitter)
         self.workers = {party: [] for party in self.configs}
         for party, own in self.data.items() if not jobs else []:
-            self.configure(party, {"datasets": dict.fromkeys(own, RULE)})
+            self.configure(party, {"datasets": dict.fromkeys(own, RULE | {"budget": NO_LIMITS})})
 
     def __enter__(self):
         return self

@@ -11,6 +11,7 @@ from jobs.errors import FedwarrenError
 from jobs.messaging.messenger import WORK, Messenger
 from jobs.reasons.service import INPUT_CHANGED
 from workers.channel import Mesh
+from workers.execution.discretion import make_discreet
 from workers.execution.orders import Assignment, PhaseUpdate, as_known
 from workers.execution.run_file import Costs, run_fields
 from workers.execution.states import pack_state, unpack_state
@@ -55,6 +56,7 @@ class AttemptRun:
         self._queries = 0
         self._inputs: dict[str, str] = {}
         self._dataset_facts: dict[str, Any] = {}
+        self._shared_names: set[str] = set()
 
     def abort(self, error: FedwarrenError) -> None:
         """From any thread: stop at the next message or report of progress."""
@@ -75,6 +77,7 @@ class AttemptRun:
                 self._vote(parties)
             except Exception as cause:
                 error = as_known(cause)
+                make_discreet(error, order.job, self._settings, self._shared_names)
                 # The detail is on record before any peer can end the job.
                 with suppress(FedwarrenError):
                     self._ledger.attempts.fail(self._attempt, error)
@@ -118,7 +121,16 @@ class AttemptRun:
             name: Guard(rule.id or [], rule.floor, self._ledger.boundaries(name))
             for name, rule in policy.datasets.items()
         }
-        context = Context(parties, datasets, guards, allowed, self._progress, self._charge_queries)
+        context = Context(
+            parties,
+            datasets,
+            guards,
+            allowed,
+            self._progress,
+            self._charge_queries,
+            offers,
+            self._shared_names,
+        )
         with context.phase("read"):
             for name in job.datasets:
                 table = open_dataset(self._settings.datasets[name])

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import sqlalchemy as sa
 
+from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import UNKNOWN_JOB
 from workers.ledger.allowance import Budget, Unit
@@ -52,6 +53,9 @@ def _standing(balance: Balance, days: float) -> dict[str, Any]:
 
 def _entry(ledger: Ledger, record: Record) -> dict[str, Any]:
     order, attempts = record.order, ledger.attempts.of_job(record.order.job_id)
+    disclosed = _disclosed(record, attempts)
+    # Those that depended on the data are named, in brackets, in what was disclosed.
+    found = {each.value for each in Disclosure if any(f"({each})" in line for line in disclosed)}
     return {
         "job_id": order.job_id,
         "submitter": order.submitter,
@@ -67,8 +71,8 @@ def _entry(ledger: Ledger, record: Record) -> dict[str, Any]:
         "code": record.error and record.error.reason.code,
         "error": record.error and str(record.error),
         "queries": ledger.budgets.queries(order.job_id),
-        "disclosures": record.disclosures,
-        "disclosed": _disclosed(record, attempts),
+        "disclosures": sorted({*record.disclosures, *found}),
+        "disclosed": disclosed,
         "attempts": [
             {
                 "step": row.step,

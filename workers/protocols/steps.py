@@ -1,7 +1,7 @@
 """The shape that every kind of job has, so that a worker can run any of them."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
@@ -30,12 +30,16 @@ class Context:
     parties: Parties
     datasets: Mapping[str, Dataset]
     guards: Mapping[str, Guard]
-    # What every party allows, among the job's `disclosures` and, for binning, `small-bins`.
+    # What every party allows, among the disclosures that bear on the job.
     allowed: frozenset[Disclosure] = frozenset()
     # Told the phase and how much of it is done, from 0 to 1.
     progress: Callable[[Phase, float], None] = lambda phase, done: None
     # Told how many KNN queries are about to run. Raises if the party's budget lacks them.
     charge_queries: Callable[[int], None] = lambda queries: None
+    # What each party allows among those.
+    offers: Mapping[str, Collection[Disclosure]] = field(default_factory=dict)
+    # Column names that the step has shown to everyone, and that its errors may therefore carry.
+    shared_names: set[str] = field(default_factory=set)
     seconds: dict[Phase, float] = field(default_factory=dict)
 
     @contextmanager

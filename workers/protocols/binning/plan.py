@@ -72,6 +72,7 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     # The first spelling wins: the job's, and then the parties' in name order.
     spelling: dict[str, str] = {}
     found = [column for outline in outlines.values() for column in outline[0][1]]
+    context.shared_names.update(found)
     for column in named + found:
         spelling.setdefault(column_key(column), column)
     taken = _keys(roles).union(*(_keys(ids) for _, ids in said.values()))

@@ -1,11 +1,21 @@
 """What a KNN job discloses, in words, for run.json and the ledger."""
 
+from collections.abc import Collection
+
 from jobs.disclosure import Disclosure
+from jobs.reasons.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
 from jobs.spec import KnnJob
 from workers.protocols import alignment
+from workers.protocols.knn.consent import NEEDS
 
 
-def disclosed(job: KnnJob) -> list[str]:
+def disclosures(job: KnnJob, needs: Collection[str]) -> list[str]:
+    """The names of those that applied. `needs` is what `Consent.agree` returned."""
+    found = {name for refusal, name in NEEDS.items() if refusal.code in needs}
+    return sorted(name.value for name in job.disclosures | found)
+
+
+def disclosed(job: KnnJob, needs: Collection[str]) -> list[str]:
     holder = job.label_party
     sentences = [
         *alignment.disclosed(job.parties, holder),
@@ -16,18 +26,42 @@ def disclosed(job: KnnJob) -> list[str]:
         sentences.append("Every party saw the ids listed in the job.")
     if job.task == "classify":
         sentences.append("Every party learned the number of classes.")
-    if job.protocol != "exact":
-        return [
-            *sentences,
+    sentences.append(
+        "Every party learned the others' floors, and whether fewer training people than the "
+        "highest have some value of the label."
+    )
+    return [*sentences, *_opened(job), *_inferred(job, needs)]
+
+
+def _opened(job: KnnJob) -> list[str]:
+    holder, sentences = job.label_party, []
+    if job.protocol == "exact":
+        sentences.append("Every party learned which queries needed another pass.")
+    else:
+        sentences.append(
             f"{holder} learned each other party's distance from every query to every training "
-            f"row, transformed by {job.protocol} ({Disclosure.TRANSFORMED_DISTANCES}).",
-        ]
-    sentences.append("Every party learned which queries needed another pass.")
-    if Disclosure.NEIGHBOURS in job.disclosures:
+            f"row, transformed by {job.protocol} ({Disclosure.TRANSFORMED_DISTANCES})."
+        )
+    if job.opens_neighbours:
         opened = f"{max(job.k)} neighbours and their distances ({Disclosure.NEIGHBOURS})"
     else:
         what = "votes for each class" if job.task == "classify" else "sum of the neighbours' labels"
         opened = f"{what}, for k = {', '.join(map(str, job.k))}"
-        if job.task == "regress":
-            opened += ", which can show which rows they were"
     return [*sentences, f"{holder} learned each query's {opened}."]
+
+
+def _inferred(job: KnnJob, needs: Collection[str]) -> list[str]:
+    rows = f"which rows are near a query ({Disclosure.NEIGHBOURS})"
+    values = f"a query's value in one of a partner's columns ({Disclosure.SINGLE_FEATURES})"
+    causes = [
+        (job.has_small_step, rows, "a k, or a step between two, is under 3"),
+        (LARGE_K_REFUSED.code in needs, rows, "a k leaves out only one or two rows"),
+        (RARE_LABEL_REFUSED.code in needs, rows, "few training people have some label value"),
+        (job.scale == "none", values, "unscaled, one column may outweigh the rest"),
+        (FEW_FEATURES_REFUSED.code in needs, values, "under three of that partner's columns count"),
+    ]
+    return [
+        f"{job.label_party} may be able to tell {what}, since {why}."
+        for applies, what, why in causes
+        if applies
+    ]

@@ -6,7 +6,6 @@ from itertools import zip_longest
 
 import numpy as np
 
-from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.reasons.knn import TOO_FAR
 from jobs.spec import KnnJob
@@ -104,7 +103,7 @@ class _Search:
     def _gather(self, this: Pass, buckets: Buckets | None, queries: Rows) -> Words | None:
         """The pair's shares of each query's candidates, with its bound as one more, last."""
         distances = partial_distances(self._space, queries, this.fraction_bits)
-        if self._space.scaled and Disclosure.NEIGHBOURS not in self._job.disclosures:
+        if self._space.scaled and not self._job.opens_neighbours:
             # The order is the same without our least distance, and more queries fit a narrow key.
             least = distances.min(axis=2, keepdims=True)
             distances -= np.where(least < 2.0 ** (64 + this.fraction_bits), least, 0)

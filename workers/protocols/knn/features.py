@@ -119,7 +119,7 @@ def build_space(
             target.numbers[index] = _finite_numbers(sample, column)
         weights[index] = _condition(points[0].numbers[index], points[1].numbers[index], scaled)
     for index, column in enumerate(features["text"]):
-        points[0].codes[index], points[1].codes[index] = _training_codes(train, queries, column)
+        points[0].codes[index], points[1].codes[index] = training_codes(train, queries, column)
     return Space(points[0], points[1], weights, own_rows, job.metric == "manhattan", scaled)
 
 
@@ -161,7 +161,7 @@ def _condition(train: Floats, queries: Floats, scaled: bool) -> float:
     return weight
 
 
-def _training_codes(
+def training_codes(
     train: Sample, queries: Sample, column: str
 ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     known, asked = train.dataset.categories(column), queries.dataset.categories(column)

@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from jobs.errors import FedwarrenError
-from jobs.reasons.alignment import NO_COMMON_IDS
-from jobs.reasons.knn import TOO_FEW_ROWS
+from jobs.reasons.service import FEW_FEATURES_REFUSED
 from jobs.spec import KnnJob
 from workers.protocols.alignment import align
 from workers.protocols.dataset import column_key
-from workers.protocols.knn.disclosed import disclosed
+from workers.protocols.knn.consent import Consent
+from workers.protocols.knn.disclosed import disclosed, disclosures
 from workers.protocols.knn.exact import add_passes, search_exact
 from workers.protocols.knn.features import (
     Rows,
@@ -32,6 +31,7 @@ from workers.protocols.knn.tables import (
 )
 from workers.protocols.knn.tally import Neighbours, Targets, tally_for
 from workers.protocols.knn.transforms import search_transformed
+from workers.protocols.knn.variety import names_few, rests_on_few
 from workers.protocols.steps import Context, Outcome, State, Steps
 
 
@@ -40,18 +40,18 @@ def prepare(job: KnnJob, context: Context) -> State:
 
     Inputs: each party gives its ids. The label party gives only its labelled training rows, and
         only the queries that the job asks for.
-    Learns: what `align` shows, for both sets of ids, what `check_features` opens, and the number of
-        classes.
+    Learns: what `align` shows, for both sets of ids, and what `check_features` and `Consent` open.
     Follows: claim 2 of CN114358311A.
     """
     parties, has_labels = context.parties, context.parties.name == job.label_party
     train, query = context.datasets[job.train], context.datasets[job.query]
     with context.phase("read"):
+        train_ids = train.ids(job.id)
+        query_ids = train_ids if job.query == job.train else query.ids(job.id)
         features = choose_features(job, parties.name, train)
         for column in features["numeric"] + features["text"]:
             query.kind(column)  # a missing column fails now, before anything is disclosed
-        train_ids = train.ids(job.id)
-        query_ids = train_ids if job.query == job.train else query.ids(job.id)
+        has_few = not has_labels and names_few(job, features, [train, query])
         offered, asked = np.arange(train.rows), np.arange(query.rows)
         lacking: list[str] = []
         if has_labels:
@@ -59,30 +59,34 @@ def prepare(job: KnnJob, context: Context) -> State:
             asked, lacking = find_listed(job, query_ids)
 
     with context.phase("align"):
+        consent = Consent(job, context)
+        if has_few:
+            consent.require(FEW_FEATURES_REFUSED)
         check_features(job, parties, train, features)
         train_rows = offered[align(parties, offered_ids(train_ids, offered), job.label_party)]
-        if not len(train_rows):
-            raise FedwarrenError(NO_COMMON_IDS)
+        consent.check_overlap(len(train_rows))
         asked_ids = offered_ids(query_ids, asked, decoys=len(lacking))
         query_rows = asked[align(parties, asked_ids, job.label_party)]
         own_rows = np.full(len(query_rows), -1)
         if job.query == job.train:
             own_rows = _places(train_rows, train.rows)[query_rows]
-        if max(job.k) > len(train_rows) - (own_rows >= 0).any():
-            raise FedwarrenError(TOO_FEW_ROWS)
-        classes, has_truth = 0, False
+        consent.check_k(len(train_rows), own_rows)
+        training, classes, has_truth = Sample(train, train_rows), 0, False
         if has_labels:
-            coding = LabelCoding.fit(job, Sample(train, train_rows))
+            coding = LabelCoding.fit(job, training)
             classes = coding.class_count
             if column_key(job.label) in map(column_key, query.columns):
                 # Labels that can't be scored fail now, not after the search.
                 has_truth = not np.isnan(coding.encode(Sample(query, query_rows))).all()
-        classes = parties.share_value("knn/classes", classes, int)[job.label_party]
+            consent.check_labels(coding.encode(training))
+        elif not has_few and rests_on_few(job, features, training, query, consent.floor):
+            consent.require(FEW_FEATURES_REFUSED)
+        classes, needs = consent.agree(classes, len(train_rows))
 
     # Each k of a list opens as much as a job of its own would.
     context.charge_queries(len(job.ids or query_rows) * len(job.k))
     rows = {"train": train_rows, "queries": query_rows, "own": own_rows, "asked": asked}
-    labels = {"classes": classes, "has_truth": has_truth}
+    labels = {"classes": classes, "has_truth": has_truth, "floor": consent.floor, "needs": needs}
     return {"features": features, "lacking": lacking, **labels, **rows}
 
 
@@ -126,12 +130,14 @@ def finish(job: KnnJob, context: Context, plan: State, parts: Sequence[State]) -
         "features": plan["features"]["numeric"] + plan["features"]["text"],
         "date_columns": plan["features"]["dates"],
         "queries_by_pass": add_passes(part["passes"] for part in parts),
+        "floor": plan["floor"],
+        "disclosures": disclosures(job, plan["needs"]),
     }
     tables = {}
     if context.parties.name == job.label_party:
         with context.phase("count"):
             tables = _tables(job, context, plan, parts)
-    return Outcome(tables, len(plan["train"]), disclosed(job), facts)
+    return Outcome(tables, len(plan["train"]), disclosed(job, plan["needs"]), facts)
 
 
 def _tables(

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from jobs.disclosure import Disclosure
 from jobs.spec import KnnJob
 from workers.mpc.cuckoo import CHOICES
 
@@ -32,7 +31,7 @@ _SMALL_JOB = 3000
 def fraction_bits(job: KnnJob) -> int:
     """Bits after the point. Each party rounds by half a unit, for each of the two rows compared."""
     party_bits = (len(job.parties) - 1).bit_length()
-    if job.disclosures & {Disclosure.NEIGHBOURS, Disclosure.TRANSFORMED_DISTANCES}:
+    if job.opens_neighbours or job.protocol != "exact":
         return _SHOWN_FRACTION_BITS + party_bits
     if job.scale == "none":
         return _UNSCALED_FRACTION_BITS + party_bits

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jobs.disclosure import Disclosure
 from jobs.spec import KnnJob
 from workers.mpc import ring
 from workers.mpc.one_hot import one_hot
@@ -84,7 +83,7 @@ class Means(Tally):
 
     Inputs: shares of each neighbour's label, in fixed point at a scale known to the label party.
     Learns: the label party gets their sum for each k. It holds the labels, so a sum of few, or
-        the difference between two, can show it which rows they were.
+        the difference between two, can show it which rows they were: see `consent.py`.
     Follows: claim 9 of CN114358311A.
     """
 
@@ -154,6 +153,6 @@ class Neighbours(Tally):
 
 def tally_for(job: KnnJob, targets: Targets, queries: int) -> Tally:
     """The tally that opens the least that the job needs."""
-    if Disclosure.NEIGHBOURS in job.disclosures:
+    if job.opens_neighbours:
         return Neighbours(job, targets, queries)
     return (Votes if targets.classes else Means)(job, targets, queries)
