@@ -55,7 +55,8 @@ def knn_folders(out, labels, queries=60, file_format="parquet", **job):
         "telco": {"old": telco[5:-queries], "new": telco[-queries:-5]},
     }
     fields = {"kind": "knn", "label_party": "bank", "train": "old", "query": "new"}
-    return result_folders(out, {**fields, "id": "id", "label": "y", **job}, frames, file_format)
+    job = {**fields, "id": "id", "label": "y", **job}
+    return result_folders(out, job, frames, file_format, ["neighbours"])
 
 
 class Page(HTMLParser):

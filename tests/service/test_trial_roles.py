@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from jobs.errors import FedwarrenError
-from jobs.submitter import as_job
+from jobs.submitter.client import as_job
 from tests.support.federation import fedwarren, save_tables
 from tests.support.workloads import align, binning, knn, make_tables
 from workers.ledger.audit import read_trail
@@ -79,7 +79,7 @@ def test_a_trial_compares_without_an_id_and_records_a_disclosure_that_the_data_c
     data, allow = save_tables(tmp_path, TABLES), ["single-features", "neighbours"]
     with LocalFederation(data, tmp_path / "out", jobs, allow=allow) as federation:
         compared, predicted = map(federation.run, jobs)
-        settings = federation._daemons["a"].office.settings
+        settings = federation._daemons["a"].replica.settings
         history = read_trail(settings.ledger_place, "a")
     assert (compared["b"] / "bins.parquet").exists()
     assert settings.policy.datasets["people"].budget.queries is None

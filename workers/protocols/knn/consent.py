@@ -1,5 +1,7 @@
 """The disclosures that a KNN job turns out to need once the parties have looked at their rows."""
 
+from itertools import compress
+
 import numpy as np
 
 from jobs.disclosure import Disclosure
@@ -66,12 +68,13 @@ class Consent:
         Learns: everyone gets those. A party that refuses gives only its refusal.
         Follows: no paper; they are sent as they are.
         """
-        own = classes, sorted(self._needs)
-        said = self._context.parties.share_value("knn/consent", own, tuple[int, list[str]])
+        # Flags, so that the message has one size.
+        own = classes, [refusal.code in self._needs for refusal in NEEDS]
+        said = self._context.parties.share_value("knn/consent", own, tuple[int, list[bool]])
         classes = said[self._job.label_party][0]
         if max(classes, 1) * self.floor > rows:  # whatever the label party says
             self.require(RARE_LABEL_REFUSED)
-        for refusal in NEEDS:
-            if any(refusal.code in needs for _, needs in said.values()):
+        for _, flags in said.values():
+            for refusal in compress(NEEDS, flags):
                 self.require(refusal)
         return classes, sorted(self._needs)
