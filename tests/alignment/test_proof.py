@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from jobs.errors import FedwarrenError
-from tests.alignment.running import numbered
+from tests.alignment.running import assert_aligns, numbered
 from tests.support.parties import PeerStopped, run_pair, run_parties
 from workers.mpc import oprf
 from workers.mpc.channel import Channel
@@ -46,10 +46,22 @@ def test_a_seeker_with_no_common_id_cannot_claim_its_peers_rows(monkeypatch, nam
     assert_refused(dict.fromkeys(names, numbered(0, 20)) | {"a": numbered(20, 40)})
 
 
-def test_a_peer_with_no_common_id_cannot_make_the_seekers_rows_match(monkeypatch):
-    # With no secret bits, a bucket's tag is the same for every id.
-    monkeypatch.setattr(oprf, "random_bits", lambda count: np.zeros(count, bool))
-    assert_refused({"a": numbered(0, 50), "b": numbered(50, 2000)}, by="a", blamed="b")
+@pytest.mark.parametrize("secret_bits", [0, 1])
+def test_a_peer_with_a_weak_secret_is_told_no_place_of_an_id_that_it_lacks(
+    monkeypatch, sent, secret_bits
+):
+    # Places go out before the proof. Each would show an id's bucket, and so test guesses at it.
+    monkeypatch.setattr(oprf, "random_bits", lambda count: np.arange(count) < secret_bits)
+
+    assert_aligns({"a": numbered(0, 53), "b": numbered(50, 2000)})
+
+    assert [len(array) for *_, tag, array in sent if tag == "align/places"] == [3]
+
+
+def test_a_seeker_refuses_matches_that_its_peer_cannot_prove(monkeypatch):
+    offer = intersection.offer
+    monkeypatch.setattr(intersection, "offer", lambda *given: np.roll(offer(*given), 1))
+    assert_refused({"a": numbered(0, 10), "b": numbered(0, 20)}, by="a", blamed="b")
 
 
 @pytest.mark.parametrize("echoes_first", [True, False])
@@ -101,3 +113,16 @@ def test_a_leader_cannot_give_a_further_party_another_list_than_the_second_has(m
 def test_a_further_party_refuses_ids_that_it_lacks_though_both_others_name_them(monkeypatch):
     monkeypatch.setattr(group, "_joined", lambda digests, sums: digests)
     assert_refused({"a": list("xy"), "b": list("xy"), "c": list("xz")}, by="c")
+
+
+def test_a_party_cannot_pass_by_relaying_between_two_that_hold_the_value():
+    def play(parties):
+        if parties.name != "b":
+            return equality.both_hold(parties.channels["b"], b"ids")
+        ends = list(parties.channels.values())
+        for tag in ("equal/point", "equal/confirm"):
+            heard = [end.receive(tag, np.uint8, (32,)) for end in ends]
+            for end, message in zip(ends, heard[::-1], strict=True):
+                end.send(tag, message)
+
+    assert run_parties("abc", play) == {"a": False, "b": None, "c": False}

@@ -7,11 +7,15 @@ Learns: the receiver gets each function's value at its input, and nothing of the
 Follows: Kolesnikov, Kumaresan, Rosulek and Trieu, "Efficient Batched Oblivious PRF with
     Applications to Private Set Intersection" (2016), with AES as the code and BLAKE2s as the hash.
 
-With code C and the sender's secret bits s, function j is F(j, x) = H(j, q[j] ^ (C(x) & s)). The
-extension gives the sender q[j] = t[j] ^ (C(r[j]) & s), so the receiver's t[j] is what H takes at
-its input r[j]. At any other input at least 128 bits of s stand in the way.
+With code C and the sender's secret bits s, function j is F(j, x) = H(j, x ^ q[j] ^ (C(x) & s)). The
+extension gives the sender q[j] = t[j] ^ (C(r[j]) & s), so the receiver's r[j] ^ t[j] is what H
+takes at its input r[j]. At any other input at least 128 bits of s stand in the way.
 
-An input is a row of two 64-bit words from a hash. Its lowest two bits don't tell inputs apart.
+The paper's H doesn't take x. A sender that chose s = 0 would then know each of the receiver's
+values without knowing its input. Nothing checks that the receiver sends codewords, and one that
+doesn't can learn s from values that it is shown.
+
+An input is a row of two 64-bit words from a hash. Inputs must differ beyond their lowest two bits.
 A value is a column of two 64-bit words.
 """
 
@@ -48,7 +52,8 @@ def receive(channel: Channel, inputs: Words) -> Words:
         masks ^= pads
         masks ^= code.encode(inputs[functions])
         channel.send("oprf/extend", masks)
-        values[:, functions] = _hash(np.arange(functions.start, functions.stop), pads)
+        numbers = np.arange(functions.start, functions.stop)
+        values[:, functions] = _hash(numbers, inputs[functions], pads)
     return values
 
 
@@ -79,7 +84,7 @@ class Sender:
             for column, chosen in enumerate(functions[batch].T):
                 rows = self._keys.take(chosen, axis=0)
                 rows ^= selected
-                values[:, column, batch] = _hash(chosen, rows)
+                values[:, column, batch] = _hash(chosen, inputs[batch], rows)
         return values
 
 
@@ -120,5 +125,8 @@ def _stream_rows(seeds: NDArray[np.uint8], count: int) -> Iterator[Words]:
             yield rows[message]
 
 
-def _hash(functions: NDArray[np.integer], rows: Words) -> Words:
+def _hash(functions: NDArray[np.integer], inputs: Words, rows: Words) -> Words:
+    """H, which overwrites `rows`. They fill a block of BLAKE2s, so the inputs are XORed in."""
+    for word in range(2):
+        rows[:, word] ^= inputs[:, word]
     return hash_blocks(rows.view(np.uint8), functions.astype(np.uint64), _DOMAIN, 2)

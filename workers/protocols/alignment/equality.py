@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 
+import msgpack
 import numpy as np
 from nacl import bindings as sodium
 
@@ -19,20 +20,22 @@ def both_hold(channel: Channel, value: bytes) -> bool:
     Learns: both learn whether the two are equal. A peer that deviates gets one guess at the value:
         it can't pass without it, and sees nothing against which to try more guesses.
     Follows: Jablon, "Strong Password-Only Authenticated Key Exchange" (1996): Diffie-Hellman from
-        a point that the value picks, and then each confirms the key.
+        a point that the value picks, and then each confirms the key. As in Hao and others,
+        "Analysing and Patching SPEKE in ISO/IEC" (2018), that covers both names and both points.
     """
     secret, multiply = random_scalar(), sodium.crypto_scalarmult_ed25519_noclamp
     own = multiply(secret, _hash_to_group(value))
     theirs = checked_point(channel, _exchange(channel, "equal/point", own))
     key = multiply(secret, theirs)
 
-    def confirmation(by_first: bool, points: bytes) -> bytes:
-        # It names its sender, so sending a party's own messages back proves nothing.
-        said = bytes([by_first]) + points
+    def confirmation(sender: str, receiver: str, points: bytes) -> bytes:
+        # With the names, neither echoing a party nor relaying another's messages proves anything.
+        said = msgpack.packb([sender, receiver, points])
         return hashlib.blake2b(said, digest_size=32, key=key, person=_DOMAIN).digest()
 
-    heard = _exchange(channel, "equal/confirm", confirmation(channel.is_first, own + theirs))
-    return hmac.compare_digest(heard, confirmation(not channel.is_first, theirs + own))
+    proof = confirmation(channel.name, channel.peer, own + theirs)
+    heard = _exchange(channel, "equal/confirm", proof)
+    return hmac.compare_digest(heard, confirmation(channel.peer, channel.name, theirs + own))
 
 
 def _hash_to_group(value: bytes) -> bytes:
