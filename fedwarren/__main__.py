@@ -6,6 +6,7 @@ or for a group a Typer `app`. Only the one that is asked for is imported.
 
 import gc
 import importlib
+import logging
 import os
 import pkgutil
 import sys
@@ -20,6 +21,8 @@ def main() -> None:
     from jobs.errors import FedwarrenError
     from jobs.terminal import say
 
+    # pika logs every lost connection as several errors, which ours report once.
+    logging.getLogger("pika").setLevel(logging.CRITICAL)
     try:
         _run(sys.argv[1:])
     except FedwarrenError as error:

@@ -112,7 +112,7 @@ def _check_peers(settings: MemberSettings, post: Messenger) -> Iterator[Finding]
                 "and that both have the same `federation`."
             )
             raise FedwarrenError(NOT_WELL, detail)
-        if pong.body.get(f"as_{role}") is not True:
+        if not (pong.as_peer if role == "peer" else pong.as_submitter):
             detail = f"It answers, but its `policy.{role}s` does not list {post.name}."
             raise FedwarrenError(NOT_WELL, detail)
         return f"answered in {(time.monotonic() - start) * 1000:.0f} ms"

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from jobs.errors import FedwarrenError
-from jobs.messaging.messenger import INBOXES, Messenger
-from jobs.messaging.order import JobState
+from jobs.messaging.messages import INBOXES, JobState
+from jobs.messaging.messenger import Messenger
 from jobs.reasons.service import BAD_USAGE, DISCLOSURE_REFUSALS, NEVER_STARTED
 from jobs.settings import MemberSettings
 from jobs.submitter.client import JobLike, Submitter, as_job

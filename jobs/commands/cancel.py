@@ -1,6 +1,6 @@
 from jobs.commands import SubmitterConfig
 from jobs.errors import FedwarrenError
-from jobs.messaging.order import JobState
+from jobs.messaging.messages import JobState
 from jobs.reasons.service import TOO_LATE
 from jobs.submitter.client import Submitter
 from jobs.terminal import say

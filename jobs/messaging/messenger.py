@@ -1,6 +1,5 @@
 """One member's signed and sealed mail, through the broker."""
 
-import logging
 import queue
 import secrets
 import time
@@ -13,13 +12,10 @@ from jobs.errors import FedwarrenError
 from jobs.keys.folder import KeyFolder
 from jobs.keys.identity import Keyring
 from jobs.messaging import envelope
+from jobs.messaging.messages import Body, Ping, Pong, Submission
 from jobs.reasons.service import BAD_SETTING
-from jobs.reasons.transport import BROKER_LOST
+from jobs.reasons.transport import BROKER_LOST, UNROUTABLE
 from jobs.settings import MemberSettings
-
-# One job at a time is taken from `work`. `control` is read even while a job runs. A submitter
-# reads only `status`, so it may share a name with a worker and take none of its messages.
-INBOXES = WORK, CONTROL, STATUS = "work", "control", "status"
 
 # How long news of a job stays good: its recipient may be away for a while.
 LIFETIME_SECONDS = 90 * 86_400
@@ -65,8 +61,6 @@ class Messenger:
 
     def connect(self) -> None:
         self.close()
-        # pika logs every lost connection as several errors, which ours report once.
-        logging.getLogger("pika").setLevel(logging.CRITICAL)
         url = self._settings.broker.get_secret_value()
         self._broker = connect(url, ca_file=self._settings.ca_file)
 
@@ -96,17 +90,41 @@ class Messenger:
     def send(self, to: str, inbox: str, sealed: bytes) -> None:
         self.broker.send(self.address(to, inbox), sealed)
 
-    def ping(self, to: str, seconds: float) -> envelope.Message | None:
+    def tell(
+        self,
+        to: str,
+        job_id: str,
+        body: Body,
+        *,
+        among: Iterable[str] = (),
+        lifetime: float = LIFETIME_SECONDS,
+    ) -> None:
+        """Sign and seal a message, and send it to the inbox that its type belongs in."""
+        fields = body.encode(self.name)
+        self.send(
+            to, body.INBOX, self.seal(to, body.TYPE, job_id, fields, among=among, lifetime=lifetime)
+        )
+
+    def answer(self, to: str, ping: Ping, pong: Pong) -> None:
+        """Answer a ping, if its sender still listens."""
+        sealed = self.seal(to, pong.TYPE, ping.reply_to, pong.encode(self.name))
+        try:
+            self.broker.announce(self.address(to, ping.reply_to), sealed)
+        except FedwarrenError as error:
+            if error.reason is not UNROUTABLE:
+                raise
+
+    def ping(self, to: str, seconds: float) -> Pong | None:
         """The answer of any of a party's replicas, once its `control` inbox is read this far."""
         inbox, give_up = secrets.token_hex(16), time.monotonic() + seconds
         answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         with closing(self.broker.subscribe(self.address(self.name, inbox), answers.put)):
-            self.send(to, CONTROL, self.seal(to, "ping", "", {"reply_to": inbox}))
+            self.tell(to, "", Ping(inbox))
             with suppress(queue.Empty):
                 while (left := give_up - time.monotonic()) > 0:
                     pong = self.open(answers.get(timeout=left))
-                    if (pong.type, pong.sender, pong.job_id) == ("pong", to, inbox):
-                        return pong
+                    if (pong.type, pong.sender, pong.job_id) == (Pong.TYPE, to, inbox):
+                        return Pong.decode(pong.body)
         return None
 
     def open(self, sealed: bytes) -> envelope.Message:
@@ -114,6 +132,6 @@ class Messenger:
         try:
             return envelope.unseal(self.keyring, sealed, federation=self.federation)
         except envelope.Expired as expired:
-            if expired.message.type != "job":
+            if expired.message.type != Submission.TYPE:
                 raise
             return expired.message

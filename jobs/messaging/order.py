@@ -1,43 +1,26 @@
-"""What submitters and workers tell each other about a job. docs/submitting.md has the format."""
+"""A job as its submitter signed it. docs/submitting.md has the format."""
 
 import hashlib
 import time
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import pydantic_core
 
-import jobs.reasons  # noqa: F401  (fills Reason.by_code)
 from jobs.documents import parse_job
-from jobs.errors import FedwarrenError, Reason
+from jobs.errors import FedwarrenError
 from jobs.keys.identity import Identity, Keyring
 from jobs.messaging import envelope
-from jobs.messaging.packing import fields_of, pack
+from jobs.messaging.messages import Submission
+from jobs.messaging.packing import pack
 from jobs.reasons.data import BAD_JOB
-from jobs.reasons.service import BAD_USAGE, CANCELLED, UNEXPECTED
+from jobs.reasons.service import BAD_USAGE
 from jobs.reasons.transport import MALFORMED
-from jobs.spec import MAX_COLUMN_NAME, MAX_TIMEOUT, NAME, NAME_RULE, Job
+from jobs.spec import MAX_TIMEOUT, NAME, NAME_RULE, Job
 
 MAX_JOB_BYTES = 4 << 20
 CLOCK_SLACK_SECONDS = 3600.0
-
-
-class JobState(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    DONE = "done"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
-    @property
-    def is_final(self) -> bool:
-        return self not in (JobState.QUEUED, JobState.RUNNING)
-
-    @classmethod
-    def after(cls, error: FedwarrenError) -> "JobState":
-        return cls.CANCELLED if error.reason is CANCELLED else cls.FAILED
 
 
 @dataclass(frozen=True)
@@ -56,15 +39,24 @@ class Order:
     def sign(cls, identity: Identity, job_id: str, job: Job, federation: str = "") -> Self:
         if not NAME.fullmatch(job_id):
             raise FedwarrenError(BAD_USAGE, f"{job_id!r} cannot be a job's id. Use {NAME_RULE}.")
-        body = {"job": job.model_dump_json(exclude_defaults=True)}
+        body = Submission(job.model_dump_json(exclude_defaults=True)).encode(
+            identity.certificate.name
+        )
         deadline = time.time() + job.timeout
-        message = envelope.sign(identity, "job", job.parties, job_id, deadline, body, federation)
+        message = envelope.sign(
+            identity, Submission.TYPE, job.parties, job_id, deadline, body, federation
+        )
         return cls.read(message)
 
     def signed_for(self, federation: str, identity: Identity) -> Self:
         """The same job, with the same digest and deadline, under a new signature."""
-        fields = self.parties, self.job_id, self.deadline, {"job": self.text}
-        message = envelope.sign(identity, "job", *fields, federation)
+        fields = (
+            self.parties,
+            self.job_id,
+            self.deadline,
+            Submission(self.text).encode(identity.certificate.name),
+        )
+        message = envelope.sign(identity, Submission.TYPE, *fields, federation)
         return replace(self, signed=message.signed, federation=federation)
 
     @classmethod
@@ -74,9 +66,9 @@ class Order:
 
     @classmethod
     def read(cls, message: envelope.Message) -> Self:
-        [text] = read_body(message, job=str)
+        text = Submission.decode(message.body).job
         latest = time.time() + MAX_TIMEOUT + CLOCK_SLACK_SECONDS
-        if message.type != "job" or not NAME.fullmatch(message.job_id):
+        if message.type != Submission.TYPE or not NAME.fullmatch(message.job_id):
             raise FedwarrenError(MALFORMED)
         if len(message.signed) > MAX_JOB_BYTES or not message.expires < latest:
             detail = f"A job may take {MAX_JOB_BYTES >> 20} MiB, and a week. List fewer `ids`."
@@ -111,22 +103,6 @@ class Order:
         """The first party, which starts every attempt and decides how the job ends."""
         return self.parties[0]
 
-
-def read_body(message: envelope.Message, **types: type) -> list[Any]:
-    """The named fields of a message, checked. Other fields are left for later versions."""
-    return fields_of([message.body.get(name) for name in types], *types.values())
-
-
-def pack_error(error: FedwarrenError | None, raised_by: str) -> list[str]:
-    """All of an error that may leave a party: its code, who is at fault, and a column's name."""
-    if error is None:
-        return []
-    return [error.reason.code, error.party or raised_by, (error.column or "")[:MAX_COLUMN_NAME]]
-
-
-def unpack_error(fields: list[Any], detail: str | None = None) -> FedwarrenError | None:
-    if not fields:
-        return None
-    code, party, column = (word[:MAX_COLUMN_NAME] for word in fields_of(fields, str, str, str))
-    reason = Reason.by_code.get(code, UNEXPECTED)
-    return FedwarrenError(reason, detail, party=party, column=column or None)
+    @property
+    def followers(self) -> tuple[str, ...]:
+        return self.parties[1:]

@@ -13,15 +13,25 @@ from jobs.broker import Delivery
 from jobs.documents import load_job, parse_job
 from jobs.errors import Fault, FedwarrenError
 from jobs.messaging import envelope
-from jobs.messaging.messenger import CONTROL, STATUS, WORK, Messenger
-from jobs.messaging.order import JobState, Order, read_body
+from jobs.messaging.messages import (
+    STATUS,
+    WORK,
+    Cancel,
+    JobState,
+    Marker,
+    Report,
+    StatusUpdate,
+    read_body,
+)
+from jobs.messaging.messenger import Messenger
+from jobs.messaging.order import Order
 from jobs.reasons.data import BAD_JOB
 from jobs.reasons.service import BAD_SETTING, CANCELLED, JOB_ID_TAKEN, OVERDUE, TIMED_OUT
 from jobs.reasons.transport import UNKNOWN_CERTIFICATE, UNROUTABLE
 from jobs.settings import SubmitterSettings
 from jobs.spec import BaseJob, Job
 from jobs.submitter.journal import Journal
-from jobs.submitter.status import Report, Status
+from jobs.submitter.status import Status
 
 JobLike = Job | Mapping[str, Any] | str | PathLike[str]
 
@@ -193,11 +203,9 @@ class Submitter:
         that was away reads these messages before it takes a job.
         """
         for order in orders:
-            body = {"job": order.signed, "timed_out": timed_out}
             for party in order.parties:
                 try:
-                    sealed = self._messenger.seal(party, "cancel", order.job_id, body)
-                    self._messenger.send(party, CONTROL, sealed)
+                    self._messenger.tell(party, order.job_id, Cancel(order.signed, timed_out))
                 except FedwarrenError as error:
                     # A party that has left must not keep its old jobs from being listed.
                     if not timed_out or error.reason not in _HAS_LEFT:
@@ -220,7 +228,7 @@ class Submitter:
         """Read the inbox to its end, which a message to ourselves marks. Return whether it came."""
         self._listen()
         name, marker = self._messenger.name, time.time()
-        self._messenger.send(name, STATUS, self._messenger.seal(name, "marker", "", {"at": marker}))
+        self._messenger.tell(name, "", Marker(marker))
         self._heard_at = time.monotonic()
         with self._news:
             while not marker <= self._journal.marker() <= time.time():
@@ -243,12 +251,11 @@ class Submitter:
             self._news.notify_all()
 
     def _note(self, message: envelope.Message) -> None:
-        if message.type == "marker" and message.sender == self._messenger.name:
-            self._journal.note_marker(*read_body(message, at=float))
-        elif message.type == "status":
-            self._heard_at = time.monotonic()
-            order = self._journal.order(message.job_id)
-            [digest] = read_body(message, digest=bytes)
-            if message.sender in order.parties and digest == order.digest:
-                report = Report.from_body(message.body)
-                self._journal.note_report(order.job_id, message.sender, report)
+        match read_body(message, STATUS):
+            case Marker(at) if message.sender == self._messenger.name:
+                self._journal.note_marker(at)
+            case StatusUpdate(report, digest):
+                self._heard_at = time.monotonic()
+                order = self._journal.order(message.job_id)
+                if message.sender in order.parties and digest == order.digest:
+                    self._journal.note_report(order.job_id, message.sender, report)

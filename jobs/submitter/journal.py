@@ -12,10 +12,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from jobs.errors import FedwarrenError
-from jobs.messaging.order import JobState, Order
+from jobs.messaging.messages import JobState, Report
+from jobs.messaging.order import Order
 from jobs.messaging.packing import pack, unpack
 from jobs.reasons.service import BAD_SETTING, JOB_ID_TAKEN, UNKNOWN_JOB
-from jobs.submitter.status import Report, Status
+from jobs.submitter.status import Status
 
 VERSION = 2  # A change here needs a revision in migrations/.
 LOCK_SECONDS = 30

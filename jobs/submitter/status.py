@@ -1,44 +1,16 @@
-"""How a job stands: what each party reports, and what the submitter makes of it."""
+"""How a job stands: what the submitter makes of its parties' reports."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from jobs.errors import Fault, FedwarrenError
-from jobs.messaging.order import JobState, Order, pack_error, unpack_error
-from jobs.messaging.packing import fields_of
-from jobs.reasons.transport import MALFORMED
+from jobs.messaging.messages import JobState, Report
+from jobs.messaging.order import Order
 from jobs.remedies import with_remedy
 
 # A leader cannot answer a submitter that it does not trust, so a long silence gets a hint.
 SILENT_SECONDS = 15.0
-
-
-@dataclass(frozen=True)
-class Report:
-    """One party's word on a job."""
-
-    state: JobState
-    error: FedwarrenError | None = None
-    waiting_for: str = ""
-    progress: str = ""
-    at: float = 0.0
-
-    def body(self, party: str) -> dict[str, Any]:
-        return {**vars(self), "error": pack_error(self.error, party)}
-
-    @classmethod
-    def from_body(cls, body: Mapping[str, Any]) -> Self:
-        values = [body.get(name) for name in cls.__dataclass_fields__]
-        state, error, waiting_for, progress, at = fields_of(values, str, list, str, str, float)
-        if state not in list(JobState) or bool(error) != (
-            state in (JobState.FAILED, JobState.CANCELLED)
-        ):
-            raise FedwarrenError(MALFORMED)
-        return cls(JobState(state), unpack_error(error), waiting_for[:64], progress[:200], at)
-
-    def replaces(self, earlier: "Report") -> bool:
-        return not earlier.state.is_final and (self.state.is_final or self.at >= earlier.at)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import pytest
 
 from jobs.errors import FedwarrenError
 from jobs.keys.folder import KeyFolder
-from jobs.messaging.order import JobState
+from jobs.messaging.messages import JobState
 from jobs.reasons.service import OVERDUE, TIMED_OUT
 from jobs.submitter import status
 from tests.service.gate import add_gate, freeze, gate_shut

@@ -10,11 +10,11 @@ from jobs.documents import parse_job
 from jobs.errors import FedwarrenError
 from jobs.keys.identity import Identity, Keyring
 from jobs.messaging import envelope
-from jobs.messaging.messenger import CONTROL, STATUS, WORK, Messenger
+from jobs.messaging.messages import CONTROL, STATUS, WORK, Report
+from jobs.messaging.messenger import Messenger
 from jobs.messaging.order import Order
 from jobs.messaging.packing import pack, unpack
 from jobs.settings import SubmitterSettings
-from jobs.submitter.status import Report
 from tests.support.federation import wait_until
 from tests.support.workloads import align, binning
 from workers.settings import WorkerSettings

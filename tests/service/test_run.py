@@ -9,7 +9,8 @@ from jobs.errors import FedwarrenError
 from jobs.reasons.transport import BROKER_LOST
 from tests.support.federation import fedwarren, save_tables, wait_until
 from tests.support.workloads import align, assert_pooled_answer, binning, knn, make_tables
-from workers.daemon.replica import Replica
+from workers.commit.outbox import Outbox
+from workers.ledger.store import Ledger
 from workers.local import LocalFederation
 
 TABLES = make_tables("abc")
@@ -85,16 +86,20 @@ def test_one_set_of_processes_runs_several_jobs_and_outlives_a_bad_one(tmp_path)
 
 
 def test_a_leader_decides_nothing_until_the_submitter_can_have_heard_of_it(tmp_path, monkeypatch):
-    attempts, report = [], Replica.report
+    attempts, ledgers, report = [], {}, Outbox.report
 
-    def report_but_not_on_the_first_attempt(replica, order, news):
-        if replica.name == "a":
-            attempts[:] = replica.ledger.attempts.of_job(order.job_id)
+    def note_ledger(place, party):
+        return ledgers.setdefault(party, Ledger(place, party))
+
+    def report_but_not_on_the_first_attempt(outbox, order, news):
+        if outbox.name == "a":
+            attempts[:] = ledgers["a"].attempts.of_job(order.job_id)
             if news.state == "running" and len(attempts) == 1:
                 raise FedwarrenError(BROKER_LOST)
-        report(replica, order, news)
+        report(outbox, order, news)
 
-    monkeypatch.setattr(Replica, "report", report_but_not_on_the_first_attempt)
+    monkeypatch.setattr("workers.daemon.replica.Ledger", note_ledger)
+    monkeypatch.setattr(Outbox, "report", report_but_not_on_the_first_attempt)
     tables = {party: TABLES[party] for party in "ab"}
     with LocalFederation(
         save_tables(tmp_path, tables), tmp_path / "out", [align("ab")]

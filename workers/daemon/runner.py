@@ -5,15 +5,14 @@ import time
 from contextlib import suppress
 
 from jobs.errors import FedwarrenError
-from jobs.messaging.order import JobState
+from jobs.messaging.messages import JobState, Report
 from jobs.reasons.service import STOPPING
 from jobs.reasons.transport import BROKER_LOST, PEER_ABSENT
-from jobs.submitter.status import Report
 from workers import logs
 from workers.daemon.metrics import Metrics
 from workers.daemon.replica import Replica
 from workers.daemon.supervisor import Supervisor
-from workers.execution.orders import Assignment, Failure, PhaseUpdate
+from workers.execution.orders import Assignment, Failed, PhaseUpdate
 from workers.ledger.leases import LEASE_SECONDS
 
 REPORT_SECONDS = 1.0
@@ -41,7 +40,7 @@ class Runner:
         # A submitter that has heard nothing of a job takes it that the job cannot be done.
         name = self._replica.name
         if failure is None and assignment.order.leader == name and not self._is_reported:
-            failure = Failure.of(FedwarrenError(BROKER_LOST), name)
+            failure = Failed.of(FedwarrenError(BROKER_LOST), name)
         self._metrics.attempts.labels(failure.error.reason.code if failure else "ok").inc()
         if failure is None:
             return None
@@ -55,7 +54,7 @@ class Runner:
             ledger.budgets.excuse(assignment.attempt)
         # The job may have ended, and been tidied up, while this attempt was still writing.
         if (record := ledger.jobs.get(assignment.order.job_id)) and record.state.is_final:
-            self._replica.discard_losers(record)
+            self._replica.commit.discard_losers(record)
         return error
 
     def _check(self, assignment: Assignment) -> None:
@@ -85,7 +84,7 @@ class Runner:
             shard = f"shard {int(step) + 1} of {order.job.shards}: " if step.isdigit() else ""
             text = shard + progress.phase + (f" {progress.done:.0%}" if progress.done else "")
             with suppress(FedwarrenError):
-                self._replica.report(order, Report(JobState.RUNNING, progress=text))
+                self._replica.outbox.report(order, Report(JobState.RUNNING, progress=text))
                 self._is_reported = True
             self._reported = now
         self.has_started = True

@@ -6,21 +6,21 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 
 from jobs.broker import Delivery
 from jobs.errors import Fault, FedwarrenError
 from jobs.messaging.envelope import Message
-from jobs.messaging.messenger import CONTROL, WORK
+from jobs.messaging.messages import CONTROL, WORK
 from jobs.reasons import transport
 from jobs.reasons.service import LEDGER_FULL
 from workers import logs
-from workers.daemon import control
+from workers.daemon.dispatch import Dispatcher
+from workers.daemon.follower import Follower
+from workers.daemon.leader import Leader
 from workers.daemon.metrics import Metrics
 from workers.daemon.replica import Replica
 from workers.daemon.runner import Runner
 from workers.daemon.supervisor import Supervisor
-from workers.daemon.work import Work
 from workers.execution.fork_server import ForkServer
 from workers.settings import WorkerSettings
 
@@ -28,7 +28,6 @@ SWEEP_SECONDS = 0.5
 FIRST_BACK_OFF_SECONDS, MAX_BACK_OFF_SECONDS = 0.25, 15.0
 COME_AGAIN_SECONDS = 2.0
 PING_SECONDS = 3.0
-VERDICT_POLL_SECONDS = 0.05
 
 
 class Daemon:
@@ -38,7 +37,9 @@ class Daemon:
         self._supervisor = Supervisor(fork_server, settings)
         self._metrics = Metrics(self.replica, self.trouble)
         self._runner = Runner(self.replica, self._supervisor, self._metrics)
-        self._work = Work(self.replica, self._runner)
+        self._follower = Follower(self.replica, self._runner)
+        leader = Leader(self.replica, self._runner)
+        self._dispatcher = Dispatcher(self.replica, leader, self._follower)
         self._working, self._controlling = threading.Lock(), threading.Lock()
         self._stopping = threading.Event()
 
@@ -103,7 +104,7 @@ class Daemon:
         self.replica.messenger.broker.check()
         try:
             while not self._stopping.is_set() and (record := self.replica.ledger.jobs.take_due()):
-                control.look_at(self.replica, record)
+                self._dispatcher.revive(record)
         except Exception as cause:
             _log_trouble(cause)
             self.replica.messenger.broker.check()
@@ -113,11 +114,11 @@ class Daemon:
         with self._working:
             # Left unsettled, the message goes to another replica once we disconnect.
             if not self._stopping.is_set():
-                self._take(delivery, self._work.handle)
+                self._take(delivery, self._dispatcher.take_work)
 
     def _take_control(self, delivery: Delivery) -> None:
         with self._controlling:
-            self._take(delivery, lambda message: control.handle(self.replica, message))
+            self._take(delivery, self._dispatcher.take_control)
 
     def _take(self, delivery: Delivery, handle: Callable[[Message], float | None]) -> None:
         message = None
@@ -145,7 +146,7 @@ class Daemon:
         self.stop(self.replica.settings.shutdown_grace)
         logs.note("stopping", f"{self.replica.name} takes no more jobs.")
         with self._working:
-            self._await_verdict()
+            self._follower.await_verdict()
             with self._controlling:
                 self.replica.messenger.close()
             self._supervisor.close()
@@ -153,20 +154,11 @@ class Daemon:
         self.replica.close()
         logs.note("stopped", f"{self.replica.name} has stopped.")
 
-    def _await_verdict(self) -> None:
-        """Stay for the leader's word, or the job is unfinished until we are back."""
-        with suppress(FedwarrenError):
-            while self._work.last_promised and time.monotonic() < self._runner.stop_by:
-                record = self.replica.ledger.jobs.get(self._work.last_promised)
-                if record is None or record.is_settled:
-                    return
-                time.sleep(VERDICT_POLL_SECONDS)
-
 
 def _is_own_trouble(error: FedwarrenError, message: Message | None) -> bool:
     """Whether the fault is this party's and not the message's, which should then come again."""
-    is_passing = message is not None and error.reason.fault == Fault.TRANSIENT
-    return is_passing or error.reason in (transport.BAD_KEY_FILE, LEDGER_FULL)
+    is_transient = message is not None and error.reason.fault == Fault.TRANSIENT
+    return is_transient or error.reason in (transport.BAD_KEY_FILE, LEDGER_FULL)
 
 
 def _log_trouble(cause: Exception, job_id: str | None = None) -> None:

@@ -9,7 +9,7 @@ from jobs.errors import FedwarrenError
 from jobs.reasons.service import JOB_PROCESS_DIED
 from workers import logs
 from workers.execution.fork_server import ForkServer
-from workers.execution.orders import Assignment, Failure, Finished, PhaseUpdate
+from workers.execution.orders import Assignment, Failed, Finished, PhaseUpdate
 from workers.settings import WorkerSettings
 
 START_SECONDS = 60.0
@@ -47,7 +47,7 @@ class Supervisor:
 
     def run(
         self, assignment: Assignment, check: Callable[[], None], tell: Callable[[PhaseUpdate], None]
-    ) -> Failure | None:
+    ) -> Failed | None:
         """Run an attempt. `check` is called now and then, and stops it by raising."""
         name, pipe = self._settings.name, self.ready()
         aborted, kill_at = None, math.inf
@@ -57,7 +57,7 @@ class Supervisor:
                 match pipe.recv() if pipe.poll(CHECK_SECONDS) else None:
                     case Finished():
                         return None
-                    case Failure() as failure:
+                    case Failed() as failure:
                         return failure
                     case PhaseUpdate() as progress:
                         tell(progress)
@@ -65,15 +65,15 @@ class Supervisor:
                     if aborted is None:
                         check()
                 except FedwarrenError as error:
-                    aborted, kill_at = Failure.of(error, name), time.monotonic() + ABORT_SECONDS
+                    aborted, kill_at = Failed.of(error, name), time.monotonic() + ABORT_SECONDS
                     pipe.send(aborted)
         except (EOFError, OSError):
             pass
         except Exception as cause:
             # Left running, the process would give this attempt's outcome to the next.
-            aborted = Failure.of(cause, name)
+            aborted = Failed.of(cause, name)
         self.close()
-        return aborted or Failure.of(FedwarrenError(JOB_PROCESS_DIED), name)
+        return aborted or Failed.of(FedwarrenError(JOB_PROCESS_DIED), name)
 
     def close(self) -> None:
         if self._pipe is not None:

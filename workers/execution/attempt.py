@@ -8,9 +8,11 @@ from typing import Any
 
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
-from jobs.messaging.messenger import WORK, Messenger
+from jobs.messaging.messages import Invite
+from jobs.messaging.messenger import Messenger
 from jobs.reasons.service import INPUT_CHANGED
 from workers.channel import Mesh
+from workers.commit.protocol import promise, vote
 from workers.execution.discretion import make_discreet
 from workers.execution.orders import Assignment, PhaseUpdate, as_known
 from workers.execution.run_file import Costs, run_fields
@@ -43,13 +45,18 @@ class AttemptRun:
         assignment: Assignment,
         settings: WorkerSettings,
         ledger: Ledger,
-        post: Messenger,
+        messenger: Messenger,
         tell: Callable[[PhaseUpdate], None],
     ) -> None:
         self._order, self._attempt = assignment.order, assignment.attempt
         self._patience = assignment.patience
-        self._settings, self._ledger, self._post, self._tell = settings, ledger, post, tell
-        self._session: Mesh | None = None
+        self._settings, self._ledger, self._messenger, self._tell = (
+            settings,
+            ledger,
+            messenger,
+            tell,
+        )
+        self._mesh: Mesh | None = None
         self._aborted: FedwarrenError | None = None
         self._began = self._told = 0.0
         self._phases: set[Phase] = set()
@@ -61,52 +68,47 @@ class AttemptRun:
     def abort(self, error: FedwarrenError) -> None:
         """From any thread: stop at the next message or report of progress."""
         self._aborted = error
-        if self._session:
-            self._session.abort(error)
+        if self._mesh:
+            self._mesh.abort(error)
 
     def carry_out(self) -> None:
         """Return once this party's result is kept and, at the leader, once everyone's is."""
-        order, post = self._order, self._post
+        order, messenger = self._order, self._messenger
         limits = {"timeout": order.deadline - time.time(), "silence": self._settings.peer_timeout}
         with Mesh(
-            post.broker, post.keyring, order.parties, order.binding, self._attempt.token, **limits
-        ) as self._session:
+            messenger.broker,
+            messenger.keyring,
+            order.parties,
+            order.binding,
+            self._attempt.token,
+            **limits,
+        ) as self._mesh:
             try:
-                parties = self._gather(self._session)
+                parties = self._gather(self._mesh)
                 self._run_step(self._start(parties))
-                self._vote(parties)
+                vote(parties, order.leader)
             except Exception as cause:
                 error = as_known(cause)
                 make_discreet(error, order.job, self._settings, self._shared_names)
                 # The detail is on record before any peer can end the job.
                 with suppress(FedwarrenError):
                     self._ledger.attempts.fail(self._attempt, error)
-                self._session.close(error)
+                self._mesh.close(error)
                 raise
 
-    def _gather(self, session: Mesh) -> Parties:
+    def _gather(self, mesh: Mesh) -> Parties:
         order, attempt = self._order, self._attempt
         if self._aborted:
             raise self._aborted
-        place = order.parties.index(self._post.name)
+        place = order.parties.index(self._messenger.name)
         for guest in order.parties[place + 1 : place + 2]:
-            body = {
-                "job": order.signed,
-                "attempt": attempt.token,
-                "step": attempt.step,
-                "earlier": attempt.earlier,
-                "patience": self._patience,
-            }
-            sealed = self._post.seal(
-                guest,
-                "invite",
-                order.job_id,
-                body,
-                among=order.parties,
-                lifetime=INVITATION_SECONDS,
+            invite = Invite(
+                order.signed, attempt.token, attempt.step, attempt.earlier, self._patience
             )
-            self._post.send(guest, WORK, sealed)
-        return session.open(self._patience, expected=order.parties[:place])
+            self._messenger.tell(
+                guest, order.job_id, invite, among=order.parties, lifetime=INVITATION_SECONDS
+            )
+        return mesh.open(self._patience, expected=order.parties[:place])
 
     def _start(self, parties: Parties) -> Context:
         job, policy = self._order.job, self._settings.policy
@@ -170,7 +172,7 @@ class AttemptRun:
         return kept["state"], Costs(**kept["costs"])
 
     def _stage(self, outcome: Outcome, context: Context, earlier: list[Costs]) -> None:
-        name, job_id, token = self._post.name, self._order.job_id, self._attempt.token
+        name = self._messenger.name
         self._progress("write", 0)
 
         def describe(seconds: float) -> dict[str, Any]:
@@ -179,20 +181,7 @@ class AttemptRun:
             return run_fields(self._order, name, outcome, costs, self._dataset_facts)
 
         results = open_results(self._settings.results, name)
-        try:
-            results.stage(job_id, token, outcome.tables, describe)
-            self._ledger.attempts.promise(self._attempt, self._inputs, outcome.disclosed)
-        except FedwarrenError:
-            with suppress(FedwarrenError):
-                results.discard(job_id, token)
-            raise
-
-    def _vote(self, parties: Parties) -> None:
-        if parties.name != self._order.leader:
-            parties.channels[self._order.leader].send_value("kept", True)
-            return
-        for channel in parties.channels.values():
-            channel.receive_value("kept", bool)
+        promise(self._ledger, results, self._attempt, outcome, describe, self._inputs)
 
     def _charge_queries(self, queries: int) -> None:
         self._queries += queries
@@ -200,8 +189,8 @@ class AttemptRun:
         self._ledger.budgets.charge_queries(self._attempt, self._queries, allowances)
 
     def _progress(self, phase: Phase, done: float) -> None:
-        if self._session:
-            self._session.check()
+        if self._mesh:
+            self._mesh.check()
         now = time.time()
         if phase not in self._phases or now - self._told >= PROGRESS_SECONDS:
             self._tell(PhaseUpdate(phase, done, is_new=phase not in self._phases))

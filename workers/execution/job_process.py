@@ -16,7 +16,7 @@ from jobs.spec import JOB_KINDS
 from workers import tables
 from workers.execution import memory
 from workers.execution.attempt import AttemptRun, steps_of
-from workers.execution.orders import Assignment, Failure, Finished
+from workers.execution.orders import Assignment, Failed, Finished
 from workers.ledger.store import Ledger
 from workers.mpc.kernels import load_kernels
 from workers.settings import WorkerSettings
@@ -77,13 +77,13 @@ class _JobProcess:
             memory.release_pages()
             return self._runs.get()
 
-    def _carry_out(self, run: AttemptRun) -> Finished | Failure:
+    def _carry_out(self, run: AttemptRun) -> Finished | Failed:
         try:
             if not self._messenger.is_connected:
                 self._messenger.connect()
             run.carry_out()
         except Exception as cause:
-            return Failure.of(cause, self._settings.name)
+            return Failed.of(cause, self._settings.name)
         return Finished()
 
     def _listen(self) -> NoReturn:
@@ -95,7 +95,7 @@ class _JobProcess:
                         means = self._settings, self._ledger, self._messenger, self._daemon.send
                         run = AttemptRun(assignment, *means)
                         self._runs.put(run)
-                    case Failure() as failure if run:
+                    case Failed() as failure if run:
                         run.abort(failure.error)
         finally:
             os._exit(0)

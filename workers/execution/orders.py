@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from jobs.errors import FedwarrenError
-from jobs.messaging.order import Order, pack_error, unpack_error
+from jobs.errors.encoding import pack_error, unpack_error
+from jobs.messaging.order import Order
 from jobs.reasons.service import JOB_PROCESS_DIED, UNEXPECTED
 from workers.ledger.attempts import Attempt
 
@@ -34,7 +35,7 @@ class Finished:
 
 
 @dataclass(frozen=True)
-class Failure:
+class Failed:
     """From the job process, why it stopped. To it, why it must."""
 
     fields: list[str]

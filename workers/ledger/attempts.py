@@ -7,7 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
-from jobs.messaging.order import JobState, unpack_error
+from jobs.errors.encoding import unpack_error
+from jobs.messaging.messages import JobState
 from jobs.reasons.service import STATE_LOST
 from workers.ledger.database import Database
 from workers.ledger.records import check_open, error_fields, is_open

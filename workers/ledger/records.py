@@ -7,7 +7,9 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
-from jobs.messaging.order import JobState, Order, pack_error, unpack_error
+from jobs.errors.encoding import pack_error, unpack_error
+from jobs.messaging.messages import JobState
+from jobs.messaging.order import Order
 from jobs.reasons.service import JOB_ID_TAKEN
 from jobs.terminal import printable
 from workers.ledger.database import Database

@@ -1,0 +1,25 @@
+"""The one form in which an error leaves a party, or is stored: a code, a party and a column."""
+
+from typing import Any
+
+import jobs.reasons  # noqa: F401  (fills Reason.by_code)
+from jobs.errors import FedwarrenError, Reason
+from jobs.reasons.service import UNEXPECTED
+from jobs.reasons.transport import MALFORMED
+from jobs.spec import MAX_COLUMN_NAME
+
+
+def pack_error(error: FedwarrenError | None, raised_by: str) -> list[str]:
+    if error is None:
+        return []
+    return [error.reason.code, error.party or raised_by, (error.column or "")[:MAX_COLUMN_NAME]]
+
+
+def unpack_error(fields: list[Any], detail: str | None = None) -> FedwarrenError | None:
+    if not fields:
+        return None
+    if list(map(type, fields)) != [str, str, str]:
+        raise FedwarrenError(MALFORMED)
+    code, party, column = (word[:MAX_COLUMN_NAME] for word in fields)
+    reason = Reason.by_code.get(code, UNEXPECTED)
+    return FedwarrenError(reason, detail, party=party, column=column or None)

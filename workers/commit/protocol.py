@@ -1,0 +1,110 @@
+"""Two-phase commit: every party's tables appear, all from one attempt, or nobody's do.
+
+1. `promise`, then `vote`: each party stages its tables out of sight, records that in its ledger,
+   and tells the leader. From then on a follower cannot end the job by itself.
+2. `decide`: with every vote in, the leader records the winning attempt. Until then it may `abort`.
+3. `settle`: the leader sends its verdict, commits, and reports to the submitter.
+4. `accept_verdict`: each follower records the verdict, and settles in turn.
+
+The ledger lets a job end only once, and the end is recorded before anything acts on it. So a
+replica that dies, or a message that is lost, only makes someone settle again.
+"""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from jobs.errors import FedwarrenError
+from jobs.messaging.messages import Report, Verdict
+from jobs.messaging.order import Order
+from workers import logs
+from workers.commit.outbox import Outbox
+from workers.ledger.attempts import FINISH, WHOLE, Attempt
+from workers.ledger.records import Record
+from workers.ledger.store import Ledger
+from workers.tables.results.store import ResultStore
+
+if TYPE_CHECKING:
+    from workers.mpc.channel import Parties
+    from workers.protocols.steps import Outcome
+    from workers.tables.results.store import DescribeRun
+
+
+def promise(
+    ledger: Ledger,
+    results: ResultStore,
+    attempt: Attempt,
+    outcome: "Outcome",
+    describe: "DescribeRun",
+    inputs: dict[str, str],
+) -> None:
+    """In the job process: stage the tables and bind this party to them, if the job is open."""
+    try:
+        results.stage(attempt.job_id, attempt.token, outcome.tables, describe)
+        ledger.attempts.promise(attempt, inputs, outcome.disclosed)
+    except FedwarrenError:
+        with suppress(FedwarrenError):
+            results.discard(attempt.job_id, attempt.token)
+        raise
+
+
+def vote(parties: "Parties", leader: str) -> None:
+    """In the job process: say that this step's result is kept. The leader waits for every vote."""
+    if parties.name != leader:
+        parties.channels[leader].send_value("kept", True)
+        return
+    for channel in parties.channels.values():
+        channel.receive_value("kept", bool)
+
+
+class Commit:
+    """The daemon's part. A job ends by `decide`, `abort` or `accept_verdict`."""
+
+    def __init__(self, ledger: Ledger, results: ResultStore, outbox: Outbox) -> None:
+        self._name = outbox.name
+        self._ledger, self._results, self._outbox = ledger, results, outbox
+
+    def decide(self, order: Order, attempt: Attempt) -> None:
+        """At the leader: let this last attempt win, if it holds its lease and is in time."""
+        self._ledger.leases.complete(order, attempt)
+        self.settle(order.job_id)
+
+    def abort(self, order: Order, error: FedwarrenError) -> None:
+        """End a job without a result. A follower that has promised can only ask the leader to."""
+        if self._ledger.jobs.give_up(order, error):
+            self.settle(order.job_id)
+        elif self._name != order.leader:
+            self._outbox.tell_leader(order, error)
+
+    def accept_verdict(self, order: Order, verdict: Verdict) -> None:
+        """At a follower: end the job as the leader did."""
+        self._ledger.jobs.add(order)
+        self._ledger.jobs.accept_verdict(order.job_id, verdict.error or verdict.attempt)
+        self.settle(order.job_id, is_known_to_leader=True)
+
+    def settle(self, job_id: str, *, is_known_to_leader: bool = False) -> None:
+        """If the job has ended, act on that and tell everyone. It is safe to repeat."""
+        record = self._ledger.jobs.get(job_id)
+        if record is None or not record.state.is_final:
+            return
+        order = record.order
+        if self._name == order.leader:
+            verdict = Verdict(order.signed, record.winner or "", record.error)
+            self._outbox.tell_followers(order, verdict)
+        elif record.error and not is_known_to_leader:
+            self._outbox.tell_leader(order, record.error)
+        if record.winner and not record.is_settled:
+            self._results.commit(job_id, record.winner)
+        self._outbox.report(order, Report(record.state, record.error))
+        self.discard_losers(record)
+        if not record.is_settled:
+            self._ledger.jobs.note_settled(job_id)
+            code = record.error and record.error.reason.code
+            message = str(record.error or "The job is done, and its tables are committed.")
+            logs.note(f"job-{record.state}", message, job_id=job_id, code=code)
+
+    def discard_losers(self, record: Record) -> None:
+        """Remove the tables that an ended job's other attempts staged."""
+        job_id = record.order.job_id
+        for row in self._ledger.attempts.of_job(job_id):
+            if row.step in (WHOLE, FINISH) and row.attempt != record.winner:
+                self._results.discard(job_id, row.attempt)

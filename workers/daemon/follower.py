@@ -1,0 +1,68 @@
+"""A job at any party but its leader: join the attempts that it is invited to, and await the end."""
+
+import time
+from contextlib import suppress
+
+from jobs.errors import Fault, FedwarrenError
+from jobs.messaging.envelope import Message
+from jobs.messaging.messages import AboutJob, Failure, Invite, Wake
+from jobs.messaging.order import Order
+from jobs.reasons import service, transport
+from workers.daemon.replica import Replica
+from workers.daemon.runner import Runner
+from workers.execution.orders import Assignment
+from workers.ledger.attempts import FINISH, PREPARE, WHOLE, Attempt
+
+VERDICT_POLL_SECONDS = 0.05
+
+
+class Follower:
+    def __init__(self, replica: Replica, runner: Runner) -> None:
+        self._replica, self._runner = replica, runner
+        self._ledger, self._commit, self._outbox = replica.ledger, replica.commit, replica.outbox
+        self._last_promised: str | None = None
+
+    def answer_knock(self, order: Order) -> None:
+        self._outbox.send(order.leader, order.job_id, Wake(order.signed))
+
+    def follow(self, order: Order, invite: Invite, sender: str) -> None:
+        """Take part in one attempt at an admitted job. Its end comes later, as a `Verdict`."""
+        shards = order.job.shards
+        steps = [WHOLE] if shards == 1 else [PREPARE, FINISH, *map(str, range(shards))]
+        if invite.step not in steps:
+            raise FedwarrenError(transport.MALFORMED)
+        attempt = Attempt(order.job_id, invite.attempt, invite.step, invite.earlier)
+        self._runner.supervisor.ready()
+        if not self._ledger.attempts.join(attempt, self._replica.id):
+            raise FedwarrenError(service.REPLAYED, party=sender)
+        error = self._runner.run(Assignment(order, attempt, invite.patience))
+        if error is None:
+            self._last_promised = order.job_id if attempt.is_last else None
+        elif error.reason.fault != Fault.TRANSIENT:
+            self._commit.abort(order, error)
+        elif error.reason in (service.JOB_PROCESS_DIED, service.STOPPING):
+            # A process that was killed has told nobody why.
+            self._outbox.tell_leader(order, error, attempt.token)
+
+    def turn_away(self, order: Order, error: FedwarrenError) -> None:
+        """Answer a job that the ledger cannot take, so that the leader records its end."""
+        self._outbox.tell_leader(order, error)
+
+    def refuse_stranger(self, message: Message, body: AboutJob) -> None:
+        """Answer a trusted peer that passed on the job of a submitter who is not trusted."""
+        leader = min(message.sender, *message.recipients)
+        failure = Failure(body.job, "", FedwarrenError(service.SUBMITTER_UNKNOWN))
+        self._outbox.send(leader, message.job_id, failure)
+
+    def is_stuck(self, order: Order) -> bool:
+        """Whether this party has promised its tables for an open job, and so needs a verdict."""
+        return any(row.staged for row in self._ledger.attempts.of_job(order.job_id))
+
+    def await_verdict(self) -> None:
+        """While stopping, stay for the leader's word, or the job is unfinished until we return."""
+        with suppress(FedwarrenError):
+            while self._last_promised and time.monotonic() < self._runner.stop_by:
+                record = self._ledger.jobs.get(self._last_promised)
+                if record is None or record.is_settled:
+                    return
+                time.sleep(VERDICT_POLL_SECONDS)
