@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -22,6 +23,17 @@ def from_environment(text: Any) -> Any:
 
 # Text that may hold a password. `${NAME}` in it is read from the environment.
 Secret = Annotated[SecretStr, BeforeValidator(from_environment)]
+
+
+# The keys that only a worker's config has.
+WORKER_KEYS = frozenset(
+    ["ledger", "datasets", "policy", "monitor", "log_format", "peer_timeout", "shutdown_grace"]
+)
+
+
+def is_workers(keys: Iterable[str]) -> bool:
+    """Whether a config is meant for a worker. One misspelt key does not change the answer."""
+    return not WORKER_KEYS.isdisjoint(keys)
 
 
 class MemberSettings(Model):
@@ -55,6 +67,6 @@ class SubmitterSettings(MemberSettings):
     @model_validator(mode="before")
     @classmethod
     def _check_is_no_workers(cls, fields: Any) -> Any:
-        if "datasets" in fields or "policy" in fields:
+        if is_workers(fields):
             raise ValueError("this is a worker's config. Give a submitter.yaml")
         return fields

@@ -13,12 +13,12 @@ from jobs.errors import FedwarrenError
 from jobs.keys.folder import KeyFolder
 from jobs.messaging.messenger import Messenger
 from jobs.reasons.service import NO_ID, NOT_WELL
-from jobs.settings import MemberSettings, SubmitterSettings
+from jobs.settings import MemberSettings, SubmitterSettings, is_workers
 from jobs.terminal import counted
 from workers.ledger.store import Ledger
 from workers.policy import DatasetRule
 from workers.protocols.dataset import Dataset
-from workers.settings import WorkerSettings, is_submitters
+from workers.settings import WorkerSettings
 from workers.tables import open_dataset
 from workers.tables.results import open_results
 
@@ -33,7 +33,7 @@ class _AnyConfig(BaseModel, extra="allow"):
 
 def run_checks(config: Path) -> Iterator[Finding]:
     """Each thing tested, with what was found or what is wrong."""
-    is_worker = not is_submitters(load_document(config, _AnyConfig).model_extra or {})
+    is_worker = is_workers(load_document(config, _AnyConfig).model_extra or {})
     settings = (WorkerSettings if is_worker else SubmitterSettings).load(config)
     yield "config", f"{settings.name}, a {'worker' if is_worker else 'submitter'}"
     with closing(Messenger(settings)) as post:

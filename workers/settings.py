@@ -1,23 +1,17 @@
 """A worker.yaml."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from jobs.settings import MemberSettings, Secret, SubmitterSettings, from_environment
+from jobs.settings import MemberSettings, Secret, from_environment, is_workers
 from jobs.spec import Model, Name
 from workers.logs import LogFormat
 from workers.policy import Policy
 from workers.tables.source import DatasetSource, ResultsTarget
 
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
-
-
-def is_submitters(keys: Iterable[str]) -> bool:
-    """Whether a config has only keys that a submitter's may have."""
-    return set(keys) <= SubmitterSettings.model_fields.keys()
 
 
 class Monitor(Model):
@@ -42,7 +36,7 @@ class WorkerSettings(MemberSettings):
     @model_validator(mode="before")
     @classmethod
     def _check_is_no_submitters(cls, fields: Any) -> Any:
-        if is_submitters(fields):
+        if not is_workers(fields):
             raise ValueError("with no `datasets`, this is a submitter's config. Give a worker.yaml")
         return fields
 

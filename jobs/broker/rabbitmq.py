@@ -14,7 +14,7 @@ from pika.adapters.thread_safe_connection import Channel
 from pika.exceptions import ChannelClosedByBroker, ChannelClosedByClient
 from pika.spec import Basic
 
-from jobs.broker import amqp, layout
+from jobs.broker import amqp, layout, pika_internals
 from jobs.broker.interface import REPLY_SECONDS, Address, Broker, Consumer, Delivery, Mailbox, lost
 from jobs.broker.rabbitmq_mailbox import RabbitMailbox
 from jobs.errors import FedwarrenError
@@ -98,7 +98,6 @@ class RabbitBroker(Broker):
         return RabbitMailbox(amqp.parameters(self._url, self._ca_file), inbox)
 
     def _disconnect(self) -> None:
-        # pika's own close sleeps 50 ms for each channel, which is long beside a small job.
         with suppress(*amqp.PIKA_ERRORS):
             self._connection.add_callback_threadsafe(self._hang_up)
             self._closed.wait(CLOSE_SECONDS)
@@ -106,7 +105,7 @@ class RabbitBroker(Broker):
 
     def _hang_up(self) -> None:
         with suppress(*amqp.PIKA_ERRORS):
-            self._connection._connection.close()
+            pika_internals.close_at_once(self._connection)
 
     def _on_closed(self, _: object, why: Exception) -> None:
         self._closed.set()
@@ -125,10 +124,8 @@ class RabbitBroker(Broker):
         return Consumer(lambda: channel.abort(timeout=CLOSE_SECONDS))
 
     def _watch(self, channel: Channel, closed: Callable[[Exception], None]) -> None:
-        # pika has no public callback for this, and drops what is sent on a closed channel.
-        self._connection.add_callback_threadsafe(
-            lambda: channel._channel.add_on_close_callback(lambda _, reason: closed(reason))
-        )
+        # pika drops what is sent on a closed channel.
+        self._connection.add_callback_threadsafe(lambda: pika_internals.on_close(channel, closed))
 
     def _requests(self) -> Channel:
         """The channel for publishing and declaring, reopened after the broker refuses something."""

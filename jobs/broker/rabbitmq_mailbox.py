@@ -13,7 +13,7 @@ from typing import Any
 import pika
 from pika.channel import Channel
 
-from jobs.broker import amqp, layout
+from jobs.broker import amqp, layout, pika_internals
 from jobs.broker.interface import REPLY_SECONDS, Address, Mailbox, lost
 from jobs.errors import FedwarrenError
 
@@ -69,19 +69,16 @@ class RabbitMailbox(Mailbox):
         self._fail(lost("the mailbox is closed"))
         if not self._connection.is_closed:
             with suppress(*amqp.PIKA_ERRORS):
-                self._connection._adapter_disconnect_stream()
+                pika_internals.drop_socket(self._connection)
             self._run_until(lambda: self._connection.is_closed, 1)
         self._loop.deactivate_poller()
         self._loop.close()
 
     def _unsent(self) -> int:
-        return self._connection._get_write_buffer_size()
+        return pika_internals.unsent_bytes(self._connection)
 
     def _open_channel(self, connection: Any) -> None:
-        # pika has no setting for how much it reads and writes at once.
-        transport = connection._transport
-        transport._MAX_RECV_BYTES = transport._MAX_CONSUME_BYTES = TRANSFER_BYTES
-        transport._MAX_COALESCED_WRITE_BYTES = TRANSFER_BYTES
+        pika_internals.set_transfer_size(connection, TRANSFER_BYTES)
         self._channel: Channel = connection.channel(on_open_callback=self._declare)
         self._channel.add_on_close_callback(self._on_closed)
 

@@ -1,10 +1,8 @@
 """An organisation's key, and the certificates that it trusts."""
 
 import hashlib
-import os
 import re
 import ssl
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -18,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from jobs.errors import FedwarrenError
 from jobs.reasons.transport import BAD_KEY_FILE, UNKNOWN_CERTIFICATE
 from jobs.spec import NAME, NAME_RULE
+from jobs.storage.files import atomic_file
 
 IDENTITY_HEADING = b"fedwarren identity, version 1. Keep this file secret.\n"
 MAX_FILE_BYTES = 1 << 16
@@ -184,14 +183,7 @@ def _read(path: Path) -> bytes:
 
 def _write(path: Path, text: bytes, mode: int, *, replace: bool) -> None:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as private:
-            draft = Path(private, "draft")
-            with draft.open("wb") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.chmod(mode)
-            (os.replace if replace else os.link)(draft, path)
+        with atomic_file(path, mode=mode, replace=replace) as file:
+            file.write(text)
     except OSError as error:
         raise FedwarrenError(BAD_KEY_FILE, f"Cannot write {path}: {error.strerror}.") from None

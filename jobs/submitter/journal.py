@@ -16,10 +16,10 @@ from jobs.messaging.messages import JobState, Report
 from jobs.messaging.order import Order
 from jobs.messaging.packing import pack, unpack
 from jobs.reasons.service import BAD_SETTING, JOB_ID_TAKEN, UNKNOWN_JOB
+from jobs.storage import WAIT_SECONDS
 from jobs.submitter.status import Status
 
 VERSION = 2  # A change here needs a revision in migrations/.
-LOCK_SECONDS = 30
 
 _ORDER = "submitter, parties, deadline, text, signed, federation"
 _SCHEMA = [
@@ -44,7 +44,7 @@ class Journal:
         try:
             path.touch(0o600)
             self._db = sqlite3.connect(
-                path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False
+                path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
         except (OSError, sqlite3.Error) as error:
             raise self._unusable(error) from None
@@ -127,14 +127,11 @@ class Journal:
     def _migrate(self) -> None:
         import sqlalchemy as sa
 
+        from jobs.storage.databases import database_url, open_engine
         from jobs.storage.migrations import migrate
 
-        url = sa.URL.create("sqlite", database=str(self._path))
-        engine = sa.create_engine(
-            url, connect_args={"timeout": LOCK_SECONDS}, poolclass=sa.NullPool
-        )
         try:
-            with engine.begin() as connection:
+            with open_engine(database_url(self._path)).begin() as connection:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 # Another command may have been quicker.
                 version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()

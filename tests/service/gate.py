@@ -1,13 +1,13 @@
 """Holds a job at a known point, so that no test has to be quicker than the job."""
 
-import os
 import signal
 import sqlite3
+import subprocess
 from contextlib import closing, contextmanager
 
 import yaml
 
-from tests.support.federation import PATIENCE
+from tests.support.federation import PATIENCE, wait_until
 
 
 @contextmanager
@@ -33,8 +33,14 @@ def gate_shut(federation):
     return locked(federation.folder / "gate.db", "EXCLUSIVE")
 
 
+def process_state(pid):
+    """As `ps` gives it: T for stopped, Z for a zombie, and nothing for one that has gone."""
+    command = ["ps", "-o", "stat=", "-p", str(pid)]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
+
 def freeze(worker):
     """Stop a daemon, at a moment when it has no lock that would stop its job process too."""
     with locked(worker.log.with_name("ledger.db"), "IMMEDIATE"):
         worker.process.send_signal(signal.SIGSTOP)
-        os.waitpid(worker.process.pid, os.WUNTRACED)
+        wait_until(lambda: process_state(worker.process.pid).startswith("T"))

@@ -15,6 +15,7 @@ from jobs.messaging.messenger import Messenger
 from jobs.reasons import service
 from jobs.submitter.journal import Journal
 from jobs.text_yaml import parse_yaml
+from tests.support.clock import Clock
 from tests.support.federation import fedwarren, wait_until
 from tests.support.transport import raises
 from tests.support.workloads import binning, knn
@@ -150,7 +151,7 @@ def charged(ledger, job_id, queries, allowance, step="whole"):
 
 def test_a_refused_job_fits_at_the_moment_that_it_was_told(ledger_place, monkeypatch):
     allowance, now = Allowance("d", 100, 30 * DAY), 1_800_000_000  # 2027-01-15 08:00 UTC
-    monkeypatch.setattr(time, "time", lambda: now)
+    Clock(monkeypatch, lambda: now, "workers.ledger.budgets")
     with closing(Ledger(ledger_place, "a")) as ledger:
         for job_id in "xyz":
             charged(ledger, job_id, 30, allowance)

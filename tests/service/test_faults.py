@@ -17,7 +17,8 @@ from jobs.keys.folder import KeyFolder
 from jobs.messaging.messages import JobState
 from jobs.reasons.service import OVERDUE, TIMED_OUT
 from jobs.submitter import status
-from tests.service.gate import add_gate, freeze, gate_shut
+from tests.service.gate import add_gate, freeze, gate_shut, process_state
+from tests.support.clock import Clock
 from tests.support.federation import COMMAND, PATIENCE, fedwarren, wait_until
 from tests.support.transport import raises
 from tests.support.workloads import align, binning, knn, make_tables
@@ -53,12 +54,13 @@ def kill_the_leader_once_all_have_staged(pair):
 
 def skip_two_days(monkeypatch):
     """Put the submitter's clock past the default timeout. The workers keep theirs."""
-    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 2 * 86_400)
+    modules = "jobs.submitter.client", "jobs.submitter.journal"
+    Clock(monkeypatch, lambda: time.time() + 2 * 86_400, *modules)
 
 
 def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
-    return bool(state.strip()) and not state.strip().startswith(b"Z")
+    state = process_state(pid)
+    return bool(state) and not state.startswith("Z")
 
 
 def codes(federation, party, job_id):

@@ -16,6 +16,7 @@ from jobs.messaging.order import Order
 from jobs.messaging.packing import pack, unpack
 from jobs.settings import SubmitterSettings
 from tests.support.federation import wait_until
+from tests.support.transport import altered, first_half
 from tests.support.workloads import align, binning
 from workers.settings import WorkerSettings
 
@@ -46,16 +47,17 @@ def test_each_kind_of_bad_message_is_refused_and_the_next_job_runs(trio, messeng
     keyring, federation = messengers["submitter"].keyring, messengers["submitter"].federation
     good = job_message(keyring.identity, federation, "never")
     sealed = envelope.seal(keyring, "a", good.signed)
+    version, locks, box = unpack(sealed)
     *head, content = unpack(good.signed)
     forged = pack([*head, content.replace(b"never", b"other")])
     stranger = Identity.generate("submitter")
     strangers = Keyring(stranger, keyring.certificates("a"))
     cases = {
         "forged": envelope.seal(keyring, "a", forged),
-        "altered": sealed[:-1] + bytes([sealed[-1] ^ 1]),
-        "cut-off": sealed[:-20],
+        "altered": pack([version, locks, altered(box)]),
+        "cut-off": first_half(sealed),
         "oversized": sealed + bytes(envelope.MAX_BYTES),
-        "wrong-version": pack([1, *unpack(sealed)[1:]]),
+        "wrong-version": pack([version - 1, locks, box]),
         "unknown-certificate": envelope.seal(
             strangers, "a", job_message(stranger, federation, "never").signed
         ),

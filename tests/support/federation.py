@@ -13,6 +13,7 @@ import pandas as pd
 import yaml
 
 from jobs.submitter.client import Submitter, as_job
+from tests.support.forked import ForkedWorker
 from tests.support.workloads import assert_pooled_answer
 from workers.ledger.audit import read_trail
 from workers.ledger.store import Ledger
@@ -54,11 +55,14 @@ def save_tables(folder, tables):
 class Worker:
     """One `fedwarren worker` process."""
 
-    def __init__(self, config, log, arguments=(), **options):
+    def __init__(self, config, log, arguments=(), forked=False, **options):
         self.log = log
         with log.open("wb") as file:
-            command = [*COMMAND, "worker", str(config), *arguments]
-            self.process = subprocess.Popen(command, stderr=file, **options)
+            arguments = ["worker", str(config), *arguments]
+            if forked and not options:
+                self.process = ForkedWorker(arguments, log)
+            else:
+                self.process = subprocess.Popen([*COMMAND, *arguments], stderr=file, **options)
 
     def events(self, name=None, **fields):
         """The lines of its log so far, as dicts."""
@@ -102,11 +106,12 @@ class Federation:
 
     `tables[party][dataset]` is a DataFrame, a path or a dataset's keys. Without `jobs` to take
     roles from, every dataset has those of `workloads`: the id `id` and the label `bad`.
+    With `forked`, workers start from a process that has their code loaded.
     Budgets are unlimited.
     """
 
-    def __init__(self, folder, tables, broker, jobs=(), **options):
-        self.folder = Path(folder)
+    def __init__(self, folder, tables, broker, jobs=(), forked=False, **options):
+        self.folder, self._forked = Path(folder), forked
         self.frames = tables
         self.data = save_tables(self.folder / "data", tables)
         trial = create_trial(
@@ -139,7 +144,9 @@ class Federation:
 
     def launch(self, party, *arguments, **options):
         log = self.folder / party / f"worker-{len(self.workers[party])}.log"
-        self.workers[party].append(Worker(self.configs[party], log, arguments, **options))
+        self.workers[party].append(
+            Worker(self.configs[party], log, arguments, self._forked, **options)
+        )
         return self.workers[party][-1]
 
     def start(self, *parties):

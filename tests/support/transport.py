@@ -33,3 +33,14 @@ def raises(reason, **fields):
         yield caught
     assert caught.value.reason is reason
     assert {name: getattr(caught.value, name) for name in fields} == fields
+
+
+def altered(message):
+    """The message with one bit changed, half way along."""
+    changed = bytearray(message)
+    changed[len(changed) // 2] ^= 1
+    return bytes(changed)
+
+
+def first_half(message):
+    return message[: len(message) // 2]

@@ -16,9 +16,9 @@ from jobs.broker.embedded_server import EmbeddedServer
 from jobs.errors import FedwarrenError
 from jobs.keys.identity import Identity, Keyring
 from jobs.reasons import transport as reasons
-from tests.support.transport import keyrings, raises
+from tests.support.transport import altered, keyrings, raises
 from workers.channel import Mesh
-from workers.channel.link import WINDOW_BYTES
+from workers.channel.link import VERSION, WINDOW_BYTES
 from workers.channel.mesh import READ_AHEAD_BYTES
 
 KEYS = keyrings("abc")
@@ -261,11 +261,11 @@ def test_either_certificate_works_during_a_rotation(local_broker, in_use):
 
 
 TAMPERING = {
-    "altered": lambda body: [body[:500] + bytes([body[500] ^ 1]) + body[501:]],
+    "altered": lambda body: [altered(body)],
     "replayed": lambda body: [body, body],
     "dropped": lambda body: [],
     "cut off": lambda body: [body[:-1]],
-    "another version": lambda body: [b"\x02" + body[1:]],
+    "another version": lambda body: [body.replace(bytes([VERSION]), bytes([VERSION + 1]), 1)],
 }
 
 

@@ -13,6 +13,7 @@ from enum import IntEnum
 from typing import Any
 
 from jobs.errors import FedwarrenError, Reason
+from jobs.errors.encoding import pack_error
 from jobs.keys.identity import Keyring
 from jobs.messaging.packing import pack, unpack
 from jobs.reasons import transport as reasons
@@ -108,9 +109,9 @@ class Link:
 
     def say_goodbye(self, error: FedwarrenError | None) -> None:
         if self.is_secure and error:
-            party = error.party if error.party in self._names else None
-            column = error.column and error.column[:MAX_COLUMN_NAME]
-            self.send(Frame.FAILED, [pack([error.reason.code, party, column])])
+            code, party, column = pack_error(error, raised_by="")
+            fields = [code, party if party in self._names else None, column or None]
+            self.send(Frame.FAILED, [pack(fields)])
         elif self.is_secure:
             self.send(Frame.GOODBYE)
 

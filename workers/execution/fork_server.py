@@ -83,8 +83,6 @@ def _serve(daemon: socket.socket, warm: bool) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     # pyarrow's unused jemalloc would start a thread. OpenBLAS stops its own before a fork.
     os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
-    # Where SciPy is installed, Numba imports it to look for a BLAS, which no kernel uses.
-    sys.modules["scipy"] = None  # type: ignore[assignment]
     # Imports leave no garbage, and later collections would copy every page that children share.
     gc.disable()
     from workers.execution import job_process

@@ -10,9 +10,10 @@ import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.service import BAD_SETTING, LEDGER_FAILED, LEDGER_FULL
+from jobs.storage import WAIT_SECONDS
+from jobs.storage.databases import database_url, open_engine
 from workers.ledger import schema
 
-LOCK_SECONDS = 30
 _CREATION_LOCK = 0x66656478
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "53100")
 
@@ -55,8 +56,7 @@ class Database:
             yield connection
 
     def _open_sqlite(self, path: Path, party: str) -> None:
-        url = sa.URL.create("sqlite", database=str(path))
-        self._engine = sa.create_engine(url, connect_args={"timeout": LOCK_SECONDS})
+        self._engine = open_engine(database_url(path), is_pooled=True)
         sa.event.listen(self._engine, "connect", _tune_sqlite)
         path.parent.mkdir(parents=True, exist_ok=True)
         # Replicas may start at once, and SQLite does not wait its turn to change journals.
@@ -69,16 +69,13 @@ class Database:
 
     def _open_postgres(self, place: str, party: str) -> None:
         try:
-            url = sa.make_url(place)
+            url = database_url(place)
             if url.get_backend_name() not in ("postgres", "postgresql"):
                 raise ValueError
             # A replica that freezes in a transaction must not hold the others up for long.
-            options = f"-c idle_in_transaction_session_timeout={LOCK_SECONDS}s"
-            self._engine = sa.create_engine(
-                url.set(drivername="postgresql+psycopg"),
-                pool_pre_ping=True,
-                connect_args={"connect_timeout": 10, "options": options, **url.query},
-            )
+            options = f"-c idle_in_transaction_session_timeout={WAIT_SECONDS}s"
+            url = url.set(drivername="postgresql+psycopg")
+            self._engine = open_engine(url, is_pooled=True, connect_timeout=10, options=options)
         except (ValueError, sa.exc.ArgumentError):
             detail = "`ledger` must be a file's path or a postgresql:// URL."
             raise FedwarrenError(BAD_SETTING, detail) from None

@@ -76,7 +76,7 @@ class Leases:
             connection.execute(_held(attempt).values(lease=None, waits=steps.c.waits + 1))
 
     def fail(self, attempt: Attempt, error: FedwarrenError) -> bool:
-        """Free the step after a passing fault. Return whether that was the job's last chance."""
+        """Free the step after a transient fault. Return whether it was the job's last chance."""
         with self._database.write() as connection:
             return self._release(connection, attempt, error)
 

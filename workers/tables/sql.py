@@ -9,21 +9,19 @@ import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError, Reason
 from jobs.reasons.data import BAD_CONFIG, DATABASE_UNREACHABLE, DISK_FULL
+from jobs.storage.databases import database_url, open_engine
 
-WAIT_SECONDS = 30
 _POSTGRES_DISK_FULL = "53100"
 # Lost connections, deadlocks, lack of resources and shutdowns.
-_POSTGRES_PASSING = ("08", "40", "53", "55P03", "57P")
+_POSTGRES_TRANSIENT = ("08", "40", "53", "55P03", "57P")
 
 
 def parse_url(url: str) -> sa.URL:
     try:
-        parsed = sa.make_url(url)
-    except (sa.exc.ArgumentError, ValueError):
+        return database_url(url)
+    except ValueError:
         detail = "A database `url` must look like postgresql://user:password@host/database."
         raise FedwarrenError(BAD_CONFIG, detail) from None
-    is_postgres = parsed.drivername in ("postgres", "postgresql")
-    return parsed.set(drivername="postgresql+psycopg") if is_postgres else parsed
 
 
 def describe(url: sa.URL) -> str:
@@ -53,11 +51,8 @@ def transaction(url: sa.URL, reason: Reason, writes: bool) -> Iterator[sa.Connec
 
 
 def _engine(url: sa.URL) -> sa.Engine:
-    wait = {"pysqlite": "timeout", "psycopg": "connect_timeout"}
     try:
-        option = wait.get(url.get_driver_name())
-        options = {option: WAIT_SECONDS} if option and option not in url.query else {}
-        return sa.create_engine(url, poolclass=sa.NullPool, connect_args=options)
+        return open_engine(url)
     except (ImportError, sa.exc.ArgumentError) as error:
         raise FedwarrenError(
             BAD_CONFIG,
@@ -74,7 +69,7 @@ def _translate(url: sa.URL, error: BaseException, reason: Reason) -> FedwarrenEr
     )
     if state == _POSTGRES_DISK_FULL or code == sqlite3.SQLITE_FULL:
         reason = DISK_FULL
-    elif is_lost or state.startswith(_POSTGRES_PASSING) or code == sqlite3.SQLITE_BUSY:
+    elif is_lost or state.startswith(_POSTGRES_TRANSIENT) or code == sqlite3.SQLITE_BUSY:
         reason = DATABASE_UNREACHABLE
     said = str(error).strip().partition("\n")[0].rstrip(".")
     return FedwarrenError(reason, f"The database {describe(url)} failed: {said}.")

@@ -2,8 +2,6 @@
 
 import errno
 import json
-import os
-import secrets
 import shutil
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -14,6 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from jobs.errors import FedwarrenError, Reason
 from jobs.reasons.data import DISK_FULL, UNREADABLE_RESULTS, UNWRITABLE_FILE, UNWRITABLE_RESULTS
+from jobs.storage.files import atomic_file, durable_file, sync_folder
 from workers.tables.results.store import (
     DescribeRun,
     Results,
@@ -52,15 +51,15 @@ class FolderResults:
             with _writing(self._folder):
                 writing.mkdir(parents=True)
                 for name, table in tables.items():
-                    with _durable(writing / f"{safe_name(name)}.{self._format}") as file:
+                    with durable_file(writing / f"{safe_name(name)}.{self._format}") as file:
                         WRITERS[self._format](table, file)
                 run = with_manifest(describe(time.perf_counter() - start), self._format, tables)
-                with _durable(writing / RUN_FILE) as file:
+                with durable_file(writing / RUN_FILE) as file:
                     file.write(json.dumps(run, indent=2).encode() + b"\n")
-                _sync(writing)
+                sync_folder(writing)
                 writing.rename(self._hidden(job_id, attempt, "staged"))
-                _sync(self._folder)
-                _sync(self._folder.parent)
+                sync_folder(self._folder)
+                sync_folder(self._folder.parent)
         finally:
             shutil.rmtree(writing, ignore_errors=True)
 
@@ -72,7 +71,7 @@ class FolderResults:
             except FileNotFoundError:
                 if not final.exists():
                     raise nothing_staged(str(final)) from None
-            _sync(self._folder)
+            sync_folder(self._folder)
 
     def discard(self, job_id: str, attempt: str) -> None:
         writing = self._hidden(job_id, attempt, "writing")
@@ -135,31 +134,8 @@ def write_table(table: "pa.Table", path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` once it is whole."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.writing")
-    with _writing(path, UNWRITABLE_FILE):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with _durable(partial) as file:
-                yield file
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def _durable(path: Path) -> Iterator[BinaryIO]:
-    with path.open("xb") as file:
+    with _writing(path, UNWRITABLE_FILE), atomic_file(path) as file:
         yield file
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 @contextmanager
