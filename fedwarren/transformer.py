@@ -65,7 +65,8 @@ class BinTransformer(_Transformer):
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         """A column for each feature, with the index of X. Other columns of X are passed over."""
-        dataset, columns, unlisted = dataset_from_frame(_checked(X)), {}, []
+        is_first = Bins.from_run({"model": self.model}).version == 1
+        dataset, columns, unlisted = dataset_from_frame(_checked(X), is_first), {}, []
         for feature in self._chosen():
             codes = feature.assign(dataset)
             columns[feature.name] = feature.encode(codes, self.encode).to_numpy()

@@ -102,6 +102,11 @@ class BaseJob(Model):
     def id_columns(self) -> list[str]:
         raise NotImplementedError
 
+    @property
+    def aligns(self) -> bool:
+        """Whether the parties match their ids, and so need one row for each."""
+        return not isinstance(self, BinningJob)
+
     def identifies(self, dataset: str) -> bool:
         """Whether the job's id, if it has one, is meant for this dataset."""
         return True

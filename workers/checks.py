@@ -67,7 +67,8 @@ def _check_party(settings: WorkerSettings, post: Messenger) -> Iterator[Finding]
         return "writable"
 
     def dataset(name: str) -> str:
-        table, rule = open_dataset(settings.datasets[name]), settings.policy.datasets.get(name)
+        rule = settings.policy.datasets.get(name)
+        table = open_dataset(settings.datasets[name], rule.known_columns if rule else [])
         if rule:
             _check_rule(name, rule, table)
         offered = "none" if rule is None else "all" if rule.columns is None else len(rule.columns)

@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from jobs.errors import FedwarrenError
+from jobs.errors import FedwarrenError, Reason
 from jobs.reasons.service import COLUMN_REFUSED
 from workers.protocols.dataset import Categories, Dataset, Kind, column_key
+from workers.protocols.units import Unit
 
 
 class OfferedColumns:
@@ -26,11 +27,25 @@ class OfferedColumns:
     def columns(self) -> list[str]:
         return [name for name in self._dataset.columns if column_key(name) in self._keys]
 
+    @property
+    def origin(self) -> str:
+        return self._dataset.origin
+
+    @property
+    def id_format(self) -> str:
+        return self._dataset.id_format
+
+    def error(self, reason: Reason, column: str, row: int, problem: str) -> FedwarrenError:
+        return self._dataset.error(reason, self._offered(column), row, problem)
+
     def kind(self, column: str) -> Kind:
         return self._dataset.kind(self._offered(column))
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         return self._dataset.numbers(self._offered(column))
+
+    def unit(self, column: str) -> Unit:
+        return self._dataset.unit(self._offered(column))
 
     def categories(self, column: str) -> Categories:
         return self._dataset.categories(self._offered(column))
@@ -40,6 +55,9 @@ class OfferedColumns:
 
     def ids(self, columns: Sequence[str]) -> pa.LargeStringArray:
         return self._dataset.ids([self._offered(column) for column in columns])
+
+    def listed_ids(self, ids: Sequence[Sequence[str]]) -> pa.LargeStringArray:
+        return self._dataset.listed_ids(ids)
 
     def people(self, columns: Sequence[str]) -> NDArray[np.int32] | None:
         """Only the policy names these columns, so they need not be offered."""

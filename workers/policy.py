@@ -51,6 +51,11 @@ class DatasetRule(Model):
     floor: Annotated[int, Field(ge=FLOOR)] = FLOOR
     budget: Budget = Field(default_factory=Budget)
 
+    @property
+    def known_columns(self) -> list[str]:
+        """Columns by which the table's header can be told from the rows around it."""
+        return [*(self.id or []), *self.labels]
+
     def check(self, job: Job, name: str, party: str) -> None:
         """Raise unless the job keeps to this dataset's kinds, roles and columns."""
         if self.kinds is not None and job.kind not in self.kinds:

@@ -62,6 +62,6 @@ def _may_hold(source: DatasetSource, columns: list[str]) -> bool:
     from workers.tables import open_dataset
 
     try:
-        return column_keys(columns) <= column_keys(open_dataset(source).columns)
+        return column_keys(columns) <= column_keys(open_dataset(source, columns).columns)
     except FedwarrenError:
         return True  # The job, or `check`, will say why the table cannot be read.

@@ -12,7 +12,32 @@ MIXED_COLUMN = Reason(
     "mixed-column",
     Fault.BAD_INPUT,
     "Column '{column}' at {party} mixes numbers and text. "
-    "Clean it, add its markers to `missing`, or list it as `categorical`.",
+    "Clean it, add its markers to `also_missing`, or list it as `categorical`.",
+)
+MIXED_UNITS = Reason(
+    "mixed-units",
+    Fault.BAD_INPUT,
+    "Column '{column}' at {party} is in more than one unit. Convert it to one.",
+)
+UNITS_DIFFER = Reason(
+    "units-differ",
+    Fault.BAD_INPUT,
+    "Column '{column}' is not in one unit in all the job's tables: it is in two currencies, or "
+    "in per cent in only some. Convert it to one, or leave it out.",
+)
+NO_ROWS = Reason(
+    "no-rows", Fault.BAD_INPUT, "One of the job's datasets has no rows at {party}. Export it again."
+)
+ID_FORMATS_DIFFER = Reason(
+    "id-formats-differ",
+    Fault.BAD_INPUT,
+    "The parties read their ids in different ways, so equal ids might not match. "
+    "Set the same `id_format` in every party's dataset. Only a phone's region may differ.",
+)
+NOT_A_PHONE = Reason(
+    "not-a-phone",
+    Fault.BAD_INPUT,
+    "Some ids in column '{column}' at {party} are not phone numbers. Its own log says where.",
 )
 DATE_COLUMN = Reason(
     "date-column",
@@ -20,10 +45,14 @@ DATE_COLUMN = Reason(
     "Column '{column}' at {party} holds dates. Leave it out, or turn it into a number.",
 )
 REPEATED_ID = Reason(
-    "repeated-id", Fault.BAD_INPUT, "Some ids repeat at {party}. Its own log says where."
+    "repeated-id",
+    Fault.BAD_INPUT,
+    "Some ids repeat at {party}. Its own log says where. Set `duplicates` in that dataset.",
 )
 EMPTY_ID = Reason(
-    "empty-id", Fault.BAD_INPUT, "Some ids are empty at {party}. Its own log says where."
+    "empty-id",
+    Fault.BAD_INPUT,
+    "Some ids are empty at {party}. Its own log says where. Set `empty_ids` in that dataset.",
 )
 DAMAGED_ID = Reason(
     "damaged-id",

@@ -69,6 +69,7 @@ def select(request):
             cursor.execute(sql)
             return pd.DataFrame(cursor.fetchall(), columns=[c[0] for c in cursor.description])
 
+    query.has_reals = request.param != "sqlite"
     yield query
     engine.dispose()
 
@@ -98,6 +99,28 @@ def test_the_sql_parts_a_cut_from_the_very_next_float(select):
     frame = pd.DataFrame(np.hstack([cuts, np.nextafter(cuts, np.inf)]).T).add_prefix("x")
     selected = select(to_sql(Bins(features=features), []), frame)
     assert ([*range(500), *range(1, 501)] == selected.to_numpy().T).all()
+
+
+def test_the_sql_reads_short_floats_padding_and_codes_as_a_job_does(select):
+    frame = pd.DataFrame(
+        {
+            "x": np.float32([0.1, 0.7, 0.3, -99.9, 0.70000005]),
+            "t": ["a\t", "\xa0a", "b\xa0c", "e\u0301", "#N/A"],
+            "code": ["06.10", "6.1", "06.1", "7.0", "7"],
+        }
+    )
+    features = [
+        FeatureBins(name="x", cuts=[0.1, 0.3, 0.7], special={"-99.9": -2}),
+        FeatureBins(name="t", holds_numbers=False, categories={"a": 0, "b c": 1, "é": 2}, other=3),
+        FeatureBins(name="code", categories={"06.10": 0, "6.1": 1, "7": 2}, other=3),
+    ]
+    expected = [[0, 2, 1, -2, 3], [0, 0, 1, 2, -1], [0, 1, 3, 2, 2]]
+    assert [each.assign(dataset_from_frame(frame)).tolist() for each in features] == expected
+    # SQLite has no short floats, and its loaders would give it these digits.
+    stored = frame if select.has_reals else frame.astype({"x": str}).astype({"x": float})
+    assert (
+        select(to_sql(Bins(features=features), ["#N/A"]), stored).to_numpy().T.tolist() == expected
+    )
 
 
 def test_the_json_is_strict_and_holds_all_that_binning_needs(tmp_path):

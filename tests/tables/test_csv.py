@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from jobs.errors import FedwarrenError
 from tests.tables.helpers import FRAME, MEANING, meaning, refusal, saved, values
+from workers.tables import open_dataset
+from workers.tables.source import DatasetSource
 
 
 def text(frame=FRAME, **options):
@@ -36,7 +38,7 @@ WAYS = {
     "byte-order mark": text().encode("utf-8-sig"),
     "utf-16": text(sep="\t", lineterminator="\r\n").encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + text()).encode("utf-16-be"),
-    "windows-1252": text().encode("cp1252"),
+    "utf-32": text().encode("utf-32"),
     "decomposed accents": unicodedata.normalize("NFD", text()),
     "crlf": text(lineterminator="\r\n"),
     "old mac line ends": text(lineterminator="\r"),
@@ -60,6 +62,14 @@ WAYS = {
     "other order and case": text(FRAME.iloc[:, ::-1].rename(columns=lambda n: f" {n.upper()} ")),
     "missing as a word": text(na_rep="NULL"),
     "missing as a padded dot": text(na_rep="   ."),
+    "missing as Excel's error": text(na_rep="#N/A"),
+    "missing as MySQL dumps it": text(na_rep="\\N"),
+    "ids as formulas": text().replace("\n007,", '\n="007",').replace("\n7,", '\n"=""7""",'),
+    "header again": with_line("\ufeff" + text().splitlines()[0]),
+    "underlined header": with_line("--,---,------,----,------,----", at=1),
+    "notes at the foot": text() + ",,,,,\nTotal lent in book 1: 21,,,,,\nEnd of report,,,,,\n",
+    "note in the middle": with_line("Loans outside the credit policy,,,,,"),
+    "row names": text(index=True, index_label=False, sep="\t"),
     "gzip": gzip.compress(text().encode()),
 }
 
@@ -85,27 +95,39 @@ def test_what_was_detected_is_recorded(tmp_path):
 
 @pytest.mark.parametrize(
     ("encoding", "city"),
-    [("cp1252", "São Paulo Málaga"), ("cp1251", "Нижний Новгород"), ("utf-8", "上海")],
+    [("cp1252", "Málaga"), ("cp1251", "Нижний Новгород"), ("gb18030", "北京")],
 )
-def test_the_encoding_is_found_from_one_late_row(tmp_path, encoding, city):
-    content = "n,city\n" + "1,Paris\n" * 50_000 + f"2,{city}\n"
-    assert values(saved(tmp_path, content.encode(encoding)), "city")[-1] == city
+def test_a_code_page_is_never_guessed(tmp_path, encoding, city):
+    content = ("n,city\n" + "1,Paris\n" * 5000 + f"2,{city}\n").encode(encoding)
+    detail = refusal(saved, tmp_path, content).detail
+    assert "line 5002" in detail and "`encoding`" in detail
+    assert values(saved(tmp_path, content, encoding=encoding), "city")[-1] == city
 
 
-@pytest.mark.parametrize("place", ["Genève", "Málaga España"])
-def test_a_close_call_between_code_pages_is_refused_and_the_key_settles_it(tmp_path, place):
-    content = f"n,place\n1,Basel\n2,{place}\n".encode("cp1252")
-    assert "cp1252 (Western European) from cp1250" in refusal(saved, tmp_path, content).detail
-    assert values(saved(tmp_path, content, encoding="cp1252"), "place") == ["Basel", place]
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_no_mark_needs_the_key(tmp_path, encoding):
+    content = "n,x\n1,2\n".encode(encoding)
+    assert "`encoding`" in refusal(saved, tmp_path, content).detail
+    assert values(saved(tmp_path, content, encoding=encoding), "x") == [2]
 
 
-@pytest.mark.parametrize(
-    ("encoding", "towns"),
-    [("cp1252", ["Málaga", "Córdoba"]), ("cp1250", ["Plzeň", "Přerov", "Třebíč"])],
-)
-def test_code_pages_that_read_alike_or_are_far_apart_need_no_key(tmp_path, encoding, towns):
-    content = "n,town\n" + "".join(f"1,{town}\n" for town in towns)
-    assert values(saved(tmp_path, content.encode(encoding)), "town") == towns
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize("note", ["x" * 200_000, "a, b; c\n" * 30_000], ids=["word", "lines"])
+def test_a_very_long_cell_is_read(tmp_path, separator, note):
+    content = f'n{separator}note\n1{separator}"{note}"\n2{separator}short\n'
+    assert values(saved(tmp_path, content), "note") == [note.strip(), "short"]
+
+
+@pytest.mark.parametrize(("above", "expected"), [(",V1,V2", []), ("V0,V1,V2", ["id", "bad"])])
+def test_of_two_header_rows_the_one_with_the_names_is_taken(tmp_path, above, expected):
+    (tmp_path / "t.csv").write_text(f"{above}\nid,x,bad\n1,4,0\n2,8,1\n")
+    dataset = open_dataset(DatasetSource(path=tmp_path / "t.csv"), expected)
+    assert (dataset.columns, values(dataset, "x")) == (["id", "x", "bad"], [4, 8])
+
+
+def test_people_with_few_values_or_odd_names_are_not_taken_for_notes(tmp_path):
+    content = "name,x,y\nAnn Lee,1,2\nTotal Oil,3,4\nBo Chan,,\nx,5,6\n"
+    assert saved(tmp_path, content).rows == 4
 
 
 def test_a_dataset_is_freed_as_soon_as_its_job_lets_go(tmp_path):
@@ -171,6 +193,10 @@ def test_line_breaks_and_quotes_inside_cells_are_kept(tmp_path):
         ("A11 6 1169 1\nA12 48 5951 2\n", "Set `separator`"),
         ("a,b\n" + "1,2\n" * 20 + "3,", "row 22, so it looks cut off"),
         ("id,x\na,1\nb,2\nTotal,3\n", "row 4 starts with 'Total'"),
+        ("id,x\n1,1\n2,2\nNorth total,3\n3,5\n", "row 4 starts with 'North total'"),
+        ("id,x,y\n1,1,0\n2,2,1\n3,4,0\n,7,1\n", "row 5 has the sum of 'x'"),
+        ("id,x,y\n1,1,0\nx,id,y\n2,2,1\n", "row 3 is a header"),
+        ("id,x,y\nCustomer,Amount,Flag\n1,1,0\n2,2,1\n", "rows 1 and 2 both look like headers"),
         (bytes(range(256)) * 20, "table.csv"),
     ],
 )

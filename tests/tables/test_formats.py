@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyreadstat
 import pytest
 
 from tests.support.real_data import real_table
@@ -140,6 +141,61 @@ def test_times_in_a_workbook_are_dates(tmp_path):
     rows = [["at", "took"], [datetime.datetime(2024, 1, 31, 9, 30), datetime.time(9, 30)]]
     dataset = opened(workbook(tmp_path / "t.xlsx", Data=rows))
     assert [dataset.kind(name) for name in dataset.columns] == ["date", "date"]
+
+
+def edited(path, rows, edit):
+    book = openpyxl.load_workbook(workbook(path, Notes=[["=1+1"]], Data=rows))
+    edit(book["Data"])
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("code", "ids"), [("00000", ["00031", "123456"]), ('"K"000\\-00', ["K000-31", "K1234-56"])]
+)
+def test_ids_in_a_workbook_have_the_zeros_that_it_shows(tmp_path, code, ids):
+    def pad(sheet):
+        sheet["B2"].number_format = sheet["B3"].number_format = code
+
+    path = edited(tmp_path / "t.xlsx", [["x", "id"], [1, 31], [2, 123456]], pad)
+    assert meaning(opened(path, sheet="Data")) == {"id": ids, "x": [1, 2]}
+
+
+def test_merged_cells_give_their_value_to_each_row(tmp_path):
+    rows = [["id", "area"], [1, "east"], [2], [3], [4, "west"]]
+    path = edited(tmp_path / "t.xlsx", rows, lambda sheet: sheet.merge_cells("B2:B3"))
+    assert values(opened(path, sheet="Data"), "area") == ["east", "east", None, "west"]
+
+
+def test_a_formula_that_was_never_worked_out_is_refused(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", Data=[["a", "b"], [1, 2], [3, "=A3*2"]])
+    assert "row 3, column 2 has a formula" in refusal(opened, path).detail
+
+
+@pytest.mark.parametrize("form", ["dta", "sav", "xport"])
+def test_files_of_statistical_packages_read_as_the_clean_table(tmp_path, form):
+    path = tmp_path / "table.data"
+    getattr(pyreadstat, f"write_{form}")(TYPED.fillna({"city": ""}), path)
+    assert meaning(opened(path)) == MEANING
+    assert "cut off" in refusal(saved, tmp_path, path.read_bytes()[:400]).detail
+
+
+def test_an_old_stata_file_keeps_its_short_floats_and_padded_codes(tmp_path):
+    pd.DataFrame({"x": np.float32([0.1, np.nan])}).to_stata(tmp_path / "t.dta", version=114)
+    assert values(opened(tmp_path / "t.dta"), "x") == [0.1, None]
+    ids = pd.DataFrame({"id": [42.0]})
+    pyreadstat.write_sav(ids, tmp_path / "t.sav", variable_format={"id": "N5"})
+    assert meaning(opened(tmp_path / "t.sav")) == {"id": ["00042"]}
+
+
+@pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/x", "metadata/v1.metadata.json"])
+def test_a_table_whose_log_says_which_files_count_is_refused(tmp_path, log):
+    for folder in (tmp_path / "data", (tmp_path / log).parent):
+        folder.mkdir()
+    (tmp_path / log).touch()
+    TYPED.to_parquet(tmp_path / "data" / "part-0.parquet")
+    for folder in (tmp_path, tmp_path / "data"):
+        assert "since deleted" in refusal(opened, folder).detail
 
 
 def test_the_sas_export_of_hmeq_has_the_rows_of_the_clean_file():

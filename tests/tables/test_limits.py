@@ -117,6 +117,7 @@ for kind in ("csv", "parquet"):
     store = results.open_results(source.ResultsTarget(path=sys.argv[1], format=kind), "a")
     store.stage(kind, "a", {"t": dataset.take(numpy.arange(2), ["id"])}, lambda seconds: {})
     store.commit(kind, "a"), store.read(kind)
-print(sorted({"clevercsv", "pandas", "sqlalchemy"} & set(sys.modules)))
+slow = {"clevercsv", "pandas", "phonenumbers", "pyreadstat", "sqlalchemy"}
+print(sorted(slow & set(sys.modules)))
 """
     assert python(script, tmp_path).split() == ["[]", "[]"]

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import sqlalchemy as sa
 from hypothesis import given
@@ -210,3 +211,10 @@ def test_version_1_opens_and_a_later_version_is_refused(tmp_path):
     assert read_results(tmp_path).tables["t"].to_pydict() == {"id": ["=007"], "n": [-1]}
     (tmp_path / "run.json").write_text(json.dumps({"results": {"version": 2}}))
     assert "Upgrade" in refusal(read_results, tmp_path).detail
+
+
+def test_parquet_results_count_their_nulls_for_readers_that_need_it(tmp_path):
+    write_table(pa.table({"id": [1, 2, 3]}), tmp_path / "t.parquet")
+    assert (
+        pq.read_metadata(tmp_path / "t.parquet").row_group(0).column(0).statistics.null_count == 0
+    )

@@ -31,8 +31,15 @@ def parquet(folder, cells, **keys):
         (["1"] * 1000 + ["x"], "mixed"),
         (["1", "x"], "text"),
         (["1.5", "2,5"], "mixed"),
-        (["$5", "$6.50"], "mixed"),
-        (["5%", "7 %"], "mixed"),
+        (["$5k", "$1.2M"], "mixed"),
+        (["12.50 CR", "7.00 DR"], "mixed"),
+        (["1.5 XYZ", "2.5 XYZ"], "mixed"),
+        ([f"{months} months" for months in range(30)], "mixed"),
+        ([".A"] * 9 + [".B", "3"], "mixed"),
+        (["never"] * 9 + ["1", "2"], "mixed"),
+        (["$0-$10k", "$10k+", "<5%"], "text"),
+        (["None", "Rent"], "text"),
+        (["4.2.10", "5.1.12"], "text"),
         (["36 months", "60 months"], "text"),
         (["18-25", "26-35", "10-12"], "text"),
         (["may", "jun", "4G"], "text"),
@@ -69,6 +76,9 @@ def test_dates_in_any_spelling_are_not_categories_or_numbers(date):
         "n;x\n1;1,234\n2;56\n",
         "n;x\n1;1.234\n2;56\n",
         'n,x\n"1,2",1.234\n',
+        "n\tx\n1\t1.234\n2\t56\n",
+        "n,x\n1,1.234\n2,56\n3,3.000\n",
+        "n,x\n1,€1.234\n",
     ],
 )
 def test_a_number_that_could_mean_two_things_is_refused_until_decimal_is_set(tmp_path, content):
@@ -105,9 +115,12 @@ def test_the_same_decimal_gives_the_same_float_in_every_format(tmp_path, decimal
 
 
 def test_equal_numbers_are_one_category_but_codes_keep_their_digits():
-    codes, words = column(["1.0", "1", "007", "2.50", "9007199254740993", None]).categories("x")
-    assert words == ["007", "1", "2.5", "9007199254740993"]
-    assert codes.tolist() == [1, 1, 0, 2, 3, -1]
+    codes, words = column(["1.0", "1", "2.5", "9007199254740993", None]).categories("x")
+    assert words == ["1", "2.5", "9007199254740993"]
+    assert codes.tolist() == [0, 0, 1, 2, -1]
+    assert column(["1.00", "2.00"]).categories("x").values == ["1", "2"]
+    for spelt in (["06.1", "06.10", "6.1"], ["1.0", "1.1", "1.10"], ["007", "7"], ["12E3", "12e3"]):
+        assert column(spelt).categories("x").values == spelt
     assert column([1.0, 2.5, -0.0, np.nan]).categories("x").values == ["0", "1", "2.5"]
     assert column([2**53 + 1, 1]).categories("x").values == ["1", "9007199254740993"]
 
@@ -194,6 +207,32 @@ def test_whole_rows_become_numbers_only_where_nothing_is_lost(tmp_path):
         "zip": ["02134", "10115"],
         "land": ["NA", "DE"],
     }
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["06.10", "47.10"], ["12E3", "40E1"], ["$5", "$6"], ["+441", "+442"], [" a ", "e\u0301"]],
+)
+def test_whole_rows_keep_what_a_number_would_respell(tmp_path, cells):
+    dataset = saved(tmp_path, f"id,x\n1,{cells[0]}\n2,{cells[1]}\n")
+    assert dataset.take(np.arange(2), ["id"])["x"].to_pylist() == cells
+
+
+@given(st.lists(st.floats(width=32, allow_nan=False), min_size=1))
+def test_a_32_bit_float_is_the_shortest_decimal_that_gives_it(cells):
+    singles = np.array([*cells, 0.1, -99.9, 1234.567], np.float32)
+    assert column(singles).numbers("x").tolist() == [float(str(each)) for each in singles]
+
+
+def test_durations_are_days():
+    assert values(column(pd.to_timedelta(["36h", None, "-2D"])), "x") == [1.5, None, -2]
+
+
+def test_the_first_version_of_the_bins_gets_cells_as_it_was_made_from():
+    frame = pd.DataFrame({"x": ["06.10", "#N/A", "None"], "y": np.float32([0.7, 1, 2])})
+    dataset = dataset_from_frame(frame, for_first_bins=True)
+    assert dataset.categories("x").values == ["#N/A", "6.1", "None"]
+    assert dataset.numbers("y")[0] == float(np.float32(0.7))
 
 
 def test_a_missing_column_is_named_with_the_nearest_there_is():

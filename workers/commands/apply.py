@@ -31,7 +31,8 @@ def command(
     if out.resolve() == table.resolve():
         raise FedwarrenError(BAD_USAGE, f"`--out` would overwrite {table}. Name another file.")
     bins = Bins.from_run(read_run(result_dir))
-    dataset = open_dataset(parse_document(parse_dataset(table, read), DatasetSource, "--read"))
+    source = parse_document(parse_dataset(table, read), DatasetSource, "--read")
+    dataset = open_dataset(source, [each.name for each in bins.features], bins.version == 1)
     has_id = column_key(bins.id or "") in map(column_key, dataset.columns)
     bins = bins.model_copy(
         update={"id": bins.id if has_id else None, "encode": encode or bins.encode}

@@ -11,8 +11,9 @@ def command(
     """Print a finished job's bins as JSON, or as a SELECT from a table named `input`."""
     from workers.protocols.binning.bins import Bins
     from workers.protocols.binning.sql import to_sql
-    from workers.tables.column import USUAL_MISSING
+    from workers.tables.missing import FIRST_MISSING, NO_NUMBER, USUAL_MISSING
     from workers.tables.results import read_run
 
     bins = Bins.from_run(read_run(result_dir))
-    print(to_sql(bins, USUAL_MISSING) if form == "sql" else bins.model_dump_json(indent=2))
+    markers = (FIRST_MISSING, []) if bins.version == 1 else (USUAL_MISSING, NO_NUMBER)
+    print(to_sql(bins, *markers) if form == "sql" else bins.model_dump_json(indent=2))

@@ -135,8 +135,10 @@ class AttemptRun:
         )
         with context.phase("read"):
             for name in job.datasets:
-                table = open_dataset(self._settings.datasets[name])
-                columns = policy.datasets[name].columns
+                rule = policy.datasets[name]
+                table = open_dataset(self._settings.datasets[name], rule.known_columns)
+                table = table.one_row_each(job.id_columns) if job.aligns else table
+                columns = rule.columns
                 self._dataset_facts[name] = table.facts
                 # It costs a pass over the input, and matters only where steps read it apart.
                 if self._attempt.step != WHOLE:

@@ -1,6 +1,6 @@
 """What a column's cells mean as a feature or a label."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,32 +10,42 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError, Reason
-from jobs.reasons.data import AMBIGUOUS_NUMBER, DATE_COLUMN, MIXED_COLUMN
+from jobs.reasons.data import AMBIGUOUS_NUMBER, DATE_COLUMN, MIXED_COLUMN, MIXED_UNITS
 from workers.arrays import Cells, flags, from_numpy, matches, texts, to_numpy, whole, without
-from workers.protocols.dataset import Categories, Kind
-from workers.tables.numerals import DATE, DecimalMark, Numerals, read_numerals, read_plain, spell
-from workers.tables.text import is_text, tidy
+from workers.protocols.dataset import Categories, Kind, spell
+from workers.protocols.units import Unit, common_unit
+from workers.tables.dates import DATE, iso_seconds
+from workers.tables.floats import from_singles
+from workers.tables.missing import LIKE_A_MARKER, Missing
+from workers.tables.numerals import (
+    SAMPLE,
+    DecimalMark,
+    Numerals,
+    meant_as_numbers,
+    read_numerals,
+    read_plain,
+)
+from workers.tables.text import holds, is_text, tidy, unwrapped
 
 # Makes an error from its reason, the position of the row at fault, and the problem.
 Complain = Callable[[Reason, int, str], FedwarrenError]
 
-USUAL_MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NAN", "null", "NULL", "Null", "."]
-# Spelt as they stand: long whole numbers would be rounded, and leading zeros make a code.
-_VERBATIM = r"-?[1-9]\d*|0\d*"
 _WHOLE = r"-?\d+"
+# A number as programs print one. Anything more, such as a zero at either end, may be a code's.
+_PRINTED = r"-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?|-?[1-9](\.\d*[1-9])?e[-+]\d+|-?inf"
 
 
-class Missing:
-    """The markers of a missing value. One that is a number also stands for its equals."""
+class Reading(NamedTuple):
+    """How a dataset's cells are read."""
 
-    def __init__(self, markers: Sequence[str] | None, mark: DecimalMark) -> None:
-        self.words = tidy(texts(["", *(USUAL_MISSING if markers is None else markers)]))
-        values = read_numerals(self.words, mark).values if markers else np.empty(0)
-        self.numbers = values[~np.isnan(values)]
+    missing: Missing
+    mark: DecimalMark
+    # Version 1 of the bins spelt all equal numbers alike, and took 32-bit floats bit for bit.
+    for_first_bins: bool = False
 
 
 class _Distinct(NamedTuple):
-    """A text column as positions in its distinct present values, with -1 for missing."""
+    """A column as positions in its distinct present values, with -1 for missing."""
 
     codes: NDArray[np.int32]
     words: pa.LargeStringArray
@@ -45,33 +55,40 @@ class _Distinct(NamedTuple):
 class Column:
     """Cells that are text, integers, floats, booleans or moments in time."""
 
-    def __init__(
-        self, cells: Cells, missing: Missing, mark: DecimalMark, complain: Complain
-    ) -> None:
+    def __init__(self, cells: Cells, reading: Reading, complain: Complain) -> None:
+        self._missing, self._mark, self._for_first_bins = reading
+        if cells.type == pa.float32() and not self._for_first_bins:
+            cells = from_numpy(from_singles(to_numpy(cells, np.float32, np.nan)))
         self._cells = cells
-        self._missing = missing
-        self._mark = mark
         self._complain = complain
 
     @cached_property
     def kind(self) -> Kind:
-        if self._plain is not None:
-            return Kind.EMPTY if np.isnan(self._plain).all() else Kind.NUMERIC
+        if self._quick is not None:
+            return Kind.EMPTY if np.isnan(self._quick[0]).all() else Kind.NUMERIC
         if pa.types.is_temporal(self._cells.type):
             return Kind.DATE if self._cells.null_count < len(self._cells) else Kind.EMPTY
         codes, words, numerals = self._distinct
-        counts = np.bincount(codes + 1, minlength=len(words) + 1)[1:]
-        if not counts.any():
+        if not len(words):
             return Kind.EMPTY
         if not self._strays.any():
-            return Kind.NUMERIC
-        if 2 * counts[numerals.meant].sum() > counts.sum():
+            return Kind.MIXED if _unit(numerals) is None else Kind.NUMERIC
+        if not (has_digits := matches(words, r"(?s).*\p{Nd}.*")).any() and self._strays.all():
+            return Kind.TEXT
+        counts = np.bincount(codes + 1, minlength=len(words) + 1)[1:]
+        telling = has_digits | ~matches(words, LIKE_A_MARKER)
+
+        def prevail(some: NDArray[np.bool_]) -> bool:
+            """Whether they are most of the rows, or most of the distinct values."""
+            return bool(2 * counts[some].sum() > counts.sum() or 2 * some.sum() > telling.sum())
+
+        if prevail(meant_as_numbers(words)):
             return Kind.MIXED
-        return Kind.DATE if 2 * counts[matches(words, DATE)].sum() > counts.sum() else Kind.TEXT
+        return Kind.DATE if prevail(matches(words, DATE)) else Kind.TEXT
 
     def numbers(self) -> NDArray[np.float64]:
-        if self._plain is not None:
-            return self._plain
+        if self._quick is not None:
+            return self._quick[0]
         codes, _, numerals = self._distinct
         if self.kind is Kind.DATE:
             fix = "is a date. Leave the column out, or turn it into a number, such as an age."
@@ -79,7 +96,7 @@ class Column:
         self._refuse(
             MIXED_COLUMN,
             self._strays,
-            "is not a plain number. Correct it, add it to the dataset's `missing`, set its "
+            "is not a plain number. Correct it, add it to the dataset's `also_missing`, set its "
             "`decimal`, or list the column as `categorical` in the job.",
         )
         self._refuse(
@@ -88,12 +105,20 @@ class Column:
             "could have a decimal mark or a thousands separator. "
             "Set the dataset's `decimal` to `.` or `,`.",
         )
+        if _unit(numerals) is None:
+            fix = "is in another unit than the rows above. Convert the column to one unit."
+            self._refuse(MIXED_UNITS, _in_a_second_unit(numerals), fix)
         return np.append(numerals.values, np.nan)[codes]
+
+    def unit(self) -> Unit:
+        if self._quick is not None:
+            return self._quick[1]
+        return _unit(self._distinct.numerals) or Unit()
 
     def categories(self) -> Categories:
         codes, words, numerals = self._distinct
         spellings = pc.replace_substring(words, "\xa0", " ").to_pylist()
-        for at in np.flatnonzero(~np.isnan(numerals.values) & ~matches(words, _VERBATIM)):
+        for at in np.flatnonzero(self._respelt(words, numerals)):
             spellings[at] = spell(float(numerals.values[at]))
         if {word.lower() for word in spellings} <= {"true", "false"}:
             spellings = [word.lower() for word in spellings]
@@ -112,33 +137,65 @@ class Column:
             distinct = texts(values).cast(pa.string())
         return distinct.take(from_numpy(codes, codes < 0))
 
+    def order(self) -> NDArray[np.int64]:
+        """The rows from the earliest date or least number on, after those that have none."""
+        if self.kind is not Kind.DATE:
+            return np.argsort(np.nan_to_num(self.numbers(), nan=-np.inf), kind="stable")
+        moments = self._cells
+        if is_text(moments):
+            codes, words, _ = self._distinct
+            ticks = np.array([iso_seconds(word) for word in words.to_pylist()])
+            fix = "is not a date like 2024-01-31, so `duplicates` cannot tell which row is latest."
+            self._refuse(DATE_COLUMN, np.isnan(ticks), f"{fix} Export the dates in that form.")
+            return np.argsort(np.append(ticks, -np.inf)[codes], kind="stable")
+        whole_ticks = moments.cast(pa.int32() if moments.type.bit_width == 32 else pa.int64())
+        return np.argsort(to_numpy(whole_ticks, np.int64, -(2**63)), kind="stable")
+
     def for_output(self) -> Cells:
-        """The cells, with text turned into numbers only where that loses nothing."""
+        """The cells, with text turned into numbers only if they would be printed as they stand."""
         if not is_text(self._cells):
             return self._cells
-        text = tidy(self._cells)
-        is_plain = self._plain is not None or not self._distinct.numerals.ambiguous.any()
-        if self.kind is Kind.NUMERIC and is_plain and not _holds_codes(text):
-            return self._typed_numbers()
-        return without(text, pc.equal(text, texts([""])[0])).cast(pa.string())
+        if self._quick is not None and self.kind is Kind.NUMERIC:
+            text = without(tidy(self._cells), from_numpy(np.isnan(self._quick[0])))
+            has_point = holds(text, b".")
+            if _prints_back(text, self._quick[0]) and not (has_point and self._mark.usual == ","):
+                values = self._quick[0]
+                return from_numpy(values, np.isnan(values)) if has_point else self._typed_numbers()
+        return without(self._cells, pc.equal(self._cells, texts([""])[0])).cast(pa.string())
 
     @cached_property
-    def _plain(self) -> NDArray[np.float64] | None:
-        """The values, if they are stored as numbers or spelt as bare ones."""
-        cells = self._cells
+    def _quick(self) -> tuple[NDArray[np.float64], Unit] | None:
+        """The values and their unit, if nothing is amiss. It spares finding the distinct values."""
+        cells, unit = self._cells, Unit()
         if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
             values = to_numpy(cells, np.float64, np.nan)
         elif not is_text(cells):
             return None
-        elif (read := read_plain(cells, self._mark)) is not None or (
-            read := read_plain(self._present(cells), self._mark)
-        ) is not None:
+        elif (read := read_plain(cells, self._mark)) is not None:
             values = read
+        elif (amounts := self._amounts()) is not None:
+            values, unit = amounts
         else:
             return None
         if len(self._missing.numbers):
-            return np.where(np.isin(values, self._missing.numbers), np.nan, values)
-        return values
+            values = np.where(np.isin(values, self._missing.numbers), np.nan, values)
+        return values, unit
+
+    def _amounts(self) -> tuple[NDArray[np.float64], Unit] | None:
+        top = self._present(self._cells.slice(0, SAMPLE)).drop_null()
+        if not matches(top, r".*\d.*").all():
+            return None
+        sample = read_numerals(top, self._mark)
+        if (np.isnan(sample.values) & ~sample.ambiguous).any():
+            return None
+        text = self._present(self._cells)
+        if (values := read_plain(text, self._mark)) is not None:
+            return values, Unit()
+        numerals = read_numerals(text, self._mark)
+        is_whole = np.count_nonzero(np.isnan(numerals.values)) == text.null_count
+        # A marker such as -999 need not have the column's unit.
+        unit = _unit(numerals, ~np.isin(numerals.values, self._missing.numbers))
+        return (numerals.values, unit) if is_whole and unit is not None else None
 
     @cached_property
     def _distinct(self) -> _Distinct:
@@ -148,14 +205,33 @@ class Column:
             words = without(words.cast(pa.float64()), pc.is_nan(words))
         words = self._present(_as_days(words))
         mark = self._mark if is_text(self._cells) else DecimalMark(".")
-        numerals = read_numerals(words, mark)
-        kept = flags(words.is_valid()) & ~np.isin(numerals.values, self._missing.numbers)
+        values, ambiguous, unit_codes, units = read_numerals(words, mark)
+        kept, is_number = flags(words.is_valid()), ~np.isnan(values) | ambiguous
+        if is_number.any() and not self._for_first_bins and (others := kept & ~is_number).any():
+            is_marker = matches(words, self._missing.among_numbers)
+            kept = kept & is_number if is_marker[others].all() else kept
+        kept = kept & ~np.isin(values, self._missing.numbers)
         renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
         return _Distinct(
             renumbered[to_numpy(encoded.indices, np.int32, -1)],
             words.filter(from_numpy(kept)),
-            Numerals(numerals.values[kept], numerals.meant[kept], numerals.ambiguous[kept]),
+            Numerals(values[kept], ambiguous[kept], unit_codes[kept], units),
         )
+
+    def _respelt(self, words: pa.LargeStringArray, numerals: Numerals) -> NDArray[np.bool_]:
+        """Which values are spelt as a stored number would be, so that 1.0 and 1 are one category.
+
+        Text is only if none of the column's numbers has a zero to lose, as the code 06.10 has.
+        """
+        is_number: NDArray[np.bool_] = ~np.isnan(numerals.values) & (numerals.unit_codes == 0)
+        is_number &= ~matches(words, r"-?[1-9]\d*|0\d*")
+        if self._for_first_bins or not is_text(self._cells) or not is_number.any():
+            return is_number
+        pointed = pc.replace_substring(words, ",", ".")
+        is_padded = matches(pointed, r"-?(0|[1-9]\d*)\.00+") & (numerals.values % 1 == 0)
+        is_printed = matches(pointed, _PRINTED) & ~matches(words, r".*,\d{3}")
+        is_plain = is_printed[is_number].all() or is_padded[is_number].all()
+        return is_number & (is_plain and not matches(words, r"-?0\d+").any())
 
     @property
     def _strays(self) -> NDArray[np.bool_]:
@@ -163,7 +239,7 @@ class Column:
         return np.isnan(numerals.values) & ~numerals.ambiguous
 
     def _present(self, cells: Cells) -> pa.LargeStringArray:
-        text = tidy(cells)
+        text = tidy(cells) if self._for_first_bins else unwrapped(tidy(cells))
         return without(text, pc.is_in(text, self._missing.words))
 
     def _typed_numbers(self) -> pa.Array:
@@ -187,9 +263,34 @@ class Column:
             raise self._complain(reason, row, f"{words[codes[row]].as_py()[:80]!r} {problem}")
 
 
-def _holds_codes(text: pa.LargeStringArray) -> bool:
-    """Whether some value is like a postcode, phone or account number, which a number would mar."""
-    return bool(matches(text, r"0\d+|\+\d+|\d{19,}").any())
+def _unit(numerals: Numerals, counted: NDArray[np.bool_] | bool = True) -> Unit | None:
+    """The unit of all the values, or None if they differ. Zero needs none."""
+    if len(numerals.units) == 1:
+        return Unit()
+    tells = (numerals.unit_codes > 0) | (np.abs(numerals.values) > 0)
+    used = np.flatnonzero(np.bincount(numerals.unit_codes[tells & counted]))
+    return common_unit(numerals.units[code] for code in used)
+
+
+def _in_a_second_unit(numerals: Numerals) -> NDArray[np.bool_]:
+    """Which of some distinct values have the first unit to be at odds with earlier ones."""
+    tells = (numerals.unit_codes > 0) | (numerals.values != 0)
+    codes = list(dict.fromkeys(numerals.unit_codes[tells].tolist()))
+    while common_unit(numerals.units[code] for code in codes[:-1]) is None:
+        codes.pop()
+    at_odds: NDArray[np.bool_] = tells & (numerals.unit_codes == codes[-1])
+    return at_odds
+
+
+def _prints_back(text: pa.LargeStringArray, values: NDArray[np.float64]) -> bool:
+    """Whether numbers would show every digit of this text, and no other."""
+    if np.count_nonzero(matches(text, _PRINTED)) + text.null_count < len(text):
+        return False
+    long = np.flatnonzero(to_numpy(pc.binary_length(text), np.int64) > 15)
+    if not len(long) or matches(text.drop_null(), r"-?\d{1,18}").all():
+        return True
+    spelt = text.take(from_numpy(long)).to_pylist()
+    return bool(spelt == list(map(repr, values[long].tolist())))
 
 
 def _as_days(cells: pa.Array) -> pa.Array:

@@ -8,17 +8,21 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from jobs.documents import suggestion
 from jobs.errors import FedwarrenError, Reason
-from jobs.reasons.data import MISSING_COLUMN, REPEATED_ID, UNUSABLE_COLUMN
+from jobs.reasons.data import EMPTY_ID, MISSING_COLUMN, NOT_A_PHONE, REPEATED_ID, UNUSABLE_COLUMN
 from jobs.spec import MAX_COLUMN_NAME
-from workers.arrays import Cells, from_numpy, texts
+from workers.arrays import Cells, flags, from_numpy, texts
 from workers.protocols.dataset import ID_SEPARATOR, Categories, Kind, column_key
-from workers.tables.column import Column, Complain, Missing
-from workers.tables.ids import checked_text, first_repeat, id_cells, joined, number_people
-from workers.tables.numerals import from_decimals
+from workers.protocols.units import Unit
+from workers.tables import ids as id_text
+from workers.tables.column import Column, Complain, Reading
+from workers.tables.floats import from_decimals, from_durations
+from workers.tables.missing import FIRST_MISSING, Missing
+from workers.tables.source import Meaning
 from workers.tables.stored import Stored, unreadable
 from workers.tables.text import is_text, tidy
 
@@ -32,18 +36,17 @@ _KEYS_THAT_NAME = {
 class TableDataset:
     """Implements `workers.protocols.dataset.Dataset`, which documents the methods."""
 
-    def __init__(
-        self,
-        stored: Stored,
-        missing: Sequence[str] | None = None,
-        rename: Mapping[str, str] | None = None,
-    ) -> None:
+    def __init__(self, stored: Stored, keys: Meaning, for_first_bins: bool = False) -> None:
         self._stored = stored
-        self._missing = Missing(missing, stored.decimal)
-        self._names = _final_names(stored, rename or {})
+        self._keys = keys
+        markers = FIRST_MISSING if for_first_bins and keys.missing is None else keys.missing
+        self._missing = Missing(markers, keys.also_missing, stored.decimal)
+        self._reading = Reading(self._missing, stored.decimal, for_first_bins)
+        self._names = _final_names(stored, keys.rename)
         self._positions = {column_key(name): at for at, name in enumerate(self._names)}
         self._kept: dict[int, Column] = {}
         self._kinds: dict[int, Kind] = {}
+        self._units: dict[int, Unit] = {}
 
     @property
     def rows(self) -> int:
@@ -54,6 +57,14 @@ class TableDataset:
         return list(self._names)
 
     @property
+    def origin(self) -> str:
+        return self._stored.origin
+
+    @property
+    def id_format(self) -> str:
+        return (self._keys.id_format or "").partition(":")[0]
+
+    @property
     def facts(self) -> dict[str, Any]:
         """How the table was read, for run.json."""
         return {**self._stored.facts, "rows": self.rows, "columns": len(self._names)}
@@ -61,7 +72,7 @@ class TableDataset:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for copies of the same input, read in the same way, wherever they are kept."""
-        way = [self.facts, self._names, self._missing.words.to_pylist()]
+        way = [self.facts, self._names, self._keys.model_dump(include=set(Meaning.model_fields))]
         return hashlib.sha256(json.dumps([self._stored.checksum(), way]).encode()).hexdigest()[:32]
 
     def kind(self, column: str) -> Kind:
@@ -74,28 +85,61 @@ class TableDataset:
     def numbers(self, column: str) -> NDArray[np.float64]:
         return self._column(self._find(column)).numbers()
 
+    def unit(self, column: str) -> Unit:
+        at = self._find(column)
+        if at not in self._units:
+            self._units[at] = Unit() if self._stored.has_numbers(at) else self._column(at).unit()
+        return self._units[at]
+
     def categories(self, column: str) -> Categories:
         return self._column(self._find(column)).categories()
 
     def labels(self, column: str) -> pa.Array:
         return self._column(self._find(column)).labels()
 
+    def error(self, reason: Reason, column: str, row: int, problem: str) -> FedwarrenError:
+        return self._complain(self._find(column))(reason, row, problem)
+
     def ids(self, columns: Sequence[str]) -> pa.LargeStringArray:
-        positions = [self._find(column) for column in columns]
-        parts = [checked_text(self._id_cells(at), self._complain(at)) for at in positions]
-        ids = joined(parts)
-        if repeat := first_repeat(ids):
+        ids = self._present_ids(columns)
+        if repeat := id_text.first_repeat(ids):
             first, again = repeat
             shown = ids[again].as_py().replace(ID_SEPARATOR, ", ")[:80]
             problem = (
-                f"ids repeat: {shown!r} is also in row {self._stored.row_number(first)}. "
-                "Keep one row for each id."
+                f"ids repeat: {shown!r} is also in row {self._stored.row_number(first)}. Keep one "
+                "row for each, or set the dataset's `duplicates` to first, last or latest:COLUMN."
             )
-            raise self._complain(positions[0])(REPEATED_ID, again, problem)
+            raise self.error(REPEATED_ID, columns[0], again, problem)
         return ids
 
+    def listed_ids(self, ids: Sequence[Sequence[str]]) -> pa.LargeStringArray:
+        parts = [tidy(texts(part)) for part in zip(*ids, strict=True)] or [texts([])]
+        return id_text.joined([self._or_as_spelt(part, at) for at, part in enumerate(parts)])
+
     def people(self, columns: Sequence[str]) -> NDArray[np.int32] | None:
-        return number_people([self._id_cells(self._find(column)) for column in columns])
+        parts = [self._id_cells(self._find(column)) for column in columns]
+        if self.id_format != "phone":
+            if all(pa.types.is_integer(part.type) for part in parts):
+                return id_text.number_people(parts)
+            # Ids that differ in any case spare us asking which of them ignore it.
+            lower = [
+                id_text.compared_text(part, "any_case", self._missing.blanks) for part in parts
+            ]
+            if id_text.number_people(lower) is None:
+                return None
+        return id_text.number_people([self._compare(part, at) for at, part in enumerate(parts)])
+
+    def one_row_each(self, columns: Sequence[str]) -> "TableDataset":
+        """The dataset less the rows that `empty_ids` and `duplicates` drop, for aligning ids."""
+        dataset = self
+        if self._keys.empty_ids and columns:
+            has_id = flags(id_text.joined(self._compared(columns)).is_valid())
+            dataset = self._only(np.flatnonzero(has_id), "empty_ids")
+        if self._keys.duplicates and columns:
+            order = dataset._oldest_first(self._keys.duplicates)
+            if (people := id_text.number_people([dataset._present_ids(columns)])) is not None:
+                dataset = dataset._only(id_text.last_of_each(people, order), "duplicates")
+        return dataset
 
     def id_column(self, column: str) -> pa.ChunkedArray:
         cells = self._id_cells(self._find(column))
@@ -112,6 +156,56 @@ class TableDataset:
             columns.append(cells.take(wanted))
         return pa.Table.from_arrays(columns, self._names)
 
+    def _present_ids(self, columns: Sequence[str]) -> pa.LargeStringArray:
+        parts = self._compared(columns)
+        for column, part in zip(columns, parts, strict=True):
+            if part.null_count:
+                raise self._no_id(column, part)
+        return id_text.joined(parts)
+
+    def _compared(self, columns: Sequence[str]) -> list[pa.LargeStringArray]:
+        parts = []
+        for place, at in enumerate(map(self._find, columns)):
+            cells = self._id_cells(at)
+            id_text.check_not_rounded(cells, self._complain(at))
+            parts.append(self._compare(cells, place))
+        return parts
+
+    def _compare(self, cells: Cells, place: int) -> pa.LargeStringArray:
+        """Of an id's several columns, only the first is a phone number."""
+        id_format = None if place and self.id_format == "phone" else self._keys.id_format
+        return id_text.compared_text(cells, id_format, self._missing.blanks)
+
+    def _or_as_spelt(self, text: pa.LargeStringArray, place: int) -> pa.LargeStringArray:
+        return pc.coalesce(self._compare(text, place), text)
+
+    def _no_id(self, column: str, compared: pa.LargeStringArray) -> FedwarrenError:
+        row = int(flags(compared.is_null()).argmax())
+        cell = str(self.id_column(column)[row].as_py() or "")
+        fix = f"({compared.null_count:,} in all). Correct it, or set `empty_ids: drop`."
+        if cell not in self._missing.blanks.to_pylist():
+            return self.error(NOT_A_PHONE, column, row, f"{cell[:80]!r} is no phone number {fix}")
+        marker = f": {cell!r} is among the markers of `missing`" if cell else ""
+        return self.error(EMPTY_ID, column, row, f"the id is empty{marker} {fix}")
+
+    def _oldest_first(self, duplicates: str) -> NDArray[np.int64]:
+        """The rows in such an order that the last of each person's is the one to keep."""
+        rule, _, column = duplicates.partition(":")
+        if rule != "latest":
+            return np.arange(self.rows)[:: -1 if rule == "first" else 1]
+        try:
+            return self._column(self._find(column)).order()
+        except FedwarrenError as error:
+            error.column = "(that of `duplicates`)"  # The policy may not offer it.
+            raise
+
+    def _only(self, rows: NDArray[np.int64], why: str) -> "TableDataset":
+        return (
+            self
+            if len(rows) == self.rows
+            else TableDataset(self._stored.only(rows, why), self._keys)
+        )
+
     def _find(self, column: str) -> int:
         if (at := self._positions.get(column_key(column))) is not None:
             return at
@@ -127,13 +221,13 @@ class TableDataset:
     def _column(self, at: int) -> Column:
         if at in self._kept:
             return self._kept[at]
-        column = Column(self._cells(at), self._missing, self._stored.decimal, self._complain(at))
+        column = Column(self._cells(at), self._reading, self._complain(at))
         if self._stored.in_memory:
             self._kept[at] = column
         return column
 
     def _id_cells(self, at: int) -> Cells:
-        return id_cells(self._cells(at), self._stored.exact_below, self._complain(at))
+        return id_text.id_cells(self._cells(at), self._stored.exact_below, self._complain(at))
 
     def _cells(self, at: int) -> Cells:
         cells = self._stored.read(at)
@@ -179,6 +273,8 @@ def _simplest(cells: Cells) -> Cells:
         return _simplest(cells.cast(kind.value_type))
     if pa.types.is_decimal(kind):
         return from_decimals(cells.cast(pa.large_string()))
+    if pa.types.is_duration(kind):
+        return from_durations(cells)
     if kind == pa.uuid():
         return texts([str(value or "") for value in cells.to_pylist()])
     if pa.types.is_float16(kind):

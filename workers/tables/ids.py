@@ -5,13 +5,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from jobs.reasons.data import DAMAGED_ID, EMPTY_ID
-from workers.arrays import Cells, from_numpy, matches, text_buffers, texts, to_numpy, whole
+from jobs.reasons.data import DAMAGED_ID
+from workers.arrays import Cells, from_numpy, matches, text_buffers, texts, to_numpy, whole, without
 from workers.protocols.dataset import ID_SEPARATOR
 from workers.tables.column import Complain
-from workers.tables.text import tidy
+from workers.tables.text import holds, is_text, tidy, unwrapped
 
 _ROUNDED = "was saved as a number, which may have lost digits. Export the ids as text."
+# E-mail addresses, UUIDs and digests.
+_CASELESS = (
+    r"[^@\s]+@[^@\s]+\.[^@\s]+|(?i:\{?[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\}?|(0x)?[\da-f]{32,})"
+)
+_SHORTEST_DIGEST = 32
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _HASHED_BYTES = 64
 _HASH_BLOCK = 1 << 15
@@ -22,7 +27,7 @@ def id_cells(cells: Cells, exact_below: float, complain: Complain) -> Cells:
     if pa.types.is_integer(cells.type):
         return cells
     if not pa.types.is_floating(cells.type):
-        text = tidy(cells)
+        text = unwrapped(tidy(cells))
         if not _are_whole_floats(text):
             return text
         return tidy(id_cells(text.cast(pa.float64()), exact_below, complain))
@@ -45,19 +50,37 @@ def _are_whole_floats(text: pa.LargeStringArray) -> bool:
     )
 
 
-def checked_text(cells: Cells, complain: Complain) -> pa.LargeStringArray:
-    """One column of `id_cells` as text, none of it empty or rounded."""
+def compared_text(cells: Cells, id_format: str | None, markers: pa.Array) -> pa.LargeStringArray:
+    """A column of `id_cells` in the form in which it is compared, with null where it is no id."""
     text = tidy(cells) if pa.types.is_integer(cells.type) else cells
-    empty = to_numpy(pc.binary_length(text), np.int64) == 0
-    if empty.any():
-        problem = f"the id is empty ({empty.sum():,} in all). Fill it in, or remove the row."
-        raise complain(EMPTY_ID, int(empty.argmax()), problem)
-    if (text_buffers(text)[1] == ord("+")).any():
-        rounded = matches(text, r"\d([.,]\d+)?[eE]\+\d+")
-        if rounded.any():
-            row = int(rounded.argmax())
-            raise complain(DAMAGED_ID, row, f"the id {text[row]} {_ROUNDED}")
-    return text
+    bounds, data = text_buffers(text)
+    lengths, longest_marker = np.diff(bounds), np.diff(text_buffers(markers)[0]).max()
+    if is_text(cells) and (lengths <= longest_marker).any():
+        text = without(text, pc.is_in(text, markers))
+    if id_format and id_format.startswith("phone:"):
+        from workers.tables.phones import international
+
+        return international(text, id_format.removeprefix("phone:"))
+    if id_format == "text" or pa.types.is_integer(cells.type):
+        return text
+    if not (id_format or holds(text, b"@") or lengths.max(initial=0) >= _SHORTEST_DIGEST):
+        return text
+    is_ascii = data.max(initial=0) < 128
+    # By way of capitals, so that a final sigma is any other.
+    lower = pc.ascii_lower(text) if is_ascii else pc.utf8_lower(pc.utf8_upper(text))
+    if id_format or lower.equals(text):
+        return lower
+    return pc.if_else(from_numpy(matches(text, _CASELESS)), lower, text)
+
+
+def check_not_rounded(text: Cells, complain: Complain) -> None:
+    if (
+        is_text(text)
+        and holds(text, b"+")
+        and (rounded := matches(text, r"\d([.,]\d+)?[eE]\+\d+")).any()
+    ):
+        row = int(rounded.argmax())
+        raise complain(DAMAGED_ID, row, f"the id {text[row]} {_ROUNDED}")
 
 
 def joined(parts: list[pa.LargeStringArray]) -> pa.LargeStringArray:
@@ -68,18 +91,25 @@ def joined(parts: list[pa.LargeStringArray]) -> pa.LargeStringArray:
 
 
 def number_people(parts: list[Cells]) -> NDArray[np.int32] | None:
-    """A number for each row's id, from its columns' `id_cells`, or None if no id repeats."""
+    """A number for each row's id, from integers or `compared_text`, or None if no id repeats."""
     if not parts:
         return None
     if len(parts) == 1 and pa.types.is_integer(parts[0].type):
         ids = whole(parts[0])
         keys = np.sort(to_numpy(ids, np.int64))
     else:
-        ids = joined([pc.coalesce(tidy(part), texts([""])[0]) for part in parts])
+        text = [part.cast(pa.large_string()) for part in parts]
+        ids = joined([whole(pc.coalesce(part, texts([""])[0])) for part in text])
         keys = np.sort(_hashes(ids))
     if (keys[1:] != keys[:-1]).all():
         return None
     return to_numpy(ids.dictionary_encode(null_encoding="encode").indices, np.int32)
+
+
+def last_of_each(people: NDArray[np.int32], order: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Of each person's rows, the one that comes last in `order`, in the table's order."""
+    _, places = np.unique(people[order[::-1]], return_index=True)
+    return np.sort(order[::-1][places])
 
 
 def first_repeat(ids: pa.LargeStringArray) -> tuple[int, int] | None:

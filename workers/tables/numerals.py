@@ -1,19 +1,27 @@
-"""How numbers and dates are spelt in text."""
+"""How numbers are spelt in text."""
 
+import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from workers.arrays import Cells, from_numpy, matches, to_numpy, without
+from workers.arrays import Cells, from_numpy, matches, text_buffers, to_numpy, without
+from workers.protocols.units import PER_CENT, UNITS, Unit
+from workers.tables.text import holds
+
+# How many values are tried before a whole column is.
+SAMPLE = 256
 
 _MINUS = "\u2212"
 _SIGN = f"[-+{_MINUS}]?"
-_GAPS = " \xa0\u202f'\u2019"
+_SPACES = " \xa0\u202f"
+_GAPS = f"{_SPACES}'\u2019"
 _OTHER_MARK = {".": ",", ",": "."}
+_SHAPE = bytes.maketrans(b"23456789", b"11111111")
 
 
 def _number(mark: str) -> str:
@@ -24,34 +32,33 @@ def _number(mark: str) -> str:
     return rf"{_SIGN}(({fraction})([eE][-+]?\d+)?|(?i:inf|infinity))"
 
 
-NUMBER = {mark: _number(mark) for mark in ".,"}
-_EITHER_WAY = rf"{_SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}"
-_DIGITS = rf"{_SIGN}\p{{Nd}}[\p{{Nd}}.,\x{{ff0e}}{_GAPS}]*"
-_UNIT = r"(?i:usd|eur|gbp|chf|cny|rmb|jpy|kg|g|mg|km|m|cm|mm|ms|s|min|h|l|ml|kwh|mb|gb)"
-# Amounts that are plainly not categories, though we don't read them as numbers.
-_DRESSED = (
-    rf"[-(]?\p{{Sc}}\pZ?{_DIGITS}\)?|{_DIGITS}(\p{{Sc}}|%|-|\pZ{_UNIT})|\({_DIGITS}\)"
-    r"|[\x{ff10}-\x{ff19}\x{ff0e}]+"
-)
+def _amount() -> str:
+    """Digits with a unit before or after them, or negative as accountants write it, or both."""
+    gap, digits = f"[{_SPACES}]*", rf"[.,]?\d([\d.,{_GAPS}]*\d)?"
+    unit = "|".join(map(re.escape, UNITS))
+    before, after = f"({unit}){gap}", f"{gap}({unit})"
+    either = f"({before}{digits}|{digits}({after})?)"
+    signed = rf"({_SIGN}{gap}{digits}|\({gap}{digits}{gap}\)|{digits}-)"
+    return (
+        rf"{before}{signed}|{signed}{after}|{_SIGN}{gap}{before}{digits}"
+        rf"|\({gap}{either}{gap}\)|{either}-"
+    )
 
-_MONTH = (
-    r"(?i:jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
-    r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
+
+NUMBER = {mark: _number(mark) for mark in ".,"}
+_AMOUNT = _amount()
+_EITHER_WAY = rf"{_SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}"
+_SHORT = rf"{_SIGN}(0|[1-9]\d{{0,2}}(\.\d{{3}})?)"
+_DIGITS = rf"{_SIGN}\p{{Nd}}[\p{{Nd}}.,\x{{ff0e}}{_GAPS}]*"
+_MEASURE = r"(?i:usd|eur|gbp|chf|cny|rmb|jpy|cr|dr|kg|g|mg|km|m|cm|mm|ms|s|min|h|l|ml|kwh|mb|gb)"
+# Quantities that are plainly not categories, though we don't read them as numbers.
+_UNREAD = (
+    rf"[-(]?\pL{{0,3}}\p{{Sc}}\pZ?{_DIGITS}\pL{{0,2}}\)?|{_DIGITS}(\p{{Sc}}|%|‰|\pZ{_MEASURE})"
+    rf"|{_SIGN}[\d.,]*\d[.,]\d+\pZ?\pL{{1,4}}\.?|\pL{{1,4}}\.?\pZ{_DIGITS}[.,]\d\d"
+    r"|[\x{ff10}-\x{ff19}\x{ff0e}]+|-?\d+ days?,? \+?\d+:\d\d:[\d.]+"
 )
-_DAY, _MONTH_NUMBER = r"([0-2]?\d|3[01])", r"(0?[1-9]|1[0-2])"
-_YEAR = r"(1[6-9]|2\d|99)\d\d"
-_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?(?i:[ap]m))?( ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?))?"
-_CALENDAR = "|".join(
-    [
-        rf"{_YEAR}[-/.]{_MONTH_NUMBER}[-/.]{_DAY}",
-        rf"{_DAY}[-/.] ?{_DAY}[-/.] ?({_YEAR}|\d\d)",
-        rf"{_YEAR}[-/](0[1-9]|1[0-2])|{_MONTH_NUMBER}/{_YEAR}",
-        rf"({_DAY}(st|nd|rd|th|\.)?[- /]?)?{_MONTH}[- /,]*({_YEAR}|\d\d)|{_DAY}-{_MONTH}",
-        rf"({_YEAR}[- /])?{_MONTH}[- /]{_DAY}(st|nd|rd|th)?(,? {_YEAR})?",
-        rf"{_YEAR}年{_MONTH_NUMBER}月({_DAY}日)?",
-    ]
-)
-DATE = rf"((?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({_CALENDAR})((T|:|,? +){_TIME})?|{_TIME}"
+# A few values such as `36 months` are categories, but no more than this many.
+_COUNTED, _MOST_COUNTED = rf"{_DIGITS}\pZ\pL+\.?", 20
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,8 @@ class DecimalMark:
     usual: str | None = None
     # The dataset's `decimal` key, which rules out the other mark.
     is_given: bool = False
-    # Whether `1.234` has a decimal point when nothing says. With semicolons it often has not.
+    # Whether `1.234` has a decimal point when nothing says. Where commas do not part the
+    # fields, they may be the decimal mark.
     trusts_point: bool = True
 
     @property
@@ -76,66 +84,134 @@ class Numerals(NamedTuple):
 
     # NaN where a value is not a number.
     values: NDArray[np.float64]
-    # The values that are numbers, or were surely meant as such.
-    meant: NDArray[np.bool_]
     # The values that the choice of decimal mark would change, where nothing decides it.
     ambiguous: NDArray[np.bool_]
+    # Each value's place in `units`. The first is that of bare numbers, and of what is no number.
+    unit_codes: NDArray[np.int16]
+    units: list[Unit]
 
 
 def find_mark(sample: pa.Array) -> str | None:
     """The decimal mark of a table, if some of these cells show it and none contradict them."""
     marked = sample.filter(from_numpy(matches(sample, r"[^.,]*\d[.,]\d.*")))
-    point, comma = (matches(marked, NUMBER[mark]) for mark in ".,")
+    bare = _Shapes(marked).bare
+    point, comma = (matches(bare, NUMBER[mark]) for mark in ".,")
     shown = [mark for mark, only in [(".", point & ~comma), (",", comma & ~point)] if only.any()]
     return shown[0] if len(shown) == 1 else None
 
 
 def read_plain(text: Cells, mark: DecimalMark) -> NDArray[np.float64] | None:
     """The values, if all are bare numbers with the table's usual mark. This is the quick way."""
+    top = text.slice(0, SAMPLE)
+    may_group = mark.usual is None and matches(top.drop_null(), _SHORT).all()
+    if (may_group or not mark.reads_plainly) and holds(text, b"."):
+        return None
     # Arrow is slow to fail on a long column, so a few values go first.
-    for part in (text.slice(0, 256), text)[len(text) <= 256 :]:
-        if not mark.reads_plainly and pc.any(pc.match_substring(part, ".")).as_py():
-            return None
+    for part in (top, text)[len(text) <= SAMPLE :]:
         try:
             pointed = pc.replace_substring(part, ",", ".") if mark.usual == "," else part
-            values = pointed.cast(pa.float64())
+            values = to_numpy(pointed.cast(pa.float64()), np.float64, np.nan)
         except pa.ArrowInvalid:
             return None
-    return to_numpy(values, np.float64, np.nan)
+    return values if np.count_nonzero(np.isnan(values)) == text.null_count else None
 
 
-def read_numerals(text: pa.Array, mark: DecimalMark) -> Numerals:
+def read_numerals(text: pa.LargeStringArray, mark: DecimalMark) -> Numerals:
     """Read tidy text with whichever decimal mark makes numbers of more of it."""
-    fits = {each: matches(text, NUMBER[each]) for each in ".,"}
+    shapes = _Shapes(text)
+    fits = {each: matches(shapes.bare, NUMBER[each]) for each in ".,"}
     lead = int(fits["."].sum()) - int(fits[","].sum())
     chosen = mark.usual or "."
-    ambiguous = np.zeros(len(text), bool)
+    ambiguous = np.zeros(len(shapes.bare), bool)
     if lead and not mark.is_given:
         chosen = "." if lead > 0 else ","
     elif mark.usual is None:
-        ambiguous = matches(text, _EITHER_WAY)
-        if mark.trusts_point:
-            ambiguous = ambiguous & matches(text, ".*,.*")
-    bare = without(text, from_numpy(~fits[chosen] | ambiguous))
+        ambiguous = _ambiguous(shapes, mark)
+    is_read = fits[chosen] & ~ambiguous
+    digits = text if is_read.all() else without(text, from_numpy(~shapes.by_row(is_read)))
+    digits = _undressed(digits, shapes.spellings)
     for gap in _OTHER_MARK[chosen] + _GAPS:
-        bare = pc.replace_substring(bare, gap, "")
-    bare = pc.replace_substring(pc.replace_substring(bare, ",", "."), _MINUS, "-")
-    values = to_numpy(bare.cast(pa.float64()), np.float64, np.nan)
-    return Numerals(values, fits["."] | fits[","] | matches(text, _DRESSED), ambiguous)
+        if holds(shapes.bare, gap.encode()):
+            digits = pc.replace_substring(digits, gap, "")
+    for odd, plain in [(",", "."), (_MINUS, "-")][chosen == "." :]:
+        if holds(shapes.bare, odd.encode()):
+            digits = pc.replace_substring(digits, odd, plain)
+    values = to_numpy(digits.cast(pa.float64()), np.float64, np.nan)
+    if shapes.is_negative.any():
+        values = np.where(shapes.by_row(shapes.is_negative), -values, values)
+    units = [Unit(), *(UNITS.get(spelling, Unit()) for spelling in shapes.spellings)]
+    return Numerals(values, shapes.by_row(ambiguous), shapes.by_row(shapes.unit_codes), units)
 
 
-def from_decimals(text: Cells) -> Cells:
-    """A database's exact decimals as numbers, unless they are too long for an integer.
+def meant_as_numbers(words: pa.LargeStringArray) -> NDArray[np.bool_]:
+    """Which of a column's distinct values are numbers in some spelling, read here or not."""
+    counted = matches(words, _COUNTED)
+    meant = matches(words, "|".join([*NUMBER.values(), _UNREAD])) | matches(words, _AMOUNT)
+    return meant | counted if counted.sum() > _MOST_COUNTED else meant
 
-    They go by way of their digits, as Arrow's own cast can miss the nearest float.
+
+class _Shapes:
+    """The distinct values of text once 1 stands for every digit but 0.
+
+    A million amounts have a few hundred shapes, and those say all about how they are spelt.
     """
-    for part in (text.slice(0, 256), text):
-        if matches(part, r"-?\d+(\.0*)?").sum() + part.null_count < len(part):
-            return text.cast(pa.float64())
-    digits = pc.replace_substring_regex(text, r"\.0*$", "")
-    return digits if matches(digits, r"-?\d{19,}").any() else digits.cast(pa.int64())
+
+    def __init__(self, text: pa.LargeStringArray) -> None:
+        valid, offsets, data = text.buffers()
+        shaped = pa.py_buffer(data.to_pybytes().translate(_SHAPE) if data else b"")
+        rows = pa.Array.from_buffers(
+            text.type, len(text), [valid, offsets, shaped], -1, text.offset
+        )
+        encoded = rows.dictionary_encode()
+        self._codes, shapes = to_numpy(encoded.indices, np.int32, -1), encoded.dictionary
+        # The pattern of amounts takes longer to compile than a small table does to read.
+        is_amount = matches(shapes, r"\D{0,8}\d[^\pL]*\D{0,8}") & ~matches(shapes, r"-?[\d.,]+")
+        is_amount = matches(shapes, _AMOUNT) if is_amount.any() else is_amount
+        amounts = shapes.filter(from_numpy(is_amount))
+        spelt = pc.replace_substring_regex(amounts, rf"[.,]?\d[\d.,]*|[-+(){_MINUS}{_GAPS}]", "")
+        units = spelt.dictionary_encode()
+        # How each unit is written, with "" for an amount that has none, such as (12).
+        self.spellings: list[str] = units.dictionary.to_pylist()
+        self.unit_codes = np.zeros(len(shapes), np.int16)
+        self.unit_codes[is_amount] = to_numpy(units.indices, np.int16) + 1
+        self.bare = shapes
+        if self.spellings:
+            self.bare = pc.if_else(
+                from_numpy(is_amount), _undressed(shapes, self.spellings), shapes
+            )
+        # Undressing takes the sign from bare numbers too.
+        is_signed = matches(shapes, f"[-{_MINUS}].*") & bool(self.spellings)
+        self.is_negative = is_signed | is_amount & matches(shapes, f".*[-({_MINUS}].*")
+
+    def by_row(self, by_shape: NDArray[Any]) -> NDArray[Any]:
+        if not by_shape.any():
+            return np.zeros(len(self._codes), by_shape.dtype)
+        return np.append(by_shape, np.zeros(1, by_shape.dtype)).take(self._codes)
 
 
-def spell(number: float) -> str:
-    """The one spelling of a number as a category."""
-    return str(int(number)) if number.is_integer() and abs(number) < 1e21 else repr(number)
+def _undressed(text: pa.LargeStringArray, spellings: list[str]) -> pa.LargeStringArray:
+    """Amounts less their units and signs."""
+    if not spellings:
+        return text
+    around = f"-+(){_MINUS}{_SPACES}"
+    for spelling in sorted(spellings, key=len, reverse=True):
+        if len(spelling) > 1:
+            text = pc.replace_substring(text, spelling, "")
+        else:
+            around += spelling
+    if text_buffers(text)[1].max(initial=0) < 128:
+        return pc.ascii_trim(text, around.encode("ascii", "ignore").decode())
+    return pc.utf8_trim(text, around)
+
+
+def _ambiguous(shapes: _Shapes, mark: DecimalMark) -> NDArray[np.bool_]:
+    """Which shapes are like 1,234 or 1.234, in a column and a table that show no decimal mark."""
+    bare = shapes.bare
+    either, has_comma = matches(bare, _EITHER_WAY), matches(bare, ".*,.*")
+    signs = {UNITS[spelling].sign for spelling in shapes.spellings if spelling} - {PER_CENT}
+    if signs:
+        # Money seldom has three decimals.
+        return either & ~has_comma if mark.trusts_point or signs <= set("$£¥") else either
+    # No program writes three decimals for 3.000 and none for 950.
+    is_grouped = matches(bare, r".*\.\d\d0").any() and matches(bare, r"-?1\d{0,2}").any()
+    return either & has_comma if mark.trusts_point and not is_grouped else either

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -38,6 +39,23 @@ def _encoding(value: str) -> str:
     except LookupError:
         raise ValueError("is not a known encoding, such as utf-8, cp1252 or gb18030") from None
     return codecs.lookup(value).name
+
+
+def _id_format(value: str) -> str:
+    if value in ("text", "any_case"):
+        return value
+    if value.startswith("phone:"):
+        from phonenumbers import SUPPORTED_REGIONS
+
+        if (region := value.removeprefix("phone:").strip().upper()) in SUPPORTED_REGIONS:
+            return f"phone:{region}"
+    raise ValueError("must be `text`, `any_case`, or `phone:` and a region, such as phone:GB")
+
+
+def _duplicates(value: str) -> str:
+    if not re.fullmatch(r"first|last|latest:.*\S.*", value):
+        raise ValueError("must be `first`, `last`, or `latest:` and a column, such as latest:date")
+    return value
 
 
 def _items(value: Any) -> Any:
@@ -85,7 +103,18 @@ class Place(Model):
         return self
 
 
-class DatasetSource(Place):
+class Meaning(Model):
+    """The keys that say what a dataset's cells and rows mean, whatever its format."""
+
+    missing: Annotated[list[Cell], BeforeValidator(_items)] | None = None
+    also_missing: Annotated[list[Cell], BeforeValidator(_items)] = Field(default=[])
+    rename: Annotated[dict[Column, Column], BeforeValidator(_pairs)] = Field(default={})
+    id_format: Annotated[str, AfterValidator(_id_format)] | None = None
+    duplicates: Annotated[str, AfterValidator(_duplicates)] | None = None
+    empty_ids: Literal["drop"] | None = None
+
+
+class DatasetSource(Meaning, Place):
     """One dataset: a `path`, or a `url` and a `query`. What is left unset is detected."""
 
     query: str | None = None
@@ -101,8 +130,6 @@ class DatasetSource(Place):
         | None
     ) = None
     sheet: str | None = None
-    missing: Annotated[list[Cell], BeforeValidator(_items)] | None = None
-    rename: Annotated[dict[Column, Column], BeforeValidator(_pairs)] = Field(default={})
 
     @model_validator(mode="after")
     def _check_query(self) -> Self:

@@ -2,15 +2,17 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.data import TABLE_TOO_LARGE, UNREADABLE_TABLE
 from jobs.spec import MAX_COLUMNS
-from workers.arrays import Cells
+from workers.arrays import Cells, from_numpy
 from workers.tables.numerals import DecimalMark
 
 MAX_ROWS = 100_000_000
@@ -34,6 +36,19 @@ class Stored:
     in_memory: bool = True
     # From this size up, a float may be a longer id that was rounded.
     exact_below: float = 2.0**53
+
+    def only(self, rows: NDArray[np.int64], why: str) -> "Stored":
+        """Some of the rows. The facts count the others under the name `why`."""
+        if len(rows) == self.rows:
+            return self
+        wanted = from_numpy(rows)
+        return replace(
+            self,
+            rows=len(rows),
+            read=lambda column: self.read(column).take(wanted),
+            row_number=lambda position: self.row_number(int(rows[position])),
+            facts={**self.facts, why: self.rows - len(rows)},
+        )
 
 
 def unreadable(origin: object, problem: str) -> FedwarrenError:

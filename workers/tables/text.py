@@ -5,12 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workers.arrays import Cells, text_buffers, whole
-
-# What `str.strip` removes, and the invisible padding that exports and web pages leave.
-PADDING = (
-    "\0\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
-    "\u2008\u2009\u200a\u200b\u2028\u2029\u202f\u205f\u3000\ufeff"
-)
+from workers.protocols.dataset import PADDING
 
 
 def is_text(cells: Cells) -> bool:
@@ -26,3 +21,16 @@ def tidy(cells: Cells) -> pa.LargeStringArray:
     if lowest <= ord(" "):
         text = pc.utf8_trim(text, PADDING)
     return pc.utf8_normalize(text, "NFC") if lowest < 0 else text
+
+
+def unwrapped(text: pa.LargeStringArray) -> pa.LargeStringArray:
+    """Text less the ="…" in which exports wrap codes, so that a spreadsheet keeps their zeros."""
+    if not holds(text, b'"'):
+        return text
+    return pc.replace_substring_regex(text, r'^="\s*([^"]*?)\s*"$', r"\1")
+
+
+def holds(text: Cells, part: bytes) -> bool:
+    """Whether some bytes occur anywhere in the text. It is quick, and may err towards yes."""
+    data = text_buffers(whole(text.cast(pa.large_string())))[1]
+    return all((data == byte).any() for byte in part)

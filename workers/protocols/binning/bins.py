@@ -12,7 +12,7 @@ from pydantic import BaseModel, PlainSerializer, ValidationError
 from jobs.errors import FedwarrenError
 from jobs.reasons.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE
 from workers.arrays import from_numpy
-from workers.protocols.dataset import Categories, Dataset, category_key
+from workers.protocols.dataset import Categories, Dataset, category_key, twin
 
 MISSING = -1
 
@@ -107,6 +107,8 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
         key = as_number if self.holds_numbers else category_key
         special = {key(value): number for value, number in self.special.items()}
         named = {category_key(value): number for value, number in self.categories.items()}
+        # Whether 1.0 is read as 1 depends on the rest of its column, which may differ by table.
+        named = {twin(value): number for value, number in named.items()} | named
         return [special.get(key(c), named.get(category_key(c), self.other)) for c in categories]
 
     def look_up(self, table: NDArray[Any], codes: Codes) -> NDArray[Any]:
@@ -153,7 +155,8 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
 class Bins(BaseModel, frozen=True, defer_build=True):
     """A finished job's bins, as run.json keeps them under `model`."""
 
-    version: Literal[1] = 1
+    # Version 1 was made from cells read in another way, and is applied to cells read in that way.
+    version: Literal[1, 2] = 2
     id: str | None = None
     # How the job's own `binned` table is encoded.
     encode: Encoding = "bin"

@@ -2,13 +2,17 @@
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
+
+import numpy as np
 
 from jobs.errors import FedwarrenError
 from jobs.reasons.binning import NUL_IN_SQL
-from workers.protocols.binning.bins import MISSING, Bins, FeatureBins
-from workers.protocols.dataset import category_key
+from workers.protocols.binning.bins import MISSING, Bins, FeatureBins, as_number
+from workers.protocols.dataset import PADDING, category_key, spell, twin
 
 # A condition and the bin that it gives.
 Case = tuple[str, int]
@@ -18,52 +22,95 @@ _TINY = 2.0**-200
 _BOOLEANS = {"true": "1", "false": "0"}
 
 
-def to_sql(bins: Bins, missing: Sequence[str]) -> str:
+def to_sql(bins: Bins, missing: Sequence[str], no_number: Sequence[str] = ()) -> str:
     """Select the id and each feature's bin number from `input`. `missing` lists the texts, besides
-    NULL and the empty one, that stand for a missing value."""
+    NULL and the empty one, that stand for a missing value, and `no_number` more among numbers."""
     columns = [f"  {_column(bins.id)} AS {_name(bins.id)}"] if bins.id else []
     for feature in bins.features:
-        whens = [f"    WHEN {test} THEN {number}\n" for test, number in _cases(feature, missing)]
+        markers = [*missing, *(no_number if feature.holds_numbers else [])]
+        cases = _cases(feature, markers, bins.version)
+        whens = [f"    WHEN {test} THEN {number}\n" for test, number in cases]
         last = feature.numbers[-1]
         columns.append(f"  CASE\n{''.join(whens)}    ELSE {last}\n  END AS {_name(feature.name)}")
     query = "SELECT\n" + ",\n".join(columns) + "\nFROM input"
+    if bins.version > 1:
+        # The databases share no way to write these characters but as they are.
+        query += f", (SELECT {_text(PADDING[1:])} AS padding, '\xa0' AS no_break) AS spaces"
     if "\0" in query:
         raise FedwarrenError(NUL_IN_SQL)
     return query
 
 
-def _cases(feature: FeatureBins, missing: Sequence[str]) -> list[Case]:
+def _cases(feature: FeatureBins, missing: Sequence[str], version: int) -> list[Case]:
     column = _column(feature.name)
     text, number = f"TRIM(CAST({column} AS TEXT))", f"CAST({column} AS DOUBLE PRECISION)"
+    if version > 1:
+        text = f"REPLACE(TRIM(CAST({column} AS TEXT), spaces.padding), spaces.no_break, ' ')"
     named = feature.special | feature.categories
     markers = ["", *(marker for marker in missing if marker not in named)]
     cases = [(f"{column} IS NULL OR {text} IN {_list(map(_text, markers))}", MISSING)]
 
     # SQLite keeps booleans as 1 and 0.
     is_boolean = set(map(category_key, named)) <= _BOOLEANS.keys()
+    codes = _codes(feature, version)
     texts: dict[int, list[str]] = {}
-    numbers: dict[int, list[str]] = {}
+    numbers: dict[int, list[float]] = {}
     for value, bin_number in named.items():
         if (key := category_key(value)) in _BOOLEANS:
             spellings = [key, _BOOLEANS[key]] if is_boolean else [key]
             cases.append((f"LOWER({text}) IN {_list(map(_text, spellings))}", bin_number))
-        elif not feature.holds_numbers or (value in feature.categories and _is_code(value)):
-            texts.setdefault(bin_number, []).append(_text(value))
+        elif not feature.holds_numbers or value in codes:
+            spellings = _spellings(value, named) if version > 1 else [value]
+            texts.setdefault(bin_number, []).extend(map(_text, spellings))
         elif math.isinf(float(value)):
             cases.append((_is_infinite(number, float(value)), bin_number))
         else:
-            numbers.setdefault(bin_number, []).append(_real(float(value)))
-    for operand, groups in ((text, texts), (number, numbers)):
-        cases += [(f"{operand} IN {_list(group)}", at) for at, group in groups.items()]
+            numbers.setdefault(bin_number, []).append(float(value))
+    cases += [(f"{text} IN {_list(group)}", at) for at, group in texts.items()]
+    if version > 1:
+        cases += _singles(feature, numbers, number, text)
+    cases += [(f"{number} IN {_list(map(_real, group))}", at) for at, group in numbers.items()]
     for bin_number, cut in enumerate(feature.cuts or []):
         test = _is_infinite(number, cut) if math.isinf(cut) else f"{number} <= {_real(cut)}"
         cases.append((test, bin_number))
     return cases
 
 
-def _is_code(value: str) -> bool:
-    """Whether digits, such as 007 or an account number, would be marred by a float."""
-    return value.removeprefix("-").isdecimal() and value != f"{float(value):.0f}"
+def _codes(feature: FeatureBins, version: int) -> set[str]:
+    """The categories that are compared as text, since a float would mar them, as it would 007."""
+    values = {value: as_number(value) for value in feature.categories}
+    marred = {value for value, number in values.items() if number is None or value != spell(number)}
+    if version == 1:
+        return {value for value in marred if value.removeprefix("-").isdecimal()}
+    return set(values) if marred else set()
+
+
+def _spellings(value: str, named: Collection[str]) -> list[str]:
+    """The texts that are read as this category."""
+    others = [unicodedata.normalize("NFD", value), twin(value)]
+    return [value, *(other for other in others if other not in named)]
+
+
+def _singles(
+    feature: FeatureBins, numbers: dict[int, list[float]], number: str, text: str
+) -> list[Case]:
+    """Cases for a `real` column, whose 0.1 is read as 0.1 though it is a little more as a double.
+
+    Only the 32-bit float nearest to a cut or a named value can change its bin in that way.
+    """
+    named = {value: at for at, group in numbers.items() for value in group}
+
+    def bin_of(value: float) -> int:
+        ranged = feature.other if feature.cuts is None else bisect_left(feature.cuts, value)
+        return named.get(value, ranged)
+
+    with np.errstate(over="ignore"):
+        singles = np.unique(np.array([*named, *(feature.cuts or [])], np.float32))
+    return [
+        (f"{number} = {_real(exact)} AND CAST({text} AS DOUBLE PRECISION) = {read!r}", bin_of(read))
+        for exact, read in ((float(each), float(str(each))) for each in singles)
+        if bin_of(exact) != bin_of(read)
+    ]
 
 
 def _is_infinite(number: str, infinity: float) -> str:

@@ -4,10 +4,7 @@ import codecs
 import gzip
 import io
 import zlib
-from itertools import filterfalse, islice
 from pathlib import Path
-
-import chardet
 
 from workers.tables.stored import too_large, unreadable
 
@@ -17,15 +14,11 @@ MAX_EXPANSION = 200
 ALWAYS_UNPACKED = 64 * 2**20
 
 _BLOCK = 1 << 20
-_SAMPLE_LINES = 2000
-# On a few words chardet may put another page just ahead, and read España as Espańa. On a list of
-# towns in another page, it led by more than this.
-_WESTERN, _CLEAR_LEAD = "cp1252", 2
-_ENCODINGS = [
-    *["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
-    *["cp874", "cp932", "cp949", "gb18030", "big5hkscs"],
-    *(f"cp{page}" for page in range(1250, 1258)),
-]
+# UTF-32's marks go first, since one starts as UTF-16's does.
+_BY_MARK = {
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
+}
 
 
 def check_expansion(path: Path, packed: int, unpacked: int, most: int = MAX_TEXT_BYTES) -> None:
@@ -52,42 +45,17 @@ def read_bytes(path: Path) -> bytes:
 
 def to_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8 with no byte-order mark, and the encoding that it was in."""
-    if encoding is None:
-        if not (sample := _sample(data)):
-            return data, "utf-8"
-        encoding = _detect(path, sample)
-    encoding = codecs.lookup(encoding).name
-    try:
-        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        problem = f"line {line} is not {encoding} text. Set `encoding`, or save it again as UTF-8."
-        raise unreadable(path, problem) from None
-
-
-def _detect(path: Path, sample: bytes) -> str:
-    """chardet's choice, unless it is a close call against the commonest code page."""
-    ranking = chardet.detect_all(sample, True, include_encodings=_ENCODINGS, compat_names=False)
-    scores = {each["encoding"]: each["confidence"] for each in ranking}
-    if (best := ranking[0]["encoding"]) is None:
-        raise unreadable(path, "it is not CSV, Parquet or xlsx. If it is text, set `encoding`.")
-    is_close = _WESTERN in scores and scores[best] < _CLEAR_LEAD * scores[_WESTERN]
-    if is_close and sample.decode(best, "replace") != sample.decode(_WESTERN, "replace"):
-        problem = (
-            f"it has too few accents to tell {_WESTERN} (Western European) from {best}. "
-            "Set `encoding`, or save it again as UTF-8."
-        )
-        raise unreadable(path, problem)
-    return best
-
-
-def _sample(data: bytes) -> bytes:
-    """The lines that are not plain ASCII. chardet scores only the first 16 KiB that it is given,
-    whatever its `max_bytes`, and a table's accents may be few and late."""
-    # In UTF-16 and UTF-32 a line doesn't end at a byte.
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:8]:
-        return data
-    if data.isascii():
-        return b""
-    lines = io.TextIOWrapper(io.BytesIO(data), "latin-1", newline="")
-    return "".join(islice(filterfalse(str.isascii, lines), _SAMPLE_LINES)).encode("latin-1")
+    marked = (name for marks, name in _BY_MARK.items() if data.startswith(marks))
+    encoding = encoding or next(marked, "utf-8")
+    fix = "Set the dataset's `encoding`, such as cp1252 or gb18030, or save it again as UTF-8."
+    if encoding != "utf-8" or not data.isascii():
+        try:
+            data = data.decode(encoding).removeprefix("\ufeff").encode()
+        except UnicodeError as error:
+            before = data[: getattr(error, "start", 0)].decode(encoding, "replace")
+            line = max(before.count("\n"), before.count("\r")) + 1
+            raise unreadable(path, f"line {line} is not {encoding} text. {fix}") from None
+    # UTF-16 with no mark would pass for UTF-8 with a NUL beside each letter.
+    if b"\0" in data[:2]:
+        raise unreadable(path, f"line 1 is not {encoding} text. {fix}")
+    return data, encoding

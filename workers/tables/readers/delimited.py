@@ -5,7 +5,7 @@ import io
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,14 +15,8 @@ import pyarrow.csv
 
 from workers.arrays import text_buffers, whole
 from workers.tables.readers.decoding import read_bytes, to_utf8
-from workers.tables.readers.layout import (
-    HEAD_ROWS,
-    check_no_totals,
-    decimal_mark,
-    find_header,
-    named_columns,
-    without_empty_rows,
-)
+from workers.tables.readers.layout import HEAD_ROWS, decimal_mark, find_header, named_columns
+from workers.tables.readers.rows import blank, data_rows
 from workers.tables.source import DatasetSource
 from workers.tables.stored import MAX_ROWS, Stored, check_size, too_large, unreadable
 
@@ -33,6 +27,11 @@ _SAMPLE_LINES = 40
 _SAMPLE_BYTES = 1 << 14
 # The first line with which Excel can be told the separator.
 _HINT = re.compile(rb'"?sep=([ -~\t])"?[\r\n]')
+
+# A long cell says nothing of the separator, and may hold many of each.
+_LONG_CELL = re.compile(rb'"[^"]*(?:"|$)|[^,;\t|"\r\n]{200,}')
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 
 @dataclass(frozen=True)
@@ -77,17 +76,20 @@ class _Text:
         return sum(sizes)
 
 
-def read_delimited(path: Path, source: DatasetSource) -> Stored:
+def read_delimited(path: Path, source: DatasetSource, expected: Sequence[str]) -> Stored:
     text, encoding = _load(path, source)
     head = list(islice(text.rows(), (source.header_row or 0) + HEAD_ROWS))
     check_size(path, columns=max(map(len, head), default=0))
     if _HINT.match(text.data):
         head[0] = []
-    header_row, names = find_header(str(path), head, source)
+    header_row, names = find_header(str(path), head, source, expected)
     width = _width(names, head[header_row:])
     if len(text.data) > MAX_ROWS * width:
         check_size(path, rows=text.data.count(b"\n") - header_row)
-    table = named_columns(str(path), names, _split(text, header_row, width))
+    table = _split(text, header_row, width)
+    if width > len(names) and not source.names and _has_row_names(table):
+        names = ["", *names]
+    table = named_columns(str(path), names, table)
     check_size(path, rows=table.num_rows)
     mark = decimal_mark(table, source, text.separator)
     checksum = f"{len(text.data)}:{zlib.crc32(text.data)}"
@@ -105,7 +107,7 @@ def read_delimited(path: Path, source: DatasetSource) -> Stored:
         "decimal": mark.usual or ".",
         "header_row": header_row or None,
     }
-    stored = without_empty_rows(
+    stored = data_rows(
         Stored(
             str(path),
             table.column_names,
@@ -117,7 +119,6 @@ def read_delimited(path: Path, source: DatasetSource) -> Stored:
             row_number,
         )
     )
-    check_no_totals(stored)
     if text.data.endswith(text.separator.encode()) and _lacks_only_last_cell(table):
         row = row_number(table.num_rows - 1)
         problem = f"it stops before the last value of row {row}, so it looks cut off."
@@ -137,8 +138,11 @@ def _load(path: Path, source: DatasetSource) -> tuple[_Text, str]:
 def _separator(path: Path, data: bytes, source: DatasetSource) -> str:
     if hint := _HINT.match(data):
         return hint[1].decode()
-    top = data[: 1 << 20].splitlines()[(source.header_row or 1) - 1 :]
-    lines = [line for line in top[: 2 * HEAD_ROWS] if line.strip()][:_SAMPLE_LINES]
+    top = data[: 1 << 20].splitlines()[(source.header_row or 1) - 1 :][: 2 * HEAD_ROWS]
+    top = _LONG_CELL.sub(
+        lambda cell: cell[0] if len(cell[0]) < 200 else b"x", b"\n".join(top)
+    ).split(b"\n")
+    lines = [line for line in top if line.strip()][:_SAMPLE_LINES]
     widest = max(lines, key=len, default=b"")
     check_size(path, columns=max(widest.count(each.encode()) for each in _SEPARATORS))
     sample = b"\n".join(lines[: max(2, _SAMPLE_BYTES // (len(widest) + 1))])
@@ -166,6 +170,12 @@ def _width(names: list[str], body: list[list[str]]) -> int:
     widths = Counter(len(row) for row in body if any(row))
     usual = widths.most_common(1)[0][0] if widths else len(names)
     return usual if named <= usual <= len(names) + 1 else len(names)
+
+
+def _has_row_names(table: pa.Table) -> bool:
+    """Whether a field more than the header has is the row's name, which R puts first."""
+    first = table.column(0)
+    return not blank(table.columns[-1]).all() and len(first.unique()) == len(first)
 
 
 def _split(text: _Text, header_row: int, width: int) -> pa.Table:

@@ -1,20 +1,18 @@
-"""Finds the table in a grid of cells: its header, its columns and its rows."""
+"""Finds the table in a grid of cells: its header and its columns."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from workers.arrays import Cells, flags, from_numpy, matches, texts, to_numpy, whole
-from workers.tables.column import USUAL_MISSING
+from workers.arrays import matches, texts, whole
+from workers.protocols.dataset import PADDING, column_key
+from workers.tables.missing import LIKE_A_MARKER, NO_NUMBER, USUAL_MISSING
 from workers.tables.numerals import DecimalMark, find_mark
+from workers.tables.readers.rows import blank
 from workers.tables.source import DatasetSource
-from workers.tables.stored import Stored, unreadable
-from workers.tables.text import PADDING, is_text, tidy
+from workers.tables.stored import unreadable
+from workers.tables.text import is_text, tidy
 
 # How many rows are searched for the header.
 HEAD_ROWS = 100
@@ -23,12 +21,13 @@ SAVED_INDEX = r"|Unnamed: 0(\.\d+)?|__index_level_\d+__"
 
 _MARK_SAMPLE_CELLS = 20_000
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?")
-_TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum|summe|gesamt|totale|totaal|合计|总计", re.I)
 
 Row = Sequence[str]
 
 
-def find_header(origin: str, head: Sequence[Row], source: DatasetSource) -> tuple[int, list[str]]:
+def find_header(
+    origin: str, head: Sequence[Row], source: DatasetSource, expected: Sequence[str]
+) -> tuple[int, list[str]]:
     """The header's row number, 0 if there is none, and the names, from the top rows of a grid."""
     if source.names:
         return source.header_row or 0, source.names
@@ -41,6 +40,20 @@ def find_header(origin: str, head: Sequence[Row], source: DatasetSource) -> tupl
     if not any(map(any, rows)):
         raise unreadable(origin, "it is empty. Export it again, with a header and rows.")
     at = _first_wide_row(rows)
+    renamed = {column_key(old): column_key(new) for old, new in source.rename.items()}
+    for place, row in enumerate(rows if expected else []):
+        keys = {renamed.get(key, key) for key in map(column_key, row)}
+        if keys.issuperset(map(column_key, expected)) and 2 * sum(map(bool, row)) >= len(rows[at]):
+            at = place
+            break
+    else:
+        at += _is_header(rows, at + 1, source) and not rows[at][0] and all(rows[at + 1])
+    if _is_header(rows, at + 1, source) and rows[at + 1] != rows[at]:
+        raise unreadable(
+            origin,
+            f"rows {at + 1} and {at + 2} both look like headers. "
+            f"Set `header_row` to {at + 2}, with `names` if need be, or remove that row.",
+        )
     if _is_data(rows[at], rows[at + 1 : at + 6]):
         raise unreadable(
             origin,
@@ -70,6 +83,16 @@ def _first_wide_row(rows: Sequence[Row]) -> int:
     return first
 
 
+def _is_header(rows: Sequence[Row], at: int, source: DatasetSource) -> bool:
+    """Whether a row has no number, and words over two or more columns of numbers."""
+    if at + 1 >= len(rows) or _numbers(rows[at]):
+        return False
+    markers = {"", *USUAL_MISSING, *NO_NUMBER, *(source.missing or []), *source.also_missing}
+    columns = zip(rows[at], *filter(any, rows[at + 1 : at + 6]), strict=False)
+    words = {word for word, *cells in columns if cells and len(_numbers(cells)) == len(cells)}
+    return int((~matches(texts(list(words - markers)), rf"{LIKE_A_MARKER}|\PL*")).sum()) > 1
+
+
 def _numbers(row: Row) -> list[str]:
     return [cell for cell in row if _NUMBER.fullmatch(cell)]
 
@@ -97,7 +120,7 @@ def named_columns(origin: str, names: Row, table: pa.Table) -> pa.Table:
     for at, name in enumerate(padded):
         if not re.fullmatch(SAVED_INDEX, name):
             kept.append(at)
-        elif kept and not name and at < table.num_columns and not _blank(table.column(at)).all():
+        elif kept and not name and at < table.num_columns and not blank(table.column(at)).all():
             raise unreadable(
                 origin,
                 f"column {at + 1} has values but no name. Name it, "
@@ -117,56 +140,4 @@ def decimal_mark(table: pa.Table, source: DatasetSource, separator: str = "") ->
     # Without semicolons, a list such as `1,2` is too little to turn `1.234` into thousands.
     if usual == "," and separator != ";" and matches(sample, r"-?\d+\.\d{3}").any():
         return DecimalMark(trusts_point=False)
-    return DecimalMark(usual, trusts_point=separator != ";")
-
-
-def without_empty_rows(stored: Stored, is_sheet: bool = False) -> Stored:
-    """The table less its rows with nothing in them.
-
-    With one column, a null is a missing value, except on a sheet, which can't tell the two apart.
-    """
-    if not stored.names:
-        raise unreadable(stored.origin, "it has no column with a name.")
-    first = stored.read(0)
-    empty = np.flatnonzero(_blank(first))
-    if len(stored.names) == 1 and len(empty) and not is_sheet:
-        cells = first.take(from_numpy(empty))
-        empty = (
-            empty[to_numpy(pc.binary_length(cells), np.int64) > 0] if is_text(first) else empty[:0]
-        )
-    for column in range(1, len(stored.names)):
-        if len(empty):
-            empty = empty[_blank(stored.read(column).take(from_numpy(empty)))]
-    if not len(empty):
-        return stored
-    kept = np.ones(stored.rows, bool)
-    kept[empty] = False
-    mask = from_numpy(kept)
-    return replace(
-        stored,
-        rows=stored.rows - len(empty),
-        read=lambda column: stored.read(column).filter(mask),
-        row_number=lambda position: stored.row_number(int(np.flatnonzero(kept)[position])),
-        facts={**stored.facts, "empty_rows": len(empty)},
-    )
-
-
-def check_no_totals(stored: Stored) -> None:
-    """Refuse a last row of totals, which would pass for one more customer."""
-    for column in range(len(stored.names) if stored.rows > 2 else 0):
-        cells = stored.read(column)
-        last = cells[-1].as_py()
-        says_total = isinstance(last, str) and _TOTAL.fullmatch(last.strip())
-        if says_total and flags(pc.equal(cells, cells[-1])).sum() == 1:
-            row = stored.row_number(stored.rows - 1)
-            problem = f"row {row} starts with {last!r}, so it holds totals. Remove it."
-            raise unreadable(stored.origin, problem)
-        if last not in (None, ""):
-            return
-
-
-def _blank(cells: Cells) -> NDArray[np.bool_]:
-    if is_text(cells):
-        blank: NDArray[np.bool_] = to_numpy(pc.binary_length(tidy(cells)), np.int64) == 0
-        return blank
-    return flags(cells.is_null())
+    return DecimalMark(usual, trusts_point=separator in ("", ",", " "))

@@ -16,12 +16,15 @@ from jobs.errors import FedwarrenError
 from jobs.reasons.data import TABLE_CHANGED
 from workers.arrays import Cells, from_numpy, texts
 from workers.tables.numerals import DecimalMark
-from workers.tables.readers.layout import SAVED_INDEX, without_empty_rows
+from workers.tables.readers.layout import SAVED_INDEX
+from workers.tables.readers.rows import without_empty_rows
 from workers.tables.source import DatasetSource
 from workers.tables.stored import Stored, check_size, unreadable
 
 _HELD_OPEN = 64
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+# These keep the files of deleted and replaced rows, and only their logs say which are current.
+_LOGS = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json*"}
 # Arrow cannot pick rows from views.
 _UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
@@ -152,6 +155,7 @@ def read_parquet(path: Path, source: DatasetSource) -> Stored:
 
 def _parts(folder: Path) -> list[_Part]:
     """The files of a folder, less the markers that Spark and others leave, with 2 before 10."""
+    _check_no_log(folder)
     inside = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
     wanted = [path for path in inside if not any(step[0] in "._" for step in path.parts)]
     if not wanted:
@@ -160,3 +164,13 @@ def _parts(folder: Path) -> list[_Part]:
     return [
         _Part(folder / path, path.parts[:-1], at < _HELD_OPEN) for at, path in enumerate(wanted)
     ]
+
+
+def _check_no_log(folder: Path) -> None:
+    for kind, log in _LOGS.items():
+        is_part = any(any(above.glob(log)) for above in folder.resolve().parents)
+        if is_part or any(folder.rglob(log)):
+            problem = f"it holds files of a {kind} table, among which are rows since deleted."
+            raise unreadable(
+                folder, f"{problem} Export the table as plain Parquet, or use a query."
+            )

@@ -6,9 +6,10 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from jobs.reasons.data import UNREADABLE_TABLE
-from workers.tables.numerals import from_decimals
+from workers.tables.floats import from_decimals
 from workers.tables.readers.frame import from_objects
-from workers.tables.readers.layout import decimal_mark, without_empty_rows
+from workers.tables.readers.layout import decimal_mark
+from workers.tables.readers.rows import without_empty_rows
 from workers.tables.results.formats import read_typed_csv
 from workers.tables.source import DatasetSource
 from workers.tables.sql import describe, parse_url, transaction

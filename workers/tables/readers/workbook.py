@@ -3,25 +3,28 @@
 import hashlib
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from workers.arrays import from_numpy, texts
 from workers.protocols.dataset import column_key
 from workers.tables.readers.decoding import check_expansion
 from workers.tables.readers.frame import cell_text
-from workers.tables.readers.layout import (
-    HEAD_ROWS,
-    check_no_totals,
-    decimal_mark,
-    find_header,
-    named_columns,
-    without_empty_rows,
-)
+from workers.tables.readers.layout import HEAD_ROWS, decimal_mark, find_header, named_columns
+from workers.tables.readers.rows import data_rows
+from workers.tables.readers.sheet_xml import show_as_excel_does
 from workers.tables.source import DatasetSource
 from workers.tables.stored import Stored, check_size, too_large, unreadable
 
@@ -30,14 +33,21 @@ MAX_WORKBOOK_BYTES = 2**30
 _EXACT_BELOW = 1e15
 
 
-def read_workbook(path: Path, source: DatasetSource) -> Stored:
-    sheet, grid = _read_sheet(path, source.sheet)
+def read_workbook(path: Path, source: DatasetSource, expected: Sequence[str]) -> Stored:
+    sheet, grid, merged = _read_sheet(path, source.sheet)
     origin = f"{path}, sheet '{sheet}'"
     check_size(origin, len(grid), len(grid[0]) if grid else 0)
     top = grid[: (source.header_row or 0) + HEAD_ROWS]
-    header_row, names = find_header(origin, [list(map(cell_text, row)) for row in top], source)
+    header_row, names = find_header(
+        origin, [list(map(cell_text, row)) for row in top], source, expected
+    )
     if source.names and grid and len(names) != len(grid[0]):
         raise unreadable(origin, f"it has {len(grid[0])} columns, but `names` has {len(names)}.")
+    show_as_excel_does(path, sheet, origin, grid, header_row)
+    for (start, column), (end, _) in merged:
+        if header_row <= start < len(grid) and column < len(grid[0]):
+            for row in grid[start + 1 : end + 1]:
+                row[column] = grid[start][column]
     body = list(zip(*grid[header_row:], strict=True)) or [()] * len(names)
     # Only cells that hold text say anything of the decimal mark.
     typed = [cell for row in top[header_row:] for cell in row if isinstance(cell, str)]
@@ -56,18 +66,20 @@ def read_workbook(path: Path, source: DatasetSource) -> Stored:
         lambda position: header_row + position + 1,
         exact_below=_EXACT_BELOW,
     )
-    stored = without_empty_rows(stored, is_sheet=True)
-    check_no_totals(stored)
-    return stored
+    return data_rows(stored, is_sheet=True)
 
 
-def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]]]:
+def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]], list[Any]]:
+    """The sheet's name, its cells, and the corners of those that are merged."""
     try:
         _check_unpacked_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             name = _choose_sheet(path, book, wanted)
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            return name, sheet.to_python(skip_empty_area=False)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+            merged = []
+            with suppress(MergedCellsNotSupported):
+                merged = sheet.merged_cell_ranges
+            return name, sheet.to_python(skip_empty_area=False), merged
     except (CalamineError, zipfile.BadZipFile) as error:
         if "limit exceeded" in str(error):
             raise too_large(path, f"cells in a sheet ({error}). Clear any stray ones") from None
@@ -98,6 +110,7 @@ def _choose_sheet(path: Path, book: CalamineWorkbook, wanted: str | None) -> str
 
 def _column(values: Sequence[Any], mark: str) -> pa.Array:
     """Numbers if the column has nothing else, and otherwise text, as a CSV would have it."""
+    values = [value / timedelta(1) if type(value) is timedelta else value for value in values]
     if all(type(value) in (float, int) or value == "" for value in values):
         numbers = np.array([np.nan if value == "" else value for value in values], np.float64)
         return from_numpy(numbers, np.isnan(numbers))

@@ -33,7 +33,8 @@ def write_parquet(table: pa.Table, file: BinaryIO) -> None:
         file,
         use_dictionary=[field.name for field in table.schema if pa.types.is_dictionary(field.type)],
         column_encoding=dict.fromkeys(narrow, "DELTA_BINARY_PACKED"),
-        write_statistics=False,
+        # Without a count of nulls, fastparquet takes whole numbers for floats.
+        write_statistics=[field.name for field in table.schema if not is_text(field)],
         write_batch_size=16_384,
     )
 
