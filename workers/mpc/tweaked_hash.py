@@ -52,7 +52,9 @@ class TweakedHash:
         permuted_bytes, tweaked_bytes, outer_bytes = map(_bytes, (permuted, tweaked, outer))
         secrets_and_pads = list(zip(map(_bytes, sides), pads, strict=True))
         corners = product(range(0, blocks, height), range(0, count, width))
-        for (top, left), permute in zip(corners, map(_permutation, aes_keys.flat), strict=True):
+        # Keys are set up faster in one go than between tiles, which empty the cache.
+        permutations = list(map(_permutation, aes_keys.flat))
+        for (top, left), permute in zip(corners, permutations, strict=True):
             rows, columns = min(height, blocks - top), min(width, count - left)
             for secrets, own_pads in secrets_and_pads:
                 permute(secrets[16 * left : 16 * (left + columns)], permuted_bytes)
