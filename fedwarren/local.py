@@ -13,7 +13,7 @@ from fedwarren.frames import save_frame
 from fedwarren.result import Result
 from jobs.documents import parse_document, suggestion
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import BAD_USAGE
+from jobs.errors.service import BAD_USAGE
 from jobs.spec import BinningJob, Job, KnnJob
 from jobs.submitter.client import JobLike, as_job
 from jobs.submitter.status import Status

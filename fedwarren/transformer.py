@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fedwarren.frames import in_plain_types
 from jobs.documents import suggestion
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import BAD_USAGE
+from jobs.errors.service import BAD_USAGE
 from workers.protocols.binning.bins import Bins, Encoding, FeatureBins
 from workers.protocols.dataset import column_key
 from workers.tables import dataset_from_frame

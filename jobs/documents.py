@@ -13,7 +13,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from jobs.errors import FedwarrenError, Reason
-from jobs.reasons.data import BAD_CONFIG, BAD_JOB
+from jobs.errors.data import BAD_CONFIG, BAD_JOB
 from jobs.spec import JOB_KINDS, NAME, NAME_RULE, VERSION, Job
 from jobs.text_yaml import MAX_DEPTH, parse_yaml
 

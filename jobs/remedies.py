@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from jobs.errors import FedwarrenError
-from jobs.reasons import service as reasons
+from jobs.errors import service as reasons
 from jobs.spec import Job
 
 # Stands for a column's name that stays with its party.

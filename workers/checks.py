@@ -10,9 +10,9 @@ from pydantic import BaseModel
 
 from jobs.documents import load_document
 from jobs.errors import FedwarrenError
+from jobs.errors.service import NO_ID, NOT_WELL
 from jobs.keys.folder import KeyFolder
 from jobs.messaging.messenger import Messenger
-from jobs.reasons.service import NO_ID, NOT_WELL
 from jobs.settings import MemberSettings, SubmitterSettings, is_workers
 from jobs.terminal import counted
 from workers.ledger.store import Ledger

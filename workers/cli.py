@@ -7,7 +7,7 @@ import typer
 
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import BAD_USAGE
+from jobs.errors.service import BAD_USAGE
 
 WorkerConfig = Annotated[Path, typer.Argument(metavar="CONFIG", help="A worker.yaml.")]
 MonitorPort = Annotated[

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from jobs.errors import FedwarrenError
+from jobs.errors.service import BAD_USAGE, DISCLOSURE_REFUSALS, NEVER_STARTED
 from jobs.messaging.messages import INBOXES, JobState
 from jobs.messaging.messenger import Messenger
-from jobs.reasons.service import BAD_USAGE, DISCLOSURE_REFUSALS, NEVER_STARTED
 from jobs.settings import MemberSettings
 from jobs.submitter.client import JobLike, Submitter, as_job
 from jobs.submitter.status import Status

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError, Reason
-from jobs.reasons.service import COLUMN_REFUSED
+from jobs.errors.service import COLUMN_REFUSED
 from workers.protocols.dataset import Categories, Dataset, Kind, column_key
 from workers.protocols.units import Unit
 

@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field
 
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError, Reason
+from jobs.errors import service as reasons
 from jobs.messaging.order import Order
-from jobs.reasons import service as reasons
 from jobs.remedies import with_remedy
 from jobs.spec import (
     FLOOR,

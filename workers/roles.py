@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import BAD_USAGE
+from jobs.errors.service import BAD_USAGE
 from jobs.spec import Job, column_key, column_keys
 from workers.tables.source import DatasetSource
 

@@ -10,8 +10,8 @@ from typing import Any
 from jobs.disclosure import Disclosure
 from jobs.documents import parse_document, suggestion
 from jobs.errors import FedwarrenError
+from jobs.errors.service import BAD_USAGE
 from jobs.keys.folder import KeyFolder
-from jobs.reasons.service import BAD_USAGE
 from jobs.remedies import as_yaml, role_keys
 from jobs.spec import JOB_KINDS, Job, Model, Name
 from workers.ledger.allowance import UNLIMITED, Budget

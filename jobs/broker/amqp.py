@@ -12,7 +12,7 @@ from pika.adapters.utils.connection_workflow import AMQPConnectorException
 
 from jobs.broker.interface import REPLY_SECONDS, lost
 from jobs.errors import FedwarrenError
-from jobs.reasons import transport as reasons
+from jobs.errors import transport as reasons
 
 HEARTBEAT_SECONDS = 30
 BLOCKED_SECONDS = 60

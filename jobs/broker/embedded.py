@@ -18,8 +18,8 @@ from jobs.broker.interface import REPLY_SECONDS, Address, Broker, Consumer, Deli
 from jobs.broker.layout import queue_of
 from jobs.broker.local_socket import Listener, dial, frame_parts, hang_up, read_frames, write_frame
 from jobs.errors import FedwarrenError
+from jobs.errors.transport import BROKER_UNREACHABLE, UNROUTABLE
 from jobs.messaging.packing import pack, unpack
-from jobs.reasons.transport import BROKER_UNREACHABLE, UNROUTABLE
 
 _RETRY_WRITE_SECONDS = 0.002
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, Self
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.transport import BROKER_LOST
+from jobs.errors.transport import BROKER_LOST
 
 REPLY_SECONDS = 15.0
 RETRY_HANDLER_SECONDS = 5.0

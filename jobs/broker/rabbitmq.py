@@ -18,7 +18,7 @@ from jobs.broker import amqp, layout, pika_internals
 from jobs.broker.interface import REPLY_SECONDS, Address, Broker, Consumer, Delivery, Mailbox, lost
 from jobs.broker.rabbitmq_mailbox import RabbitMailbox
 from jobs.errors import FedwarrenError
-from jobs.reasons.transport import UNROUTABLE
+from jobs.errors.transport import UNROUTABLE
 
 CLOSE_SECONDS = 2.0
 

@@ -11,9 +11,9 @@ from pydantic import Field
 from jobs.broker.accounts import definitions
 from jobs.documents import parse_document
 from jobs.errors import FedwarrenError
+from jobs.errors.service import BAD_USAGE
 from jobs.messaging.messages import INBOXES
 from jobs.messaging.messenger import address
-from jobs.reasons.service import BAD_USAGE
 from jobs.spec import Model, Name
 from jobs.terminal import say
 

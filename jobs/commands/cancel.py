@@ -1,7 +1,7 @@
 from jobs.commands import SubmitterConfig
 from jobs.errors import FedwarrenError
+from jobs.errors.service import TOO_LATE
 from jobs.messaging.messages import JobState
-from jobs.reasons.service import TOO_LATE
 from jobs.submitter.client import Submitter
 from jobs.terminal import say
 

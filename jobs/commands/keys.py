@@ -4,9 +4,9 @@ from typing import Annotated
 import typer
 
 from jobs.errors import FedwarrenError
+from jobs.errors.service import BAD_USAGE
 from jobs.keys.folder import KeyFolder
 from jobs.keys.identity import Certificate
-from jobs.reasons.service import BAD_USAGE
 from jobs.terminal import print_table, say
 
 app = typer.Typer(help="Make your identity, and choose whose you trust.", no_args_is_help=True)

@@ -1,4 +1,4 @@
-"""Errors, and the part of them that may leave a party."""
+"""Errors. The reasons for them are in this package, a module to a topic."""
 
 from dataclasses import dataclass
 from enum import Enum

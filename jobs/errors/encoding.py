@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import jobs.reasons  # noqa: F401  (fills Reason.by_code)
-from jobs.errors import FedwarrenError, Reason
-from jobs.reasons.service import UNEXPECTED
-from jobs.reasons.transport import MALFORMED
+# Importing a topic adds its reasons to `Reason.by_code`.
+from jobs.errors import FedwarrenError, Reason, alignment, binning, data, knn, service, transport  # noqa: F401
+from jobs.errors.service import UNEXPECTED
+from jobs.errors.transport import MALFORMED
 from jobs.spec import MAX_COLUMN_NAME
 
 

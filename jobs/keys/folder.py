@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from jobs.errors import FedwarrenError
+from jobs.errors.service import BAD_USAGE
 from jobs.keys.identity import Certificate, Identity, Keyring
-from jobs.reasons.service import BAD_USAGE
 
 
 class KeyFolder:

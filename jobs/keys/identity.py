@@ -14,7 +14,7 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.transport import BAD_KEY_FILE, UNKNOWN_CERTIFICATE
+from jobs.errors.transport import BAD_KEY_FILE, UNKNOWN_CERTIFICATE
 from jobs.spec import NAME, NAME_RULE
 from jobs.storage.files import atomic_file
 

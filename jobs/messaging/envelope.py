@@ -10,9 +10,9 @@ from nacl import bindings as sodium
 from nacl.exceptions import CryptoError
 
 from jobs.errors import FedwarrenError
+from jobs.errors import transport as reasons
 from jobs.keys.identity import Identity, Keyring
 from jobs.messaging.packing import fields_of, pack, unpack
-from jobs.reasons import transport as reasons
 
 VERSION = 2
 MAX_BYTES = 8 << 20

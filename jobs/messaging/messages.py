@@ -12,9 +12,9 @@ from typing import Any, ClassVar, Self, get_origin
 
 from jobs.errors import FedwarrenError
 from jobs.errors.encoding import pack_error, unpack_error
+from jobs.errors.service import CANCELLED
+from jobs.errors.transport import MALFORMED
 from jobs.messaging.envelope import Message
-from jobs.reasons.service import CANCELLED
-from jobs.reasons.transport import MALFORMED
 
 # One job at a time is taken from `work`. `control` is read even while a job runs. A submitter
 # reads only `status`, so it may share a name with a worker and take none of its messages.

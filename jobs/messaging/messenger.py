@@ -9,12 +9,12 @@ from typing import Any
 
 from jobs.broker import Address, Broker, connect
 from jobs.errors import FedwarrenError
+from jobs.errors.service import BAD_SETTING
+from jobs.errors.transport import BROKER_LOST, UNROUTABLE
 from jobs.keys.folder import KeyFolder
 from jobs.keys.identity import Keyring
 from jobs.messaging import envelope
 from jobs.messaging.messages import Body, Ping, Pong, Submission
-from jobs.reasons.service import BAD_SETTING
-from jobs.reasons.transport import BROKER_LOST, UNROUTABLE
 from jobs.settings import MemberSettings
 
 # How long news of a job stays good: its recipient may be away for a while.

@@ -10,13 +10,13 @@ import pydantic_core
 
 from jobs.documents import parse_job
 from jobs.errors import FedwarrenError
+from jobs.errors.data import BAD_JOB
+from jobs.errors.service import BAD_USAGE
+from jobs.errors.transport import MALFORMED
 from jobs.keys.identity import Identity, Keyring
 from jobs.messaging import envelope
 from jobs.messaging.messages import Submission
 from jobs.messaging.packing import pack
-from jobs.reasons.data import BAD_JOB
-from jobs.reasons.service import BAD_USAGE
-from jobs.reasons.transport import MALFORMED
 from jobs.spec import MAX_TIMEOUT, NAME, NAME_RULE, Job
 
 MAX_JOB_BYTES = 4 << 20

@@ -6,7 +6,7 @@ from typing import Any
 import msgpack
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.transport import CUT_OFF, MALFORMED
+from jobs.errors.transport import CUT_OFF, MALFORMED
 
 
 def pack(value: object) -> bytes:

@@ -12,6 +12,9 @@ from typing import Any, Self
 from jobs.broker import Delivery
 from jobs.documents import load_job, parse_job
 from jobs.errors import Fault, FedwarrenError
+from jobs.errors.data import BAD_JOB
+from jobs.errors.service import BAD_SETTING, CANCELLED, JOB_ID_TAKEN, OVERDUE, TIMED_OUT
+from jobs.errors.transport import UNKNOWN_CERTIFICATE, UNROUTABLE
 from jobs.messaging import envelope
 from jobs.messaging.messages import (
     STATUS,
@@ -25,9 +28,6 @@ from jobs.messaging.messages import (
 )
 from jobs.messaging.messenger import Messenger
 from jobs.messaging.order import Order
-from jobs.reasons.data import BAD_JOB
-from jobs.reasons.service import BAD_SETTING, CANCELLED, JOB_ID_TAKEN, OVERDUE, TIMED_OUT
-from jobs.reasons.transport import UNKNOWN_CERTIFICATE, UNROUTABLE
 from jobs.settings import SubmitterSettings
 from jobs.spec import BaseJob, Job
 from jobs.submitter.journal import Journal

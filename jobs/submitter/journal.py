@@ -12,10 +12,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from jobs.errors import FedwarrenError
+from jobs.errors.service import BAD_SETTING, JOB_ID_TAKEN, UNKNOWN_JOB
 from jobs.messaging.messages import JobState, Report
 from jobs.messaging.order import Order
 from jobs.messaging.packing import pack, unpack
-from jobs.reasons.service import BAD_SETTING, JOB_ID_TAKEN, UNKNOWN_JOB
 from jobs.storage import WAIT_SECONDS
 from jobs.submitter.status import Status
 

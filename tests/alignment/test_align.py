@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.alignment import TOO_MANY_IDS, UNLUCKY_HASH
+from jobs.errors.alignment import TOO_MANY_IDS, UNLUCKY_HASH
 from tests.alignment.running import assert_aligns, numbered, run
 from workers.protocols.alignment import intersection, protocol
 

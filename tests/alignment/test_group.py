@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.alignment import UNLUCKY_HASH
+from jobs.errors.alignment import UNLUCKY_HASH
 from tests.alignment.running import assert_aligns, numbered, run
 from workers.mpc import okvs
 from workers.protocols.alignment import disclosed, intersection

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.alignment import NO_COMMON_IDS
-from jobs.reasons.data import EMPTY_ID, REPEATED_ID
+from jobs.errors.alignment import NO_COMMON_IDS
+from jobs.errors.data import EMPTY_ID, REPEATED_ID
 from tests.support.jobs import run_job
 from workers.protocols.alignment import STEPS
 

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.binning import SMALL_CLASS
+from jobs.errors.binning import SMALL_CLASS
 from tests.binning.running import arrange, check, column, loans, run, split
 from tests.support.binning_oracle import assert_same_tables, expected_tables
 from tests.support.jobs import guard, run_job

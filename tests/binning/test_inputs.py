@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.errors import FedwarrenError
-from jobs.reasons import binning, data
+from jobs.errors import FedwarrenError, binning, data
 from jobs.spec import BinningJob
 from tests.binning.running import arrange, check, column, loans, run, split
 from tests.support.jobs import guards_for, run_job

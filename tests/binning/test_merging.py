@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.binning import TOO_MUCH_TO_MERGE
+from jobs.errors.binning import TOO_MUCH_TO_MERGE
 from jobs.spec import BinningJob
 from tests.binning.running import run, split
 from tests.support.binning_oracle import best_merge, chi_merge

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.binning import EVENT_NOT_FOUND
+from jobs.errors.binning import EVENT_NOT_FOUND
 from tests.binning.running import column, loans, run, split
 from workers.mpc import pool
 from workers.mpc.channel import Channel

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import yaml
 
+from jobs.errors.service import NOT_OF_FEDERATION
 from jobs.keys.folder import KeyFolder
-from jobs.reasons.service import NOT_OF_FEDERATION
 from jobs.submitter.client import Submitter
 from tests.formats.samples import run_sql, thaw
 from tests.support.federation import Worker, wait_until

@@ -11,10 +11,10 @@ import pytest
 
 import fedwarren
 from jobs.documents import parse_job
+from jobs.errors.service import JOB_BUDGET_SPENT
 from jobs.keys.folder import KeyFolder
 from jobs.messaging.order import Order
 from jobs.messaging.packing import unpack
-from jobs.reasons.service import JOB_BUDGET_SPENT
 from jobs.settings import SubmitterSettings
 from jobs.submitter.journal import Journal
 from tests.formats.samples import thaw

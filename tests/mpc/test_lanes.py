@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.knn import TOO_FAR
-from jobs.reasons.transport import BAD_MESSAGE
+from jobs.errors.knn import TOO_FAR
+from jobs.errors.transport import BAD_MESSAGE
 from tests.support.parties import run_parties
 from workers.mpc import lanes
 from workers.mpc.lanes import run_lanes

@@ -10,9 +10,8 @@ import pytest
 import yaml
 
 from jobs.documents import parse_document
-from jobs.errors import FedwarrenError
+from jobs.errors import FedwarrenError, service
 from jobs.messaging.messenger import Messenger
-from jobs.reasons import service
 from jobs.submitter.journal import Journal
 from jobs.text_yaml import parse_yaml
 from tests.support.clock import Clock

@@ -13,9 +13,9 @@ import pandas as pd
 import pytest
 
 from jobs.errors import FedwarrenError
+from jobs.errors.service import OVERDUE, TIMED_OUT
 from jobs.keys.folder import KeyFolder
 from jobs.messaging.messages import JobState
-from jobs.reasons.service import OVERDUE, TIMED_OUT
 from jobs.submitter import status
 from tests.service.gate import add_gate, freeze, gate_shut, process_state
 from tests.support.clock import Clock

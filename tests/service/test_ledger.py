@@ -4,9 +4,9 @@ from contextlib import closing
 
 from jobs.documents import parse_job
 from jobs.errors import FedwarrenError
+from jobs.errors.data import UNREADABLE_TABLE
 from jobs.keys.identity import Identity
 from jobs.messaging.order import Order
-from jobs.reasons.data import UNREADABLE_TABLE
 from tests.support.workloads import align
 from workers.ledger.store import Ledger
 

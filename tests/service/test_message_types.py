@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from jobs.errors import FedwarrenError
+from jobs.errors.service import CANCELLED
+from jobs.errors.transport import MALFORMED
 from jobs.messaging import messages as m
 from jobs.messaging.packing import pack, unpack
-from jobs.reasons.service import CANCELLED
-from jobs.reasons.transport import MALFORMED
 from tests.support.transport import raises
 
 TOKEN, ERROR, PACKED = "0" * 24, FedwarrenError(CANCELLED, "private"), ["cancelled", "a", ""]

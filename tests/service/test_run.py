@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.transport import BROKER_LOST
+from jobs.errors.transport import BROKER_LOST
 from tests.support.federation import fedwarren, save_tables, wait_until
 from tests.support.workloads import align, assert_pooled_answer, binning, knn, make_tables
 from workers.commit.outbox import Outbox

@@ -9,7 +9,7 @@ import pytest
 
 from jobs.broker import Address, connect
 from jobs.broker.embedded_server import EmbeddedServer
-from jobs.reasons import transport as reasons
+from jobs.errors import transport as reasons
 from tests.support.federation import PATIENCE, wait_until
 from tests.support.transport import loss_of, raises
 

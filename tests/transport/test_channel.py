@@ -14,8 +14,8 @@ import pytest
 from jobs.broker import Mailbox, connect
 from jobs.broker.embedded_server import EmbeddedServer
 from jobs.errors import FedwarrenError
+from jobs.errors import transport as reasons
 from jobs.keys.identity import Identity, Keyring
-from jobs.reasons import transport as reasons
 from tests.support.transport import altered, keyrings, raises
 from workers.channel import Mesh
 from workers.channel.link import VERSION, WINDOW_BYTES

@@ -22,7 +22,7 @@ from pika.exceptions import ChannelClosedByBroker
 
 from jobs.broker import Address, amqp, connect
 from jobs.broker.accounts import definitions
-from jobs.reasons import transport as reasons
+from jobs.errors import transport as reasons
 from tests.support.federation import PATIENCE, Worker, fedwarren
 from tests.support.ports import reserved_port
 from tests.support.rabbitmq import VERSION, RabbitNode

@@ -9,11 +9,11 @@ import pytest
 from nacl.signing import SigningKey
 
 from jobs.errors import FedwarrenError
+from jobs.errors import transport as reasons
 from jobs.keys.identity import Certificate, Identity, Keyring
 from jobs.messaging import envelope
 from jobs.messaging.envelope import Expired, seal, sign, unseal, verify
 from jobs.messaging.packing import pack, unpack
-from jobs.reasons import transport as reasons
 from tests.support.transport import keyrings, raises
 
 KEYS = keyrings(["analyst", "bank", "telco", "insurer"])

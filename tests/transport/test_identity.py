@@ -3,8 +3,8 @@ import ssl
 
 import pytest
 
+from jobs.errors import transport as reasons
 from jobs.keys.identity import Certificate, Identity, Keyring
-from jobs.reasons import transport as reasons
 from tests.support.transport import raises
 
 BANK = Identity.generate("bank")

@@ -11,9 +11,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from jobs.errors import FedwarrenError
+from jobs.errors import transport as reasons
 from jobs.keys.identity import Certificate, Identity, Keyring
 from jobs.messaging.packing import pack
-from jobs.reasons import transport as reasons
 from tests.support.transport import keyrings, raises
 from workers.channel.link import PREFIX_BYTES, WINDOW_BYTES, Frame, Link
 

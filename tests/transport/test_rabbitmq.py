@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.slow_link import SlowLink
 from jobs.broker import Address, connect, layout
-from jobs.reasons import transport as reasons
+from jobs.errors import transport as reasons
 from jobs.spec import MAX_TIMEOUT
 from tests.support.federation import PATIENCE, wait_until
 from tests.support.ports import reserved_port

@@ -13,10 +13,10 @@ from enum import IntEnum
 from typing import Any
 
 from jobs.errors import FedwarrenError, Reason
+from jobs.errors import transport as reasons
 from jobs.errors.encoding import pack_error
 from jobs.keys.identity import Keyring
 from jobs.messaging.packing import pack, unpack
-from jobs.reasons import transport as reasons
 from jobs.spec import MAX_COLUMN_NAME
 from workers.channel.tls import pinned_context
 from workers.mpc.channel import read_backlog

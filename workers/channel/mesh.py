@@ -10,9 +10,9 @@ from typing import Self
 
 from jobs.broker import Address, Broker
 from jobs.errors import FedwarrenError
+from jobs.errors import transport as reasons
 from jobs.keys.identity import Keyring
 from jobs.messaging.packing import pack
-from jobs.reasons import transport as reasons
 from workers.channel.link import CHUNK_BYTES, PREFIX_BYTES, WINDOW_BYTES, Frame, Link
 from workers.mpc.channel import Channel, Parties
 

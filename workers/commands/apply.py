@@ -5,7 +5,7 @@ import typer
 
 from jobs.documents import parse_document
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import BAD_USAGE
+from jobs.errors.service import BAD_USAGE
 from jobs.terminal import say
 from workers.cli import parse_dataset
 

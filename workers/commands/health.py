@@ -1,5 +1,5 @@
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import BAD_SETTING, NOT_WELL
+from jobs.errors.service import BAD_SETTING, NOT_WELL
 from workers.cli import MonitorPort, WorkerConfig
 
 ANSWER_SECONDS = 5

@@ -5,7 +5,7 @@ import typer
 
 from jobs.commands import AsJson
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import BAD_USAGE
+from jobs.errors.service import BAD_USAGE
 from jobs.terminal import print_table, printable
 from workers.cli import WorkerConfig
 

@@ -3,11 +3,10 @@
 import time
 from dataclasses import replace
 
-from jobs.errors import FedwarrenError
+from jobs.errors import FedwarrenError, transport
 from jobs.messaging.messages import Body, Failure, Report, StatusUpdate
 from jobs.messaging.messenger import Messenger
 from jobs.messaging.order import Order
-from jobs.reasons import transport
 from workers import logs
 
 

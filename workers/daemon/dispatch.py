@@ -2,7 +2,8 @@
 
 import time
 
-from jobs.errors import Fault, FedwarrenError
+from jobs.errors import Fault, FedwarrenError, service, transport
+from jobs.errors.data import BAD_JOB
 from jobs.messaging.envelope import Message
 from jobs.messaging.messages import (
     CONTROL,
@@ -20,8 +21,6 @@ from jobs.messaging.messages import (
     read_body,
 )
 from jobs.messaging.order import Order
-from jobs.reasons import service, transport
-from jobs.reasons.data import BAD_JOB
 from workers import logs
 from workers.daemon.follower import Follower
 from workers.daemon.leader import Leader

@@ -3,11 +3,10 @@
 import time
 from contextlib import suppress
 
-from jobs.errors import Fault, FedwarrenError
+from jobs.errors import Fault, FedwarrenError, service, transport
 from jobs.messaging.envelope import Message
 from jobs.messaging.messages import AboutJob, Failure, Invite, Wake
 from jobs.messaging.order import Order
-from jobs.reasons import service, transport
 from workers.daemon.replica import Replica
 from workers.daemon.runner import Runner
 from workers.execution.orders import Assignment

@@ -3,10 +3,9 @@
 import time
 from contextlib import suppress
 
-from jobs.errors import Fault, FedwarrenError
+from jobs.errors import Fault, FedwarrenError, service, transport
 from jobs.messaging.messages import MAX_PATIENCE_SECONDS, Failure, JobState, Knock, Report, Wake
 from jobs.messaging.order import Order
-from jobs.reasons import service, transport
 from workers import logs
 from workers.daemon.replica import Replica
 from workers.daemon.runner import Runner

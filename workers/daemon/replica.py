@@ -5,9 +5,9 @@ import socket
 import time
 
 from jobs.errors import Fault, FedwarrenError
+from jobs.errors.service import NOT_OF_FEDERATION, RAN_TOO_LONG, TIMED_OUT
 from jobs.messaging.messages import JobState
 from jobs.messaging.messenger import Messenger
-from jobs.reasons.service import NOT_OF_FEDERATION, RAN_TOO_LONG, TIMED_OUT
 from workers.commit.outbox import Outbox
 from workers.commit.protocol import Commit
 from workers.ledger.records import Record

@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 
 from jobs.errors import FedwarrenError
+from jobs.errors.service import STOPPING
+from jobs.errors.transport import BROKER_LOST, PEER_ABSENT
 from jobs.messaging.messages import JobState, Report
-from jobs.reasons.service import STOPPING
-from jobs.reasons.transport import BROKER_LOST, PEER_ABSENT
 from workers import logs
 from workers.daemon.metrics import Metrics
 from workers.daemon.replica import Replica

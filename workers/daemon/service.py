@@ -8,11 +8,10 @@ import traceback
 from collections.abc import Callable
 
 from jobs.broker import Delivery
-from jobs.errors import Fault, FedwarrenError
+from jobs.errors import Fault, FedwarrenError, transport
+from jobs.errors.service import LEDGER_FULL
 from jobs.messaging.envelope import Message
 from jobs.messaging.messages import CONTROL, WORK
-from jobs.reasons import transport
-from jobs.reasons.service import LEDGER_FULL
 from workers import logs
 from workers.daemon.dispatch import Dispatcher
 from workers.daemon.follower import Follower

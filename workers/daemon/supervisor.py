@@ -6,7 +6,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import JOB_PROCESS_DIED
+from jobs.errors.service import JOB_PROCESS_DIED
 from workers import logs
 from workers.execution.fork_server import ForkServer
 from workers.execution.orders import Assignment, Failed, Finished, PhaseUpdate

@@ -8,7 +8,7 @@ import yaml
 
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import NOT_WELL
+from jobs.errors.service import NOT_WELL
 from jobs.terminal import ProgressLine, print_table
 from workers.demo.data import BANK_FEATURES, TELCO_FEATURES, part_of, synthetic_people, write_csv
 from workers.demo.pooled import pooled_bins, pooled_votes

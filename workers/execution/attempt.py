@@ -8,9 +8,9 @@ from typing import Any
 
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
+from jobs.errors.service import INPUT_CHANGED
 from jobs.messaging.messages import Invite
 from jobs.messaging.messenger import Messenger
-from jobs.reasons.service import INPUT_CHANGED
 from workers.channel import Mesh
 from workers.commit.protocol import promise, vote
 from workers.execution.discretion import make_discreet

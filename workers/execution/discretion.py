@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from jobs.errors import Fault, FedwarrenError
-from jobs.reasons.service import COLUMN_REFUSED
+from jobs.errors.service import COLUMN_REFUSED
 from jobs.remedies import UNNAMED, with_remedy
 from jobs.spec import Job, column_key, column_keys
 from workers.settings import WorkerSettings

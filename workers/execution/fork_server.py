@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import NoReturn, Self
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import JOB_PROCESS_DIED
+from jobs.errors.service import JOB_PROCESS_DIED
 
 _PID_BYTES = 8
 

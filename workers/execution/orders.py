@@ -7,8 +7,8 @@ from typing import Self
 
 from jobs.errors import FedwarrenError
 from jobs.errors.encoding import pack_error, unpack_error
+from jobs.errors.service import JOB_PROCESS_DIED, UNEXPECTED
 from jobs.messaging.order import Order
-from jobs.reasons.service import JOB_PROCESS_DIED, UNEXPECTED
 from workers.ledger.attempts import Attempt
 
 

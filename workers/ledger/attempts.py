@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
 from jobs.errors.encoding import unpack_error
+from jobs.errors.service import STATE_LOST
 from jobs.messaging.messages import JobState
-from jobs.reasons.service import STATE_LOST
 from workers.ledger.database import Database
 from workers.ledger.records import check_open, error_fields, is_open
 from workers.ledger.schema import attempts, jobs, states

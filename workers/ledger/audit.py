@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import UNKNOWN_JOB
+from jobs.errors.service import UNKNOWN_JOB
 from workers.ledger.allowance import Budget, Unit
 from workers.ledger.budgets import Balance
 from workers.ledger.records import Record

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import JOB_BUDGET_SPENT, QUERY_BUDGET_SPENT
+from jobs.errors.service import JOB_BUDGET_SPENT, QUERY_BUDGET_SPENT
 from workers.ledger.allowance import UNLIMITED, Allowance, Unit
 from workers.ledger.attempts import MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
 from workers.ledger.database import Database

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.service import BAD_SETTING, LEDGER_FAILED, LEDGER_FULL
+from jobs.errors.service import BAD_SETTING, LEDGER_FAILED, LEDGER_FULL
 from jobs.storage import WAIT_SECONDS
 from jobs.storage.databases import database_url, open_engine
 from workers.ledger import schema

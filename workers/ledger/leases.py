@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
+from jobs.errors.service import WORKER_DIED
 from jobs.messaging.order import Order
-from jobs.reasons.service import WORKER_DIED
 from workers.ledger import attempts
 from workers.ledger.attempts import FINISH, MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
 from workers.ledger.database import Database

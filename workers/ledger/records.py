@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
 from jobs.errors.encoding import pack_error, unpack_error
+from jobs.errors.service import JOB_ID_TAKEN
 from jobs.messaging.messages import JobState
 from jobs.messaging.order import Order
-from jobs.reasons.service import JOB_ID_TAKEN
 from jobs.terminal import printable
 from workers.ledger.database import Database
 from workers.ledger.schema import attempts, jobs, states, steps

@@ -8,7 +8,7 @@ from nacl import bindings as sodium
 from nacl.exceptions import CryptoError
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.transport import BAD_MESSAGE
+from jobs.errors.transport import BAD_MESSAGE
 from workers.mpc.channel import Channel
 from workers.mpc.prg import SEED_BYTES, Bits, Bytes
 

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from pydantic import TypeAdapter
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.transport import BAD_MESSAGE
+from jobs.errors.transport import BAD_MESSAGE
 
 if TYPE_CHECKING:
     from workers.mpc.ot import Session

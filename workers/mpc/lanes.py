@@ -12,7 +12,7 @@ from typing import TypeVar
 from greenlet import getcurrent, greenlet
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.transport import BAD_MESSAGE
+from jobs.errors.transport import BAD_MESSAGE
 from workers.mpc.channel import Channel, Parties, read_backlog
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.data import UNREADABLE_RESULTS
+from jobs.errors.data import UNREADABLE_RESULTS
 from workers.report import binning, formats, knn
 from workers.tables.results import Results, read_results, replacing
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError, Reason
-from jobs.reasons.data import AMBIGUOUS_NUMBER, DATE_COLUMN, MIXED_COLUMN, MIXED_UNITS
+from jobs.errors.data import AMBIGUOUS_NUMBER, DATE_COLUMN, MIXED_COLUMN, MIXED_UNITS
 from workers.arrays import Cells, flags, from_numpy, matches, texts, to_numpy, whole, without
 from workers.protocols.dataset import Categories, Kind, spell
 from workers.protocols.units import Unit, common_unit

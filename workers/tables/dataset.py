@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from jobs.documents import suggestion
 from jobs.errors import FedwarrenError, Reason
-from jobs.reasons.data import EMPTY_ID, MISSING_COLUMN, NOT_A_PHONE, REPEATED_ID, UNUSABLE_COLUMN
+from jobs.errors.data import EMPTY_ID, MISSING_COLUMN, NOT_A_PHONE, REPEATED_ID, UNUSABLE_COLUMN
 from jobs.spec import MAX_COLUMN_NAME
 from workers.arrays import Cells, flags, from_numpy, texts
 from workers.protocols.dataset import ID_SEPARATOR, Categories, Kind, column_key

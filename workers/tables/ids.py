@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from jobs.reasons.data import DAMAGED_ID
+from jobs.errors.data import DAMAGED_ID
 from workers.arrays import Cells, from_numpy, matches, text_buffers, texts, to_numpy, whole, without
 from workers.protocols.dataset import ID_SEPARATOR
 from workers.tables.column import Complain

@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError, Reason
-from jobs.reasons.data import BAD_CONFIG, DATABASE_UNREACHABLE, DISK_FULL
+from jobs.errors.data import BAD_CONFIG, DATABASE_UNREACHABLE, DISK_FULL
 from jobs.storage.databases import database_url, open_engine
 
 _POSTGRES_DISK_FULL = "53100"

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.data import TABLE_TOO_LARGE, UNREADABLE_TABLE
+from jobs.errors.data import TABLE_TOO_LARGE, UNREADABLE_TABLE
 from jobs.spec import MAX_COLUMNS
 from workers.arrays import Cells, from_numpy
 from workers.tables.numerals import DecimalMark

@@ -21,7 +21,7 @@ import pyarrow as pa
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.alignment import UNLUCKY_HASH, UNPROVEN_IDS
+from jobs.errors.alignment import UNLUCKY_HASH, UNPROVEN_IDS
 from workers.mpc import okvs
 from workers.mpc.blake2s import hash_blocks
 from workers.mpc.channel import Channel, Parties

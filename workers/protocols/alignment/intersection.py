@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.alignment import UNLUCKY_HASH
+from jobs.errors.alignment import UNLUCKY_HASH
 from workers.mpc import cuckoo, oprf
 from workers.mpc.channel import Channel
 from workers.mpc.cuckoo import candidate_buckets

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.alignment import NO_COMMON_IDS
+from jobs.errors.alignment import NO_COMMON_IDS
 from jobs.spec import AlignJob
 from workers.protocols.alignment.protocol import align, disclosed
 from workers.protocols.dataset import column_key

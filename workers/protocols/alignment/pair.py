@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.alignment import UNPROVEN_IDS
+from jobs.errors.alignment import UNPROVEN_IDS
 from workers.arrays import from_numpy
 from workers.mpc.channel import Channel
 from workers.mpc.prg import Words

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.alignment import TOO_MANY_IDS
+from jobs.errors.alignment import TOO_MANY_IDS
 from workers.mpc.blake2s import hash_texts
 from workers.mpc.channel import Parties
 from workers.protocols.alignment.group import align_group

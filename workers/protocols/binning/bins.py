@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, PlainSerializer, ValidationError
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE
+from jobs.errors.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE
 from workers.arrays import from_numpy
 from workers.protocols.dataset import Categories, Dataset, category_key, twin
 

@@ -5,7 +5,7 @@ import unicodedata
 import numpy as np
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.binning import EVENT_NOT_FOUND, SMALL_CLASS, UNNAMED_EVENT
+from jobs.errors.binning import EVENT_NOT_FOUND, SMALL_CLASS, UNNAMED_EVENT
 from workers.protocols.binning.bins import BLOCK_ROWS, Codes, Ints, as_number, renumber
 from workers.protocols.binning.people import Headcount, People
 from workers.protocols.dataset import Dataset, column_key

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.binning import TOO_MUCH_TO_MERGE
+from jobs.errors.binning import TOO_MUCH_TO_MERGE
 from jobs.spec import BinningJob
 from workers.protocols.binning.bins import FeatureBins, Floats, Ints
 from workers.protocols.binning.labels import EVENT, NON_EVENT

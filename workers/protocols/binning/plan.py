@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
-from jobs.reasons import binning as reasons
-from jobs.reasons.data import MISSING_COLUMN
+from jobs.errors import binning as reasons
+from jobs.errors.data import MISSING_COLUMN
 from jobs.spec import FLOOR, MAX_BINS, BinningJob
 from workers.arrays import texts
 from workers.mpc.pool import Pool

@@ -9,7 +9,7 @@ import numpy as np
 
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
-from jobs.reasons.binning import ONE_CLASS
+from jobs.errors.binning import ONE_CLASS
 from jobs.spec import BinningJob
 from workers.mpc.pool import Pool
 from workers.mpc.prg import Words

@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.binning import NUL_IN_SQL
+from jobs.errors.binning import NUL_IN_SQL
 from workers.protocols.binning.bins import MISSING, Bins, FeatureBins, as_number
 from workers.protocols.dataset import PADDING, category_key, spell, twin
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError, Reason
-from jobs.reasons.knn import TOO_FEW_ROWS
-from jobs.reasons.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
+from jobs.errors.knn import TOO_FEW_ROWS
+from jobs.errors.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
 from jobs.spec import FEW, KnnJob
 from workers.protocols.knn.features import Floats, Rows
 from workers.protocols.steps import Context

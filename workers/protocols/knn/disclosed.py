@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from jobs.disclosure import Disclosure
-from jobs.reasons.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
+from jobs.errors.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
 from jobs.spec import KnnJob
 from workers.protocols import alignment
 from workers.protocols.knn.consent import NEEDS

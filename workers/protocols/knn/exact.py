@@ -7,7 +7,7 @@ from itertools import zip_longest
 import numpy as np
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.knn import TOO_FAR
+from jobs.errors.knn import TOO_FAR
 from jobs.spec import KnnJob
 from workers.mpc import ring
 from workers.mpc.channel import Parties

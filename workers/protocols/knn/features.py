@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.knn import INFINITE_VALUE, NO_COORDINATES, NOT_A_FEATURE, UNKNOWN_CATEGORICAL
+from jobs.errors.knn import INFINITE_VALUE, NO_COORDINATES, NOT_A_FEATURE, UNKNOWN_CATEGORICAL
 from jobs.spec import KnnJob
 from workers.mpc.channel import Parties
 from workers.mpc.pool import Pool

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from jobs.reasons.service import FEW_FEATURES_REFUSED
+from jobs.errors.service import FEW_FEATURES_REFUSED
 from jobs.spec import KnnJob
 from workers.protocols.alignment import align
 from workers.protocols.dataset import column_key

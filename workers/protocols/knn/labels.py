@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.knn import LABELS_DIFFER, NO_LABELS, NOT_A_QUANTITY, NOT_CLASSES
+from jobs.errors.knn import LABELS_DIFFER, NO_LABELS, NOT_A_QUANTITY, NOT_CLASSES
 from jobs.spec import KnnJob
 from workers.arrays import flags, from_numpy, texts, to_numpy
 from workers.protocols.dataset import Dataset, Kind, column_key

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.knn import ID_NAME_TAKEN
+from jobs.errors.knn import ID_NAME_TAKEN
 from jobs.spec import KnnJob
 from workers.arrays import from_numpy, texts
 from workers.protocols.dataset import ID_SEPARATOR

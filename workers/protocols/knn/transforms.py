@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.knn import TOO_FAR
+from jobs.errors.knn import TOO_FAR
 from jobs.spec import KnnJob
 from workers.mpc.channel import Parties
 from workers.protocols.knn.distances import blocks, nearest_rows, partial_distances

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.data import TABLE_CHANGED
+from jobs.errors.data import TABLE_CHANGED
 from workers.arrays import Cells, from_numpy, texts
 from workers.tables.numerals import DecimalMark
 from workers.tables.readers.layout import SAVED_INDEX

@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
-from jobs.reasons.data import UNREADABLE_TABLE
+from jobs.errors.data import UNREADABLE_TABLE
 from workers.tables.floats import from_decimals
 from workers.tables.readers.frame import from_objects
 from workers.tables.readers.layout import decimal_mark

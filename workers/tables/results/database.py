@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.data import UNREADABLE_RESULTS, UNWRITABLE_RESULTS
+from jobs.errors.data import UNREADABLE_RESULTS, UNWRITABLE_RESULTS
 from workers.tables.results.store import (
     DescribeRun,
     Results,

@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, BinaryIO
 
 from jobs.errors import FedwarrenError, Reason
-from jobs.reasons.data import DISK_FULL, UNREADABLE_RESULTS, UNWRITABLE_FILE, UNWRITABLE_RESULTS
+from jobs.errors.data import DISK_FULL, UNREADABLE_RESULTS, UNWRITABLE_FILE, UNWRITABLE_RESULTS
 from jobs.storage.files import atomic_file, durable_file, sync_folder
 from workers.tables.results.store import (
     DescribeRun,

@@ -9,7 +9,7 @@ import pyarrow.csv
 import sqlalchemy as sa
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.data import UNWRITABLE_RESULTS
+from jobs.errors.data import UNWRITABLE_RESULTS
 from workers.tables.readers.query import fetch
 from workers.tables.results.formats import flat, named_type, slices
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from jobs.errors import FedwarrenError
-from jobs.reasons.data import UNREADABLE_RESULTS, UNWRITABLE_RESULTS
+from jobs.errors.data import UNREADABLE_RESULTS, UNWRITABLE_RESULTS
 from jobs.spec import NAME
 from jobs.terminal import counted
 
