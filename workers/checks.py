@@ -36,13 +36,13 @@ def run_checks(config: Path) -> Iterator[Finding]:
     is_worker = is_workers(load_document(config, _AnyConfig).model_extra or {})
     settings = (WorkerSettings if is_worker else SubmitterSettings).load(config)
     yield "config", f"{settings.name}, a {'worker' if is_worker else 'submitter'}"
-    with closing(Messenger(settings)) as post:
-        yield "keys", post.keyring.identity.certificate.fingerprint
+    with closing(Messenger(settings)) as messenger:
+        yield "keys", messenger.keyring.identity.certificate.fingerprint
         if isinstance(settings, WorkerSettings):
-            yield from _check_party(settings, post)
-        yield _try("broker", partial(_connect, post))
-        if post.is_connected:
-            yield from _check_peers(settings, post)
+            yield from _check_party(settings, messenger)
+        yield _try("broker", partial(_connect, messenger))
+        if messenger.is_connected:
+            yield from _check_peers(settings, messenger)
 
 
 def _try(subject: str, test: Callable[[], str]) -> Finding:
@@ -52,12 +52,12 @@ def _try(subject: str, test: Callable[[], str]) -> Finding:
         return subject, error
 
 
-def _connect(post: Messenger) -> str:
-    post.connect()
+def _connect(messenger: Messenger) -> str:
+    messenger.connect()
     return "connected"
 
 
-def _check_party(settings: WorkerSettings, post: Messenger) -> Iterator[Finding]:
+def _check_party(settings: WorkerSettings, messenger: Messenger) -> Iterator[Finding]:
     def ledger() -> str:
         with closing(Ledger(settings.ledger_place, settings.name)) as opened:
             return counted(sum(count for *_, count in opened.jobs.counts()), "job")
@@ -76,7 +76,7 @@ def _check_party(settings: WorkerSettings, post: Messenger) -> Iterator[Finding]
         return f"{size}, {offered} offered"
 
     def submitter(name: str) -> str:
-        return ", ".join(each.fingerprint for each in post.keyring.certificates(name))
+        return ", ".join(each.fingerprint for each in messenger.keyring.certificates(name))
 
     yield _try("ledger", ledger)
     yield _try("results", results)
@@ -97,7 +97,7 @@ def _check_rule(name: str, rule: DatasetRule, table: Dataset) -> None:
         table.kind(column)  # raises if it is missing
 
 
-def _check_peers(settings: MemberSettings, post: Messenger) -> Iterator[Finding]:
+def _check_peers(settings: MemberSettings, messenger: Messenger) -> Iterator[Finding]:
     if isinstance(settings, WorkerSettings):
         role, peers = "peer", settings.policy.peers
     else:
@@ -106,15 +106,15 @@ def _check_peers(settings: MemberSettings, post: Messenger) -> Iterator[Finding]
 
     def ping(peer: str) -> str:
         start = time.monotonic()
-        pong = post.ping(peer, ANSWER_SECONDS)
+        pong = messenger.ping(peer, ANSWER_SECONDS)
         if pong is None:
             detail = (
-                f"No answer. Check that its worker runs, that it trusts {post.name}'s certificate, "
+                f"No answer. Check that its worker runs, that it trusts {messenger.name}'s certificate, "
                 "and that both have the same `federation`."
             )
             raise FedwarrenError(NOT_WELL, detail)
         if not (pong.as_peer if role == "peer" else pong.as_submitter):
-            detail = f"It answers, but its `policy.{role}s` does not list {post.name}."
+            detail = f"It answers, but its `policy.{role}s` does not list {messenger.name}."
             raise FedwarrenError(NOT_WELL, detail)
         return f"answered in {(time.monotonic() - start) * 1000:.0f} ms"
 

@@ -165,16 +165,16 @@ class LocalFederation:
     def _remove_queues_later(
         self, stack: ExitStack, settings: MemberSettings, members: list[str]
     ) -> None:
-        post = Messenger(settings)
-        post.connect()
+        messenger = Messenger(settings)
+        messenger.connect()
 
         def remove() -> None:
             with suppress(FedwarrenError):
-                post.connect()
+                messenger.connect()
                 for member in members:
                     for inbox in INBOXES:
-                        post.broker.remove(post.address(member, inbox))
-            post.close()
+                        messenger.broker.remove(messenger.address(member, inbox))
+            messenger.close()
 
         stack.callback(remove)
 

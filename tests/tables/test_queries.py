@@ -88,7 +88,7 @@ def test_a_missing_sqlite_file_is_named_and_not_made(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_database_that_is_down_is_a_passing_fault_and_its_password_stays_hidden():
+def test_a_database_that_is_down_is_a_transient_fault_and_its_password_stays_hidden():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"postgresql://me:hunter2@127.0.0.1:{closed.getsockname()[1]}/x"

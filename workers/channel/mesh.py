@@ -51,7 +51,7 @@ class Mesh:
         peers = [name for name in self._names if name != self._name]
         binding = _digest(job_digest, attempt, self._names)
         self._links = {
-            peer: Link(keyring, self._names, peer, binding, self._post) for peer in peers
+            peer: Link(keyring, self._names, peer, binding, self._send_to) for peer in peers
         }
         self._silence = silence
         self._listened = time.monotonic()
@@ -199,7 +199,7 @@ class Mesh:
                 return link
         raise FedwarrenError(reasons.BROKEN_STREAM, party="a peer")
 
-    def _post(self, peer: str, body: bytes) -> None:
+    def _send_to(self, peer: str, body: bytes) -> None:
         self._mailbox.send(peer, body)
 
 

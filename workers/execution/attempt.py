@@ -50,12 +50,8 @@ class AttemptRun:
     ) -> None:
         self._order, self._attempt = assignment.order, assignment.attempt
         self._patience = assignment.patience
-        self._settings, self._ledger, self._messenger, self._tell = (
-            settings,
-            ledger,
-            messenger,
-            tell,
-        )
+        self._settings, self._ledger = settings, ledger
+        self._messenger, self._tell = messenger, tell
         self._mesh: Mesh | None = None
         self._aborted: FedwarrenError | None = None
         self._began = self._told = 0.0
