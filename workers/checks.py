@@ -109,8 +109,8 @@ def _check_peers(settings: MemberSettings, messenger: Messenger) -> Iterator[Fin
         pong = messenger.ping(peer, ANSWER_SECONDS)
         if pong is None:
             detail = (
-                f"No answer. Check that its worker runs, that it trusts {messenger.name}'s certificate, "
-                "and that both have the same `federation`."
+                f"No answer. Check that its worker runs, that it trusts {messenger.name}'s "
+                "certificate, and that both have the same `federation`."
             )
             raise FedwarrenError(NOT_WELL, detail)
         if not (pong.as_peer if role == "peer" else pong.as_submitter):
