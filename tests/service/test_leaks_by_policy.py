@@ -31,7 +31,7 @@ def tables(folder):
     guesses = pd.MultiIndex.from_product(
         [range(PEOPLE), range(20, 30), [0, 1]], names=["customer", "age", "defaulted"]
     ).to_frame(index=False)
-    (folder / "bare.csv").write_text("".join(f"K{n},Secret{n},Town{n}\n" for n in range(30)))
+    (folder / "bare.csv").write_text("".join(f"Secret{n}-id,Secret{n}-town\n" for n in range(30)))
     shared = {"loans": held, "old": held, "narrow": held}
     # The asker has a label for its first person, and none for its second.
     labelled = own.assign(defaulted=own["defaulted"].mask(own["customer"] == 1))
