@@ -64,7 +64,7 @@ def test_knn_runs_inside_an_event_loop_and_a_thread_with_the_id_as_index():
     data = {"a": {"old": a[:150], "new": a[150:]}, "b": {"old": b[:150], "new": b[150:-1]}}
 
     async def cell():
-        return fedwarren.run(KNN, data)
+        return fedwarren.run(KNN, data, allow="single-features")
 
     results = {}
     thread = threading.Thread(target=lambda: results.update(asyncio.run(cell())))
