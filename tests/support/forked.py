@@ -40,3 +40,6 @@ class ForkedWorker:
 
     def kill(self):
         self._process.kill()
+
+    def terminate(self):
+        self._process.terminate()
