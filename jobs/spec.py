@@ -50,6 +50,13 @@ def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def _less_infinities(cuts: Any) -> Any:
+    """The first and last bins reach to infinity anyway, and other tools list it as a cut."""
+    if not isinstance(cuts, list | tuple):
+        return cuts
+    return [cut for cut in cuts if str(cut).lstrip("+-.").lower() not in ("inf", "infinity")]
+
+
 def _distinct(values: list[Any]) -> list[Any]:
     # Columns match in any letter case, and on some systems so do the folders of parties.
     if len({str(value).casefold() for value in values}) < len(values):
@@ -138,12 +145,16 @@ class BinningJob(BaseJob):
     label: Column | None = None
     event: Cell | None = None
     features: Annotated[Columns, Field(min_length=1)] | None = None
+    exclude: Columns = []
     bins: Annotated[int, Field(ge=1, le=MAX_BINS)] = 10
     special: dict[
         Column, Annotated[list[Cell], Field(max_length=MAX_BINS), BeforeValidator(as_list)]
     ] = {}
     categorical: Columns = []
-    cuts: dict[Column, Annotated[list[Finite], Field(max_length=MAX_BINS - 1)]] = {}
+    cuts: dict[
+        Column,
+        Annotated[list[Finite], Field(max_length=MAX_BINS - 1), BeforeValidator(_less_infinities)],
+    ] = {}
     ranges: dict[Column, tuple[Finite, Finite]] = {}
     merge: Literal["none", "chi", "monotonic", "peak", "valley", "best"] = "none"
     min_share: Share = 0.05
@@ -170,6 +181,12 @@ class BinningJob(BaseJob):
             raise ValueError("`protocol: clear` and `publish_cuts: false` need exactly two parties")
         if self.label is None and (self.merge != "none" or self.encode == "woe" or self.event):
             raise ValueError("`merge`, `event` and `encode: woe` need a `label`")
+        used = column_keys(self.features_at(self.parties[0]))
+        for column in self.exclude:
+            if column_key(column) in used:
+                raise ValueError(
+                    f"'{column}' is in `exclude`, so the job cannot also treat it as a feature"
+                )
         for feature, (low, high) in self.ranges.items():
             if low >= high:
                 raise ValueError(f"the range of '{feature}' must be [low, high] with low < high")

@@ -40,7 +40,7 @@ class _AsWritten(GenerateJsonSchema):
                 return {"anyOf": [converted, _TEXT]}
             case "str":
                 return {"enum": [int(converted["const"]), converted["const"]]}
-            case "from_environment" | "_fill_in_urls" | "_accept_bare_path":
+            case "from_environment" | "_fill_in_urls" | "_accept_bare_path" | "_less_infinities":
                 return converted
             case name if name.startswith("_check_"):
                 return converted

@@ -6,7 +6,7 @@ NO_COMMON_IDS = Reason(
     "no-common-ids",
     Fault.BAD_INPUT,
     "No id is held by every party. Check that `id` names the right columns, and that all "
-    "parties write ids alike: letter case and leading zeros count.",
+    "parties write ids alike: leading zeros count, and see `id_format` for case and phones.",
 )
 TOO_MANY_IDS = Reason(
     "too-many-ids",

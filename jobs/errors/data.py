@@ -8,6 +8,17 @@ MISSING_COLUMN = Reason(
     Fault.BAD_INPUT,
     "{party} has no column '{column}'. Correct the job, or use `rename` in that dataset.",
 )
+EXTRA_COLUMN = Reason(
+    "extra-column",
+    Fault.BAD_INPUT,
+    "{party} has a column '{column}' that another party lacks. Put it in the job's `exclude`, "
+    "list the job's `features`, or use `rename` if the others call it something else.",
+)
+NOTHING_TO_EXCLUDE = Reason(
+    "nothing-to-exclude",
+    Fault.BAD_INPUT,
+    "No party offers a column '{column}'. Correct the job's `exclude`.",
+)
 MIXED_COLUMN = Reason(
     "mixed-column",
     Fault.BAD_INPUT,

@@ -37,8 +37,11 @@ def test_names_match_in_any_order_and_case_and_take_the_jobs_spelling_or_the_fir
     assert outcomes["b"].tables["binned"] == clean["b"].tables["binned"].rename_columns(names)
 
 
-@pytest.mark.parametrize("fields", [{}, {"features": ["age"]}])
-def test_a_column_that_one_party_lacks_fails_at_both_and_names_that_party(pair, fields):
+@pytest.mark.parametrize(
+    ("fields", "blame"),
+    [({}, (data.EXTRA_COLUMN, "a")), ({"features": ["age"]}, (data.MISSING_COLUMN, "b"))],
+)
+def test_a_column_that_one_party_lacks_fails_alike_at_both(pair, fields, blame):
     frames = arrange([pair[0], pair[1].drop(columns="age")])
     job = BinningJob(kind="binning", parties=["a", "b"], dataset="rows", **JOB, **fields)
 
@@ -48,7 +51,7 @@ def test_a_column_that_one_party_lacks_fails_at_both_and_names_that_party(pair, 
             STEPS.prepare(job, Context(parties, datasets, guards_for(job, datasets)))
         return caught.value.reason, caught.value.party or parties.name, caught.value.column
 
-    assert run_parties("ab", play) == dict.fromkeys("ab", (data.MISSING_COLUMN, "b", "age"))
+    assert run_parties("ab", play) == dict.fromkeys("ab", (*blame, "age"))
 
 
 def test_the_compare_dataset_needs_the_features_but_no_id_or_label(pair):

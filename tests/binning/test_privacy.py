@@ -158,7 +158,7 @@ def test_a_label_that_singles_out_one_row_is_refused_whether_or_not_it_exists(op
     with pytest.raises(FedwarrenError) as caught:
         run({"label": "customer", "event": customer}, split(loans(100), 2))
     assert caught.value.reason is EVENT_NOT_FOUND
-    assert [tag for tag, _ in opened] == ["binning/kinds"]
+    assert [tag for tag, _ in opened] == ["binning/kinds", "units/at-odds"]
 
 
 @pytest.mark.parametrize(("parties", "published"), [(2, True), (2, False), (3, True)])

@@ -216,7 +216,7 @@ WORD = "many"
         (spoiled("a", "query", "y", ["yes"] * 3), {}, "labels-differ", "y"),
         (gaussian(9, 1), {"features": {"a": [], "b": []}}, "no-coordinates", None),
         (gaussian(9, 1), {"categorical": ["x0", "x9"]}, "unknown-categorical", "x9"),
-        (gaussian(0, 1), {}, "too-few-rows", None),
+        (gaussian(0, 1), {}, "no-rows", None),
         (gaussian(2, 1), {}, "too-few-rows", None),
         (gaussian(3, 1), {"query": "train"}, "too-few-rows", None),
         (gaussian(9, 1), {"features": {"b": ["age"]}}, "missing-column", "age"),

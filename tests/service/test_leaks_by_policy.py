@@ -160,7 +160,7 @@ def test_a_name_that_only_a_partys_file_holds_stays_with_it(pair, job):
 
 def test_binning_still_names_a_column_whose_name_it_has_shared(pair):
     error, _ = failure(pair, BINNING | {"dataset": "wide", "id": "customer"})
-    assert "holder has no column 'extra'" in str(error)
+    assert "asker has a column 'extra'" in str(error)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jobs.errors import FedwarrenError
 from tests.tables.helpers import refusal, saved, values
 from workers.protocols.units import UNITS, Unit
 
@@ -65,3 +66,19 @@ def test_an_unknown_marker_is_named_and_the_advice_keeps_the_usual_ones(tmp_path
     detail = refusal(column(tmp_path, cells).numbers, "x").detail
     assert "'.A'" in detail and "`also_missing`" in detail
     assert values(column(tmp_path, cells, also_missing=".A,-999"), "x") == [*[None] * 4, 3, None]
+
+
+PIECES = ["1", "0", "234", ".", ",", "-", "(", ")", " ", "$", "%", "kr.", "EUR", "e", "nan", "None"]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=4).map("".join), max_size=3))
+def test_numbers_and_categories_agree_on_what_is_missing_and_on_each_value(tmp_path, cells):
+    dataset = column(tmp_path, cells * 2)
+    codes, kind = dataset.categories("x").codes, dataset.kind("x")
+    try:
+        numbers = dataset.numbers("x")
+    except FedwarrenError as error:
+        assert kind not in ("numeric", "empty") or error.reason.code == "ambiguous-number"
+        return
+    assert kind in ("numeric", "empty") and ((codes < 0) == np.isnan(numbers)).all()
+    assert all(len(set(numbers[codes == code])) == 1 for code in codes[codes >= 0])

@@ -26,6 +26,7 @@ def command(
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with ForkServer() as fork_server, ProgressLine() as progress:
         from workers.local import run
+        from workers.summary import summarise
         from workers.tables.results import describe_tables, read_run
 
         folders = run(
@@ -45,5 +46,6 @@ def command(
     say(f"Done in {seconds:.2f} s, with {sent / 1e6:,.2f} MB sent between the parties.")
     for party, each in runs.items():
         say(f"{party} used {counted(each['rows'], 'row')}, and has {describe_tables(each)}")
-        say(f"  {folders[party]}")
+        for line in [*summarise(each), folders[party]]:
+            say(f"  {line}")
     say("Each run.json says what was disclosed. `fedwarren report FOLDER` draws a report.")

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from jobs.errors import FedwarrenError
 from jobs.errors.data import UNREADABLE_RESULTS
 from workers.report import binning, formats, knn
+from workers.summary import summarise
 from workers.tables.results import Results, read_results, replacing
 
 # The tables that a report reads. The others hold a party's rows, and may be large.
@@ -62,6 +63,7 @@ def _render(results: Results) -> str:
     return environment.get_template(f"{run['kind']}.html").render(
         run=run,
         job=run["job"],
+        summary=summarise(run),
         settings=_settings(run["job"]),
         script=Markup(script),
         script_digest=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),

@@ -228,7 +228,7 @@ class Column:
         if self._for_first_bins or not is_text(self._cells) or not is_number.any():
             return is_number
         pointed = pc.replace_substring(words, ",", ".")
-        is_padded = matches(pointed, r"-?(0|[1-9]\d*)\.00+") & (numerals.values % 1 == 0)
+        is_padded = matches(pointed, r"-?(0|[1-9]\d*)\.00+")
         is_printed = matches(pointed, _PRINTED) & ~matches(words, r".*,\d{3}")
         is_plain = is_printed[is_number].all() or is_padded[is_number].all()
         return is_number & (is_plain and not matches(words, r"-?0\d+").any())

@@ -6,14 +6,18 @@ from jobs.errors import FedwarrenError
 from jobs.errors.alignment import NO_COMMON_IDS
 from jobs.spec import AlignJob
 from workers.protocols.alignment.protocol import align, disclosed
+from workers.protocols.comparable import ID_FORMATS_DISCLOSED, check_has_rows, check_id_formats
 from workers.protocols.dataset import column_key
 from workers.protocols.steps import Context, Outcome, State, Steps
 
 
 def _prepare(job: AlignJob, context: Context) -> State:
     with context.phase("read"):
-        ids = context.datasets[job.dataset].ids(job.id)
+        dataset = context.datasets[job.dataset]
+        check_has_rows(dataset)
+        ids = dataset.ids(job.id)
     with context.phase("align"):
+        check_id_formats(context.parties, [dataset])
         rows = align(context.parties, ids, min(job.parties))
     if not rows.size:
         raise FedwarrenError(NO_COMMON_IDS)
@@ -30,7 +34,8 @@ def _finish(job: AlignJob, context: Context, plan: State, parts: Sequence[State]
         table = context.datasets[job.dataset].take(plan["rows"], job.id)
     spelling = {column_key(name): name for name in job.id}
     table = table.rename_columns([spelling.get(column_key(n), n) for n in table.column_names])
-    return Outcome({"aligned": table}, table.num_rows, disclosed(job.parties, min(job.parties)))
+    sentences = [*disclosed(job.parties, min(job.parties)), ID_FORMATS_DISCLOSED]
+    return Outcome({"aligned": table}, table.num_rows, sentences)
 
 
 STEPS = Steps(_prepare, _work, _finish)

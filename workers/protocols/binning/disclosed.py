@@ -11,6 +11,7 @@ def list_disclosures(job: BinningJob, plan: Plan) -> list[str]:
     has_categories = any(feature.cuts is None for feature in plan.features)
     learned = {
         "the column names and types, which columns are ids, and every party's row count": True,
+        "that no column of numbers is in different units at two parties": True,
         "how many pooled rows lie below and at each quantile": searched,
         "the value at each quantile": searched and not is_pair,
         "the other party's value at every position probed, the cuts among them": searched

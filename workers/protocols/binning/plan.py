@@ -11,12 +11,13 @@ from pydantic import BaseModel
 from jobs.disclosure import Disclosure
 from jobs.errors import FedwarrenError
 from jobs.errors import binning as reasons
-from jobs.errors.data import MISSING_COLUMN
+from jobs.errors.data import EXTRA_COLUMN, MISSING_COLUMN, NOTHING_TO_EXCLUDE
 from jobs.spec import FLOOR, MAX_BINS, BinningJob
 from workers.arrays import texts
 from workers.mpc.pool import Pool
 from workers.protocols.alignment import align
 from workers.protocols.binning.bins import MISSING, FeatureBins, as_number
+from workers.protocols.comparable import check_units, own_unit
 from workers.protocols.dataset import Dataset, Kind, category_key, column_key
 from workers.protocols.steps import Context
 
@@ -51,8 +52,8 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     Inputs: each party gives its datasets' row counts, column names and column types.
     Learns: everyone gets the row counts, the names and which are ids (only the names in the job,
         if it lists its features), and whether each feature is numeric, text or a date at some
-        party. No one learns that a party's column is empty.
-    Follows: `Pool.anyone` for the types. The rest is sent as it is.
+        party, and whether its units agree. No one learns that a party's column is empty.
+    Follows: `Pool.anyone` for the types, and `check_units`. The rest is sent as it is.
     """
     floor, most_bins = (
         (1, MAX_BINS) if Disclosure.SMALL_BINS in context.allowed else (FLOOR, MOST_BINS)
@@ -62,7 +63,7 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     named = [*(job.features or []), *job.special, *job.categorical, *job.cuts, *job.ranges]
     roles = [column for column in (job.id, job.label) if column]
     if not named + roles:
-        _check_names_are_shared(context, datasets[0])
+        _check_names_are_shared(context, datasets[0], _keys(job.exclude))
     own = _outline(job, datasets, named + roles)
     own_ids = [] if job.features else [c for name in job.datasets for c in context.guards[name].id]
     said = context.parties.share_value("binning/outline", (own, own_ids), tuple[Outline, list[str]])
@@ -75,7 +76,10 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     context.shared_names.update(found)
     for column in named + found:
         spelling.setdefault(column_key(column), column)
-    taken = _keys(roles).union(*(_keys(ids) for _, ids in said.values()))
+    for column in [] if job.features else job.exclude:
+        if column_key(column) not in spelling:
+            raise FedwarrenError(NOTHING_TO_EXCLUDE, column=column)
+    taken = _keys([*roles, *job.exclude]).union(*(_keys(ids) for _, ids in said.values()))
     keys = [
         key for key in dict.fromkeys(map(column_key, job.features or found)) if key not in taken
     ]
@@ -91,6 +95,7 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     names = [spelling[key] for key, wanted in zip(keys, is_wanted, strict=True) if wanted]
     if not names:
         raise FedwarrenError(reasons.NO_FEATURES)
+    _check_none_is_extra(outlines, names)
     _require(context, outlines, names, datasets)
 
     special, given = _by_key(job.special), _given_cuts(job)
@@ -109,6 +114,10 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
                     special=_special_bins(spelling[key], special.get(key, []), holds_numbers),
                 )
             )
+    ranged = [feature.name for feature in features if feature.cuts is not None]
+    with context.phase("read"):
+        units = [own_unit(datasets, name) for name in ranged]
+    check_units(Pool(context.parties), ranged, units)
     return Plan(
         floor=floor,
         most_bins=most_bins,
@@ -139,14 +148,17 @@ def _check_job(job: BinningJob, most_bins: int) -> None:
             seen.add(column_key(column))
 
 
-def _check_names_are_shared(context: Context, dataset: Dataset) -> None:
+def _check_names_are_shared(context: Context, dataset: Dataset, excluded: set[str]) -> None:
     """Stop before showing names that may be the first row of a file with no header.
 
     Inputs: each party gives its column names.
     Learns: what `align` shows: how many each has, and those that all have.
     Follows: see `align`.
     """
-    parties, columns = context.parties, dataset.columns
+    parties, columns = (
+        context.parties,
+        [c for c in dataset.columns if column_key(c) not in excluded],
+    )
     shared = set(align(parties, texts(list(map(column_key, columns))), parties.names[0]).tolist())
     own = [column for at, column in enumerate(columns) if at not in shared]
     # Dates are left out, so they need not be at every party.
@@ -178,6 +190,14 @@ def _require(
                     if party == context.parties.name:
                         dataset.kind(column)  # raises the same, with the file and the nearest name
                     raise FedwarrenError(MISSING_COLUMN, party=party, column=column)
+
+
+def _check_none_is_extra(outlines: Mapping[str, Outline], columns: list[str]) -> None:
+    held = {party: _keys(outline[0][1]) for party, outline in outlines.items()}
+    for column in columns:
+        holders = [party for party in held if column_key(column) in held[party]]
+        if len(holders) < len(held):
+            raise FedwarrenError(EXTRA_COLUMN, party=holders[0], column=column)
 
 
 def _own_kinds(datasets: list[Dataset], key: str) -> list[Kind]:

@@ -46,6 +46,7 @@ def finish(job: BinningJob, context: Context, state: State, parts: Sequence[Stat
         "moved_rows": {tally.bins.name: tally.moved_rows for tally in tallies},
         "dropped_cuts": {tally.bins.name: tally.dropped for tally in tallies if tally.dropped},
         "date_columns": plan.dates,
+        "mostly_other": [tally.bins.name for tally in tallies if tally.is_mostly_other],
     }
     if job.compare is not None:
         facts["moved_compare_rows"] = {t.bins.name: t.moved_compare_rows for t in tallies}

@@ -36,6 +36,13 @@ class Tally:
         """Whatever leaves the party must use these, or subtraction would show the moved rows."""
         return self.codes if self.moved_codes is None else self.moved_codes
 
+    @property
+    def is_mostly_other(self) -> bool:
+        """Whether over half of the pooled rows that have a category have one with no bin."""
+        bins, rows = self.bins, self.pooled.sum(axis=1)[-self.bins.numbers.start :]
+        is_apart = bins.cuts is None and bins.other not in bins.categories.values()
+        return is_apart and bool(2 * rows[bins.other] > rows.sum())
+
     def merged(self, groups: Ints) -> Self:
         """Give the bins from 0 up these new numbers."""
         old = self.bins

@@ -6,6 +6,7 @@ from jobs.disclosure import Disclosure
 from jobs.errors.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
 from jobs.spec import KnnJob
 from workers.protocols import alignment
+from workers.protocols.comparable import ID_FORMATS_DISCLOSED
 from workers.protocols.knn.consent import NEEDS
 
 
@@ -21,6 +22,7 @@ def disclosed(job: KnnJob, needs: Collection[str]) -> list[str]:
         *alignment.disclosed(job.parties, holder),
         "That holds for the labelled training rows, so it shows which common ids have a label, "
         "and again for the queries.",
+        ID_FORMATS_DISCLOSED,
     ]
     if job.ids is not None:
         sentences.append("Every party saw the ids listed in the job.")

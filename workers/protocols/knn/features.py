@@ -15,6 +15,9 @@ from workers.protocols.dataset import Categories, Dataset, Kind, category_key, c
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
 
+# The relative error that a few operations leave, or printing 15 digits does.
+_ROUNDING = 1e-14
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -126,10 +129,15 @@ def build_space(
 def _finite_numbers(sample: Sample, column: str) -> Floats:
     values = sample.dataset.numbers(column)[sample.rows]
     if (infinite := np.isinf(values)).any():
-        row = sample.rows[infinite].min() + 1
-        detail = f"Column '{column}' is infinite in data row {row}. Replace that value."
-        raise FedwarrenError(INFINITE_VALUE, detail, column=column)
+        row = int(sample.rows[infinite].min())
+        raise sample.dataset.error(INFINITE_VALUE, column, row, "it is infinite. Replace it.")
     return values
+
+
+def is_constant(low: float, high: float) -> bool:
+    """Whether a column's ends differ by no more than rounding, as 0.3 and 0.1 + 0.2 do."""
+    are_exact = low.is_integer() and high.is_integer()
+    return high - low <= (0 if are_exact else _ROUNDING * abs(high))
 
 
 def _condition(train: Floats, queries: Floats, scaled: bool) -> float:
@@ -143,7 +151,7 @@ def _condition(train: Floats, queries: Floats, scaled: bool) -> float:
         train[:] = queries[:] = 0
         return 0
     low, high = float(np.nanmin(train)), float(np.nanmax(train))
-    if scaled and low == high:
+    if scaled and is_constant(low, high):
         train[:] = queries[:] = 0
         return 0
     with np.errstate(over="ignore", invalid="ignore"):  # a distance that overflows is capped later

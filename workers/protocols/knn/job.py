@@ -9,6 +9,7 @@ import pyarrow as pa
 from jobs.errors.service import FEW_FEATURES_REFUSED
 from jobs.spec import KnnJob
 from workers.protocols.alignment import align
+from workers.protocols.comparable import check_has_rows, check_id_formats, own_unit
 from workers.protocols.dataset import column_key
 from workers.protocols.knn.consent import Consent
 from workers.protocols.knn.disclosed import disclosed, disclosures
@@ -40,25 +41,30 @@ def prepare(job: KnnJob, context: Context) -> State:
 
     Inputs: each party gives its ids. The label party gives only its labelled training rows, and
         only the queries that the job asks for.
-    Learns: what `align` shows, for both sets of ids, and what `check_features` and `Consent` open.
+    Learns: what `align` shows, for both sets of ids, and what `check_id_formats`,
+        `check_features` and `Consent` open.
     Follows: claim 2 of CN114358311A.
     """
     parties, has_labels = context.parties, context.parties.name == job.label_party
     train, query = context.datasets[job.train], context.datasets[job.query]
     with context.phase("read"):
+        check_has_rows(train)
         train_ids = train.ids(job.id)
         query_ids = train_ids if job.query == job.train else query.ids(job.id)
         features = choose_features(job, parties.name, train)
         for column in features["numeric"] + features["text"]:
             query.kind(column)  # a missing column fails now, before anything is disclosed
+        for column in features["numeric"]:
+            own_unit([train, query], column)
         has_few = not has_labels and names_few(job, features, [train, query])
         offered, asked = np.arange(train.rows), np.arange(query.rows)
         lacking: list[str] = []
         if has_labels:
             offered = labelled_rows(job, train)
-            asked, lacking = find_listed(job, query_ids)
+            asked, lacking = find_listed(job, query, query_ids)
 
     with context.phase("align"):
+        check_id_formats(parties, [train, query])
         consent = Consent(job, context)
         if has_few:
             consent.require(FEW_FEATURES_REFUSED)
@@ -159,7 +165,7 @@ def _tables(
     if plan["has_truth"]:
         targets, truth = Targets(plan["classes"], coding.encode(train)), coding.encode(queries)
         tables["metrics"] = metrics_table(job, targets, truth, scores, joined.get("alone"))
-        tables["actuals"] = with_lacking(job, actuals_table(job, asked), plan["lacking"])
+        tables["actuals"] = with_lacking(job, actuals_table(job, coding, asked), plan["lacking"])
     if job.neighbours:
         rows, distances = joined["rows"], joined["distances"]
         tables["neighbours"] = neighbours_table(job, train, asked, matched, rows, distances)

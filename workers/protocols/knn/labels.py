@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from jobs.errors import FedwarrenError
 from jobs.errors.knn import LABELS_DIFFER, NO_LABELS, NOT_A_QUANTITY, NOT_CLASSES
 from jobs.spec import KnnJob
-from workers.arrays import flags, from_numpy, texts, to_numpy
+from workers.arrays import flags, from_numpy, matches, texts, to_numpy
 from workers.protocols.dataset import Dataset, Kind, column_key
 from workers.protocols.knn.features import Floats, Rows, Sample, categorical_keys
 
@@ -37,7 +37,8 @@ class LabelCoding:
     def fit(cls, job: KnnJob, train: Sample) -> "LabelCoding":
         if job.task == "regress":
             return cls(job.label, None)
-        classes = _whole_as_integers(pc.unique(_labels(train, job.label))).sort()
+        labels = _labels(train, job.label, _are_codes(job, train.dataset))
+        classes = _whole_as_integers(pc.unique(labels)).sort()
         if pa.types.is_floating(classes.type) or len(classes) > MAX_CLASSES:
             raise FedwarrenError(NOT_CLASSES, column=job.label)
         distinct = pc.unique(_names(classes))
@@ -47,9 +48,15 @@ class LabelCoding:
     def class_count(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 
+    def labels(self, sample: Sample) -> pa.Array:
+        """The rows' labels, as codes if the classes are."""
+        names = [] if self.classes is None else self.classes.to_pylist()
+        are_codes = any(isinstance(name, str) and name[:1].isdecimal() for name in names)
+        return _labels(sample, self.column, are_codes)
+
     def encode(self, sample: Sample) -> Floats:
         """Each row's value or class number: NaN if it has no label, and -1 for a new class."""
-        labels = _labels(sample, self.column)
+        labels = self.labels(sample)
         encoded = np.full(len(labels), np.nan)
         if labels.null_count == len(labels):
             return encoded
@@ -71,8 +78,21 @@ class LabelCoding:
         return encoded
 
 
-def _labels(sample: Sample, column: str) -> pa.Array:
-    return sample.dataset.labels(column).take(from_numpy(sample.rows))
+def _are_codes(job: KnnJob, train: Dataset) -> bool:
+    """Whether the classes look like numbers that must keep their spelling, such as 01 or 47.10."""
+    if train.kind(job.label) != Kind.NUMERIC:
+        return False
+    is_categorical = column_key(job.label) in categorical_keys(job, job.label_party, train)
+    code = r"0\d.*|.*\..*" if is_categorical else r"0\d.*"
+    return bool(matches(texts(train.categories(job.label).values), code).any())
+
+
+def _labels(sample: Sample, column: str, are_codes: bool) -> pa.Array:
+    if not are_codes:
+        return sample.dataset.labels(column).take(from_numpy(sample.rows))
+    codes, values = sample.dataset.categories(column)
+    codes = codes[sample.rows]
+    return texts(values).cast(pa.string()).take(from_numpy(codes, codes < 0))
 
 
 def _names(labels: pa.Array) -> pa.Array:

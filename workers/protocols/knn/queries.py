@@ -12,17 +12,18 @@ import pyarrow.compute as pc
 
 from jobs.spec import KnnJob
 from workers.arrays import from_numpy, texts, to_numpy
-from workers.protocols.dataset import id_text
+from workers.protocols.dataset import Dataset, id_text
 from workers.protocols.knn.features import Rows
 
 
-def find_listed(job: KnnJob, ids: pa.LargeStringArray) -> tuple[Rows, list[str]]:
+def find_listed(job: KnnJob, query: Dataset, ids: pa.LargeStringArray) -> tuple[Rows, list[str]]:
     """The rows that the job asks for, in the table's order, and the listed ids that it lacks."""
     if job.ids is None:
         return np.arange(len(ids)), []
-    wanted = list(dict.fromkeys(map(id_text, job.ids)))
-    rows = to_numpy(pc.index_in(texts(wanted), ids), np.int64, -1)
-    return np.sort(rows[rows >= 0]), [wanted[place] for place in np.flatnonzero(rows < 0)]
+    spelt = dict(zip(query.listed_ids(job.ids).to_pylist(), map(id_text, job.ids), strict=True))
+    rows = to_numpy(pc.index_in(texts(list(spelt)), ids), np.int64, -1)
+    lacking = [id for id, row in zip(spelt.values(), rows, strict=True) if row < 0]
+    return np.sort(rows[rows >= 0]), lacking
 
 
 def offered_ids(ids: pa.LargeStringArray, rows: Rows, decoys: int = 0) -> pa.LargeStringArray:

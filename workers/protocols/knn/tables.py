@@ -32,11 +32,9 @@ def predictions_table(
     return _with_ids(job, asked, columns)
 
 
-def actuals_table(job: KnnJob, asked: Sample) -> pa.Table:
+def actuals_table(job: KnnJob, coding: LabelCoding, asked: Sample) -> pa.Table:
     """The queries' own labels, row for row beside `predictions`."""
-    return _with_ids(
-        job, asked, {"actual": asked.dataset.labels(job.label).take(from_numpy(asked.rows))}
-    )
+    return _with_ids(job, asked, {"actual": coding.labels(asked)})
 
 
 def neighbours_table(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from jobs.errors import FedwarrenError
 from jobs.spec import FEW, KnnJob, column_key, column_keys
 from workers.protocols.dataset import Dataset, Kind
-from workers.protocols.knn.features import Sample, training_codes
+from workers.protocols.knn.features import Sample, is_constant, training_codes
 
 # A column that the whole table promises this many times over does not fall short by chance.
 _MARGIN = 3
@@ -86,6 +86,8 @@ class _Judge:
             present = values[sample.rows][~np.isnan(values[sample.rows])]
             numbers = numbers[~np.isnan(numbers)]
             if not len(present) or not self._tell_apart(numbers, len(numbers) > 0):
+                return False
+            if is_constant(float(present.min()), float(present.max())):
                 return False
             # A value that most rows have is their median. A missing one takes the mean.
             differing = (

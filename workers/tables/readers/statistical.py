@@ -19,7 +19,11 @@ _PADDED = re.compile(r"[ZN](\d+)(?:\.0?)?|%0(\d+)\.0[fg]")
 
 def read_statistical(path: Path, source: DatasetSource, form: str) -> Stored:
     read = getattr(pyreadstat, f"read_{form}")
-    options = {"encoding": source.encoding, "output_format": "dict"}
+    # It asks iconv, which writes with hyphens what Python writes as euc_kr.
+    options = {
+        "encoding": source.encoding and source.encoding.replace("_", "-"),
+        "output_format": "dict",
+    }
     try:
         _, about = read(path, metadataonly=True, **options)
         check_size(path, about.number_rows or 0, about.number_columns)
