@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
+from fedwarren.trial.demo.pooled import pooled_bins
 from tests.support.workloads import assert_pooled_answer
-from workers.demo.pooled import pooled_bins
 
 Job = dict[str, Any]
 Frames = dict[str, dict[str, pd.DataFrame]]

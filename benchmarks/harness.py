@@ -16,7 +16,7 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.cases import Case
-from jobs.disclosure import Disclosure
+from fedwarren.jobs.spec.disclosure import Disclosure
 from tests.support.federation import Federation, fedwarren
 from tests.support.rabbitmq import RabbitNode
 

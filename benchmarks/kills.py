@@ -13,7 +13,7 @@ import tempfile
 import time
 from contextlib import suppress
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
 from tests.support.federation import COMMAND, Federation, wait_until
 from tests.support.rabbitmq import RabbitNode
 from tests.support.workloads import align, binning, knn, make_tables

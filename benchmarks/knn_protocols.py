@@ -9,14 +9,14 @@ import pandas as pd
 
 from benchmarks.cases import Case
 from benchmarks.harness import print_row, private_broker, running
-from jobs.disclosure import Disclosure
-from jobs.spec import KnnJob
+from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.protocols.knn import STEPS
+from fedwarren.workers.protocols.knn.nominate import Buckets, public_permutations
+from fedwarren.workers.protocols.knn.passes import plan_passes
 from tests.support.jobs import run_job
 from tests.support.knn_oracle import Pooled, assert_predictions, pool
 from tests.support.real_knn import TABLES, real_job
-from workers.protocols.knn import STEPS
-from workers.protocols.knn.nominate import Buckets, public_permutations
-from workers.protocols.knn.passes import plan_passes
 
 PROTOCOLS = ["exact", "bin_mean", "rank_weighted", "dispersion_weighted"]
 QUERIES = 100

@@ -18,9 +18,9 @@ import numpy as np
 import pandas as pd
 from optbinning import OptimalBinning
 
+from fedwarren.workers.protocols.binning import Bins
+from fedwarren.workers.protocols.binning.statistics import woe_and_iv
 from tests.binning.running import loans, run, split
-from workers.protocols.binning import Bins
-from workers.protocols.binning.statistics import woe_and_iv
 
 TRENDS = {"monotonic": ["ascending", "descending"], "peak": ["peak"], "valley": ["valley"]}
 # Fine bins, min_share and max_bins.

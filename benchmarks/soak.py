@@ -15,7 +15,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
 from tests.support.federation import Federation, wait_until
 from tests.support.rabbitmq import RabbitNode
 from tests.support.workloads import align, binning, knn, make_tables

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fedwarren.client import Client
+    from fedwarren.jobs.errors import FedwarrenError
     from fedwarren.local import run
     from fedwarren.result import Result, read_result, read_worker_result
     from fedwarren.transformer import BinTransformer
-    from jobs.errors import FedwarrenError
 
 __all__ = [
     "BinTransformer",
@@ -26,7 +26,7 @@ __all__ = [
 _HOMES = {
     "BinTransformer": "fedwarren.transformer",
     "Client": "fedwarren.client",
-    "FedwarrenError": "jobs.errors",
+    "FedwarrenError": "fedwarren.jobs.errors",
     "Result": "fedwarren.result",
     "read_result": "fedwarren.result",
     "read_worker_result": "fedwarren.result",

@@ -1,8 +1,4 @@
-"""The `fedwarren` command.
-
-Each module in `jobs.commands` and `workers.commands` is a command: it has a function `command`,
-or for a group a Typer `app`. Only the one that is asked for is imported.
-"""
+"""The `fedwarren` command. Of the modules in `commands`, it imports only the one asked for."""
 
 import gc
 import importlib
@@ -11,15 +7,14 @@ import os
 import pkgutil
 import sys
 
-PACKAGES = ("jobs.commands", "workers.commands")
 INTERRUPTED = 130
 
 
 def main() -> None:
     # Imports make many objects and no garbage, so collecting meanwhile is wasted.
     gc.disable()
-    from jobs.errors import FedwarrenError
-    from jobs.terminal import say
+    from fedwarren.jobs.errors import FedwarrenError
+    from fedwarren.jobs.terminal import say
 
     # pika logs every lost connection as several errors, which ours report once.
     logging.getLogger("pika").setLevel(logging.CRITICAL)
@@ -45,11 +40,10 @@ def main() -> None:
 def _run(arguments: list[str]) -> None:
     import typer
 
-    modules = {
-        module.name.replace("_", "-"): f"{package}.{module.name}"
-        for package in PACKAGES
-        for module in pkgutil.iter_modules(importlib.import_module(package).__path__)
-    }
+    from fedwarren import commands
+
+    found = (module.name for module in pkgutil.iter_modules(commands.__path__))
+    names = sorted(name for name in found if not name.startswith("_"))
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
     def show_version(is_asked: bool) -> None:
@@ -65,8 +59,8 @@ def _run(arguments: list[str]) -> None:
     ) -> None:
         """Exact, private binning and KNN between organisations."""
 
-    for name in [name for name in arguments[:1] if name in modules] or sorted(modules):
-        module = importlib.import_module(modules[name])
+    for name in [name for name in arguments[:1] if name in names] or names:
+        module = importlib.import_module(f"{commands.__name__}.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from jobs.submitter.client import Submitter
+from fedwarren.jobs.submitter.client import Submitter
 
 if TYPE_CHECKING:
     from fedwarren.result import Result

@@ -6,9 +6,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jobs.errors import FedwarrenError
-from jobs.errors.service import BAD_USAGE
-from workers.tables.readers.frame import read_frame
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import BAD_USAGE
+from fedwarren.workers.tables.readers.frame import read_frame
 
 
 def in_plain_types(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Runs a job on DataFrames, with all its parties on this machine."""
 
-import re
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
@@ -10,18 +9,18 @@ from typing import Any, Literal
 import pandas as pd
 
 from fedwarren.frames import save_frame
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import BAD_USAGE
+from fedwarren.jobs.spec.documents import parse_document, suggestion
+from fedwarren.jobs.spec.kinds import Job
+from fedwarren.jobs.submitter.client import JobLike, as_job
+from fedwarren.jobs.submitter.status import Status
 from fedwarren.result import Result
-from jobs.documents import parse_document, suggestion
-from jobs.errors import FedwarrenError
-from jobs.errors.service import BAD_USAGE
-from jobs.spec import BinningJob, Job, KnnJob
-from jobs.submitter.client import JobLike, as_job
-from jobs.submitter.status import Status
-from workers import local
-from workers.execution.fork_server import ForkServer
-from workers.protocols.dataset import column_key
-from workers.tables.results import read_results
-from workers.tables.source import ResultsTarget
+from fedwarren.trial import federation
+from fedwarren.workers.execution.fork_server import ForkServer
+from fedwarren.workers.protocols.dataset import column_key
+from fedwarren.workers.tables.results import read_results
+from fedwarren.workers.tables.source import ResultsTarget
 
 Table = pd.DataFrame | str | PathLike[str]
 # By party and dataset: a DataFrame, a path, or a dataset's keys as in a worker's config.
@@ -51,7 +50,7 @@ def run(
         place = Path(temporary, "results") if out is None else Path(out).expanduser().absolute()
         allowed = [allow] if isinstance(allow, str) else allow
         try:
-            folders = local.run(
+            folders = federation.run(
                 spec,
                 inputs,
                 place,
@@ -59,10 +58,13 @@ def run(
                 broker=broker,
                 format=format,
                 watch=watch,
+                how_to_allow="allow=['{}']",
                 fork_server=fork_server,
             )
         except FedwarrenError as error:
-            error.detail = _in_python_terms(str(error), origins)
+            error.detail = str(error)
+            for path, origin in origins.items():
+                error.detail = error.detail.replace(path, origin)
             raise error.with_traceback(None) from None
         results = {}
         for party in spec.parties:
@@ -112,8 +114,9 @@ def _save_frames(
 
 def _ids_in_index(frame: pd.DataFrame, job: Job) -> list[Any]:
     """The index levels that the job names as its id. Any other would become a feature."""
-    ids = [job.id] if isinstance(job.id, str) else job.id or []
-    lacking = set(map(column_key, ids)) - {column_key(str(name)) for name in frame.columns}
+    lacking = set(map(column_key, job.id_columns)) - {
+        column_key(str(name)) for name in frame.columns
+    }
     return [name for name in frame.index.names if column_key(str(name)) in lacking]
 
 
@@ -121,23 +124,16 @@ def _indexes(
     job: Job, tables: Mapping[str, Any], rows: Mapping[str, int]
 ) -> "dict[str, pd.Index[Any]]":
     """The input's index for each table that has a row for each of its rows, so that joins agree."""
-    if isinstance(job, BinningJob):
-        frame, names = tables[job.dataset], ["binned"]
-    elif isinstance(job, KnnJob) and job.ids is None and "predictions" in rows:
-        frame, names = tables[job.query], ["predictions", "actuals"]
-    else:
-        return {}
-    if not isinstance(frame, pd.DataFrame):
-        return {}
-    index = frame.index
-    if len(index) != rows[names[0]]:  # Empty rows were passed over.
-        index = frame.replace(r"^\s*$", None, regex=True).dropna(how="all").index
-    # An index named like a column would make that name ambiguous.
-    index = index.set_names([None] * index.nlevels) if _ids_in_index(frame, job) else index
-    return dict.fromkeys(names, index) if len(index) == rows[names[0]] else {}
-
-
-def _in_python_terms(sentence: str, origins: Mapping[str, str]) -> str:
-    for path, origin in origins.items():
-        sentence = sentence.replace(path, origin)
-    return re.sub(r"`--allow ([\w-]+)`", r"`allow=['\1']`", sentence).replace("`--out`", "`out`")
+    indexes = {}
+    for name, dataset in job.row_tables.items():
+        frame = tables[dataset]
+        if name not in rows or not isinstance(frame, pd.DataFrame):
+            continue
+        index = frame.index
+        if len(index) != rows[name]:  # Empty rows were passed over.
+            index = frame.replace(r"^\s*$", None, regex=True).dropna(how="all").index
+        if len(index) == rows[name]:
+            # An index named like a column would make that name ambiguous.
+            is_id = _ids_in_index(frame, job)
+            indexes[name] = index.set_names([None] * index.nlevels) if is_id else index
+    return indexes

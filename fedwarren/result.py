@@ -8,9 +8,15 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 
-from workers.protocols.binning.bins import Bins, Encoding
-from workers.settings import WorkerSettings
-from workers.tables.results import Results, describe_tables, open_results, read_results, read_run
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.protocols.binning.bins import Bins, Encoding
+from fedwarren.workers.tables.results import (
+    Results,
+    describe_tables,
+    open_results,
+    read_results,
+    read_run,
+)
 
 if TYPE_CHECKING:
     from fedwarren.transformer import BinTransformer
@@ -71,9 +77,10 @@ class Result(Mapping[str, pd.DataFrame]):
 
     def write_report(self, path: str | PathLike[str]) -> Path:
         """Write the page that `fedwarren report` would, to the file `path`."""
-        from workers.report import TABLES, save_report
+        from fedwarren.workers.report import save_report, tables_needed
 
-        return save_report(Results(self._read(TABLES), self.run), Path(path).expanduser())
+        tables = self._read(tables_needed(self.run))
+        return save_report(Results(tables, self.run), Path(path).expanduser())
 
     def _read(self, names: Collection[str]) -> dict[str, pa.Table]:
         return self._tables if self.folder is None else read_results(self.folder, names).tables

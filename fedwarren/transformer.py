@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fedwarren.frames import in_plain_types
-from jobs.documents import suggestion
-from jobs.errors import FedwarrenError
-from jobs.errors.service import BAD_USAGE
-from workers.protocols.binning.bins import Bins, Encoding, FeatureBins
-from workers.protocols.dataset import column_key
-from workers.tables import dataset_from_frame
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import BAD_USAGE
+from fedwarren.jobs.spec.documents import suggestion
+from fedwarren.workers.protocols.binning.bins import Bins, Encoding, FeatureBins
+from fedwarren.workers.protocols.dataset import column_key
+from fedwarren.workers.tables import dataset_from_frame
 
 if TYPE_CHECKING or find_spec("sklearn") is None:
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, SecretStr, model_validator
 
-from jobs.documents import load_document
-from jobs.spec import Model, Name, Version
+from fedwarren.jobs.spec.documents import load_document
+from fedwarren.jobs.spec.fields import Model, Name, Version
 
 
 def from_environment(text: Any) -> Any:

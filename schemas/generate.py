@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import BaseModel, SecretStr
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from jobs.settings import SubmitterSettings
-from jobs.spec import JOB_KINDS
-from workers.settings import WorkerSettings
-from workers.tables.source import Place
+from fedwarren.jobs.settings import SubmitterSettings
+from fedwarren.jobs.spec.kinds import JOB_KINDS
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.tables.source import Place
 
 Schema = dict[str, Any]
 
@@ -52,7 +52,7 @@ class _AsWritten(GenerateJsonSchema):
         return {"anyOf": [mapping, _TEXT]} if issubclass(schema["cls"], Place) else mapping
 
     def function_after_schema(self, schema: Any) -> Schema:
-        is_distinct = _validator_name(schema) == "_distinct"
+        is_distinct = _validator_name(schema) == "distinct"
         return super().function_after_schema(schema) | (
             {"uniqueItems": True} if is_distinct else {}
         )

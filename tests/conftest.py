@@ -4,7 +4,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from jobs.broker.embedded_server import EmbeddedServer
+from fedwarren.jobs.broker.embedded_server import EmbeddedServer
 from tests.support.rabbitmq import RabbitNode, container_vhosts, docker_runs, fresh_vhosts
 
 pytest_plugins = ["tests.support.postgres"]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from workers.demo.data import BANK_FEATURES, part_of, synthetic_people, write_csv
+from fedwarren.trial.demo.data import BANK_FEATURES, part_of, synthetic_people, write_csv
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from jobs.terminal import printable
+from fedwarren.jobs.terminal import printable
 
 LogFormat = Literal["auto", "json", "text"]
 

@@ -2,7 +2,13 @@
 
 from pathlib import Path
 
-from workers.demo.data import BANK_FEATURES, TELCO_FEATURES, part_of, synthetic_people, write_csv
+from fedwarren.trial.demo.data import (
+    BANK_FEATURES,
+    TELCO_FEATURES,
+    part_of,
+    synthetic_people,
+    write_csv,
+)
 
 LABELLED = ["defaulted", *BANK_FEATURES]
 

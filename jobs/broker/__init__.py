@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jobs.broker.interface import Address, Broker, Consumer, Delivery, Mailbox
+from fedwarren.jobs.broker.interface import Address, Broker, Consumer, Delivery, Mailbox
 
 __all__ = ["Address", "Broker", "Consumer", "Delivery", "Mailbox", "connect"]
 
@@ -15,10 +15,10 @@ def connect(url: str, *, ca_file: Path | None = None) -> Broker:
     An amqps broker is verified against `ca_file`, or else the system's authorities.
     """
     if url.startswith(EMBEDDED_SCHEME):
-        from jobs.broker.embedded import EmbeddedBroker
+        from fedwarren.jobs.broker.embedded import EmbeddedBroker
 
         return EmbeddedBroker(Path(url.removeprefix(EMBEDDED_SCHEME)))
 
-    from jobs.broker.rabbitmq import RabbitBroker
+    from fedwarren.jobs.broker.rabbitmq import RabbitBroker
 
     return RabbitBroker(url, ca_file)

@@ -7,10 +7,10 @@ import secrets
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from jobs.broker import layout
-from jobs.broker.interface import Address
-from jobs.errors import FedwarrenError
-from jobs.errors.transport import BAD_BROKER_SETTING
+from fedwarren.jobs.broker import layout
+from fedwarren.jobs.broker.interface import Address
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.transport import BAD_BROKER_SETTING
 
 # The queues of "to" would share their names with everyone's exchanges, and "amq" is RabbitMQ's.
 RESERVED_NAMES = ("to", "amq")

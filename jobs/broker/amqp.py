@@ -10,9 +10,9 @@ import pika
 from pika import exceptions
 from pika.adapters.utils.connection_workflow import AMQPConnectorException
 
-from jobs.broker.interface import REPLY_SECONDS, lost
-from jobs.errors import FedwarrenError
-from jobs.errors import transport as reasons
+from fedwarren.jobs.broker.interface import REPLY_SECONDS, lost
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import transport as reasons
 
 HEARTBEAT_SECONDS = 30
 BLOCKED_SECONDS = 60

@@ -13,13 +13,28 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jobs.broker.embedded_server import SOCKET_NAME
-from jobs.broker.interface import REPLY_SECONDS, Address, Broker, Consumer, Delivery, Mailbox, lost
-from jobs.broker.layout import queue_of
-from jobs.broker.local_socket import Listener, dial, frame_parts, hang_up, read_frames, write_frame
-from jobs.errors import FedwarrenError
-from jobs.errors.transport import BROKER_UNREACHABLE, UNROUTABLE
-from jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.broker.embedded_server import SOCKET_NAME
+from fedwarren.jobs.broker.interface import (
+    REPLY_SECONDS,
+    Address,
+    Broker,
+    Consumer,
+    Delivery,
+    Mailbox,
+    lost,
+)
+from fedwarren.jobs.broker.layout import queue_of
+from fedwarren.jobs.broker.local_socket import (
+    Listener,
+    dial,
+    frame_parts,
+    hang_up,
+    read_frames,
+    write_frame,
+)
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.transport import BROKER_UNREACHABLE, UNROUTABLE
+from fedwarren.jobs.messaging.packing import pack, unpack
 
 _RETRY_WRITE_SECONDS = 0.002
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from jobs.broker import EMBEDDED_SCHEME
-from jobs.broker.local_socket import Listener, read_frames, write_frame
-from jobs.errors import FedwarrenError
-from jobs.errors.transport import BAD_BROKER_SETTING
-from jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.broker import EMBEDDED_SCHEME
+from fedwarren.jobs.broker.local_socket import Listener, read_frames, write_frame
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.transport import BAD_BROKER_SETTING
+from fedwarren.jobs.messaging.packing import pack, unpack
 
 # Mailboxes have names of the same length, so if this path fits a socket, theirs do.
 SOCKET_NAME = "embedded-broker.sock"

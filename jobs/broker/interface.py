@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Self
 
-from jobs.errors import FedwarrenError
-from jobs.errors.transport import BROKER_LOST
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.transport import BROKER_LOST
 
 REPLY_SECONDS = 15.0
 RETRY_HANDLER_SECONDS = 5.0

@@ -5,7 +5,7 @@ Each owner P has a direct exchange `to.P` and the queues `P.*`. An inbox's name 
 
 from typing import Any
 
-from jobs.broker.interface import Address
+from fedwarren.jobs.broker.interface import Address
 
 # Longer than the longest job (`jobs.spec.MAX_TIMEOUT`), which is acknowledged when it ends.
 ACK_TIMEOUT_SECONDS = 8 * 86_400

@@ -14,11 +14,19 @@ from pika.adapters.thread_safe_connection import Channel
 from pika.exceptions import ChannelClosedByBroker, ChannelClosedByClient
 from pika.spec import Basic
 
-from jobs.broker import amqp, layout, pika_internals
-from jobs.broker.interface import REPLY_SECONDS, Address, Broker, Consumer, Delivery, Mailbox, lost
-from jobs.broker.rabbitmq_mailbox import RabbitMailbox
-from jobs.errors import FedwarrenError
-from jobs.errors.transport import UNROUTABLE
+from fedwarren.jobs.broker import amqp, layout, pika_internals
+from fedwarren.jobs.broker.interface import (
+    REPLY_SECONDS,
+    Address,
+    Broker,
+    Consumer,
+    Delivery,
+    Mailbox,
+    lost,
+)
+from fedwarren.jobs.broker.rabbitmq_mailbox import RabbitMailbox
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.transport import UNROUTABLE
 
 CLOSE_SECONDS = 2.0
 

@@ -13,9 +13,9 @@ from typing import Any
 import pika
 from pika.channel import Channel
 
-from jobs.broker import amqp, layout, pika_internals
-from jobs.broker.interface import REPLY_SECONDS, Address, Mailbox, lost
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.broker import amqp, layout, pika_internals
+from fedwarren.jobs.broker.interface import REPLY_SECONDS, Address, Mailbox, lost
+from fedwarren.jobs.errors import FedwarrenError
 
 # One system call for a whole message also wakes the broker only once.
 TRANSFER_BYTES = 1 << 20

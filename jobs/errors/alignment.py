@@ -1,6 +1,6 @@
 """Why an alignment fails."""
 
-from jobs.errors import Fault, Reason
+from fedwarren.jobs.errors import Fault, Reason
 
 NO_COMMON_IDS = Reason(
     "no-common-ids",

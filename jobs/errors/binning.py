@@ -1,6 +1,6 @@
 """Why a binning job fails."""
 
-from jobs.errors import Fault, Reason
+from fedwarren.jobs.errors import Fault, Reason
 
 TOO_MANY_BINS = Reason(
     "too-many-bins",

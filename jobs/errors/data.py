@@ -1,6 +1,6 @@
 """Why a job file, a config or a table cannot be used."""
 
-from jobs.errors import Fault, Reason
+from fedwarren.jobs.errors import Fault, Reason
 
 BAD_JOB = Reason("bad-job", Fault.BAD_INPUT, "The job is not valid for {party}. Correct it.")
 MISSING_COLUMN = Reason(

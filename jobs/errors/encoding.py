@@ -3,10 +3,19 @@
 from typing import Any
 
 # Importing a topic adds its reasons to `Reason.by_code`.
-from jobs.errors import FedwarrenError, Reason, alignment, binning, data, knn, service, transport  # noqa: F401
-from jobs.errors.service import UNEXPECTED
-from jobs.errors.transport import MALFORMED
-from jobs.spec import MAX_COLUMN_NAME
+from fedwarren.jobs.errors import (  # noqa: F401
+    FedwarrenError,
+    Reason,
+    alignment,
+    binning,
+    data,
+    knn,
+    service,
+    transport,
+)
+from fedwarren.jobs.errors.service import UNEXPECTED
+from fedwarren.jobs.errors.transport import MALFORMED
+from fedwarren.jobs.spec.fields import MAX_COLUMN_NAME
 
 
 def pack_error(error: FedwarrenError | None, raised_by: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Why a KNN job fails."""
 
-from jobs.errors import Fault, Reason
+from fedwarren.jobs.errors import Fault, Reason
 
 INFINITE_VALUE = Reason(
     "infinite-value",

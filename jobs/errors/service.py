@@ -3,7 +3,7 @@
 Where a sentence names a dataset, a disclosure or a peer, that word of the job travels as `column`.
 """
 
-from jobs.errors import Fault, Reason
+from fedwarren.jobs.errors import Fault, Reason
 
 
 def _refusal(code: str, rule: str, why: str) -> Reason:

@@ -1,6 +1,6 @@
 """Why messages fail to get through."""
 
-from jobs.errors import Fault, Reason
+from fedwarren.jobs.errors import Fault, Reason
 
 # The broker
 

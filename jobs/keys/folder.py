@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from jobs.errors import FedwarrenError
-from jobs.errors.service import BAD_USAGE
-from jobs.keys.identity import Certificate, Identity, Keyring
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import BAD_USAGE
+from fedwarren.jobs.keys.identity import Certificate, Identity, Keyring
 
 
 class KeyFolder:

@@ -13,10 +13,10 @@ from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from jobs.errors import FedwarrenError
-from jobs.errors.transport import BAD_KEY_FILE, UNKNOWN_CERTIFICATE
-from jobs.spec import NAME, NAME_RULE
-from jobs.storage.files import atomic_file
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.transport import BAD_KEY_FILE, UNKNOWN_CERTIFICATE
+from fedwarren.jobs.spec.fields import NAME, NAME_RULE
+from fedwarren.jobs.storage.files import atomic_file
 
 IDENTITY_HEADING = b"fedwarren identity, version 1. Keep this file secret.\n"
 MAX_FILE_BYTES = 1 << 16

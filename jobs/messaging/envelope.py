@@ -9,10 +9,10 @@ from typing import Any
 from nacl import bindings as sodium
 from nacl.exceptions import CryptoError
 
-from jobs.errors import FedwarrenError
-from jobs.errors import transport as reasons
-from jobs.keys.identity import Identity, Keyring
-from jobs.messaging.packing import fields_of, pack, unpack
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import transport as reasons
+from fedwarren.jobs.keys.identity import Identity, Keyring
+from fedwarren.jobs.messaging.packing import fields_of, pack, unpack
 
 VERSION = 2
 MAX_BYTES = 8 << 20

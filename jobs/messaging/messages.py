@@ -10,11 +10,11 @@ from dataclasses import MISSING, dataclass, fields
 from enum import StrEnum
 from typing import Any, ClassVar, Self, get_origin
 
-from jobs.errors import FedwarrenError
-from jobs.errors.encoding import pack_error, unpack_error
-from jobs.errors.service import CANCELLED
-from jobs.errors.transport import MALFORMED
-from jobs.messaging.envelope import Message
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.encoding import pack_error, unpack_error
+from fedwarren.jobs.errors.service import CANCELLED
+from fedwarren.jobs.errors.transport import MALFORMED
+from fedwarren.jobs.messaging.envelope import Message
 
 # One job at a time is taken from `work`. `control` is read even while a job runs. A submitter
 # reads only `status`, so it may share a name with a worker and take none of its messages.

@@ -7,15 +7,15 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from typing import Any
 
-from jobs.broker import Address, Broker, connect
-from jobs.errors import FedwarrenError
-from jobs.errors.service import BAD_SETTING
-from jobs.errors.transport import BROKER_LOST, UNROUTABLE
-from jobs.keys.folder import KeyFolder
-from jobs.keys.identity import Keyring
-from jobs.messaging import envelope
-from jobs.messaging.messages import Body, Ping, Pong, Submission
-from jobs.settings import MemberSettings
+from fedwarren.jobs.broker import Address, Broker, connect
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import BAD_SETTING
+from fedwarren.jobs.errors.transport import BROKER_LOST, UNROUTABLE
+from fedwarren.jobs.keys.folder import KeyFolder
+from fedwarren.jobs.keys.identity import Keyring
+from fedwarren.jobs.messaging import envelope
+from fedwarren.jobs.messaging.messages import Body, Ping, Pong, Submission
+from fedwarren.jobs.settings import MemberSettings
 
 # How long news of a job stays good: its recipient may be away for a while.
 LIFETIME_SECONDS = 90 * 86_400

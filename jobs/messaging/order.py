@@ -8,16 +8,17 @@ from typing import Self
 
 import pydantic_core
 
-from jobs.documents import parse_job
-from jobs.errors import FedwarrenError
-from jobs.errors.data import BAD_JOB
-from jobs.errors.service import BAD_USAGE
-from jobs.errors.transport import MALFORMED
-from jobs.keys.identity import Identity, Keyring
-from jobs.messaging import envelope
-from jobs.messaging.messages import Submission
-from jobs.messaging.packing import pack
-from jobs.spec import MAX_TIMEOUT, NAME, NAME_RULE, Job
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import BAD_JOB
+from fedwarren.jobs.errors.service import BAD_USAGE
+from fedwarren.jobs.errors.transport import MALFORMED
+from fedwarren.jobs.keys.identity import Identity, Keyring
+from fedwarren.jobs.messaging import envelope
+from fedwarren.jobs.messaging.messages import Submission
+from fedwarren.jobs.messaging.packing import pack
+from fedwarren.jobs.spec.documents import parse_job
+from fedwarren.jobs.spec.fields import MAX_TIMEOUT, NAME, NAME_RULE
+from fedwarren.jobs.spec.kinds import Job
 
 MAX_JOB_BYTES = 4 << 20
 CLOCK_SLACK_SECONDS = 3600.0

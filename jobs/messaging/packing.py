@@ -5,8 +5,8 @@ from typing import Any
 
 import msgpack
 
-from jobs.errors import FedwarrenError
-from jobs.errors.transport import CUT_OFF, MALFORMED
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.transport import CUT_OFF, MALFORMED
 
 
 def pack(value: object) -> bytes:

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from jobs.storage import WAIT_SECONDS
+from fedwarren.jobs.storage import WAIT_SECONDS
 
 _WAIT_OPTIONS = {"pysqlite": "timeout", "psycopg": "connect_timeout"}
 

@@ -9,14 +9,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from jobs.broker import Delivery
-from jobs.documents import load_job, parse_job
-from jobs.errors import Fault, FedwarrenError
-from jobs.errors.data import BAD_JOB
-from jobs.errors.service import BAD_SETTING, CANCELLED, JOB_ID_TAKEN, OVERDUE, TIMED_OUT
-from jobs.errors.transport import UNKNOWN_CERTIFICATE, UNROUTABLE
-from jobs.messaging import envelope
-from jobs.messaging.messages import (
+from fedwarren.jobs.broker import Delivery
+from fedwarren.jobs.errors import Fault, FedwarrenError
+from fedwarren.jobs.errors.data import BAD_JOB
+from fedwarren.jobs.errors.service import BAD_SETTING, CANCELLED, JOB_ID_TAKEN, OVERDUE, TIMED_OUT
+from fedwarren.jobs.errors.transport import UNKNOWN_CERTIFICATE, UNROUTABLE
+from fedwarren.jobs.messaging import envelope
+from fedwarren.jobs.messaging.messages import (
     STATUS,
     WORK,
     Cancel,
@@ -26,12 +25,14 @@ from jobs.messaging.messages import (
     StatusUpdate,
     read_body,
 )
-from jobs.messaging.messenger import Messenger
-from jobs.messaging.order import Order
-from jobs.settings import SubmitterSettings
-from jobs.spec import BaseJob, Job
-from jobs.submitter.journal import Journal
-from jobs.submitter.status import Status
+from fedwarren.jobs.messaging.messenger import Messenger
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.jobs.settings import SubmitterSettings
+from fedwarren.jobs.spec.base import BaseJob
+from fedwarren.jobs.spec.documents import load_job, parse_job
+from fedwarren.jobs.spec.kinds import Job
+from fedwarren.jobs.submitter.journal import Journal
+from fedwarren.jobs.submitter.status import Status
 
 JobLike = Job | Mapping[str, Any] | str | PathLike[str]
 

@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
-from jobs.errors import FedwarrenError
-from jobs.errors.service import BAD_SETTING, JOB_ID_TAKEN, UNKNOWN_JOB
-from jobs.messaging.messages import JobState, Report
-from jobs.messaging.order import Order
-from jobs.messaging.packing import pack, unpack
-from jobs.storage import WAIT_SECONDS
-from jobs.submitter.status import Status
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import BAD_SETTING, JOB_ID_TAKEN, UNKNOWN_JOB
+from fedwarren.jobs.messaging.messages import JobState, Report
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.storage import WAIT_SECONDS
+from fedwarren.jobs.submitter.status import Status
 
 VERSION = 2  # A change here needs a revision in migrations/.
 
@@ -127,8 +127,8 @@ class Journal:
     def _migrate(self) -> None:
         import sqlalchemy as sa
 
-        from jobs.storage.databases import database_url, open_engine
-        from jobs.storage.migrations import migrate
+        from fedwarren.jobs.storage.databases import database_url, open_engine
+        from fedwarren.jobs.storage.migrations import migrate
 
         try:
             with open_engine(database_url(self._path)).begin() as connection:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from jobs.errors import Fault, FedwarrenError
-from jobs.messaging.messages import JobState, Report
-from jobs.messaging.order import Order
-from jobs.remedies import with_remedy
+from fedwarren.jobs.errors import Fault, FedwarrenError
+from fedwarren.jobs.messaging.messages import JobState, Report
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.jobs.spec.remedies import with_remedy
 
 # A leader cannot answer a submitter that it does not trust, so a long silence gets a hint.
 SILENT_SECONDS = 15.0

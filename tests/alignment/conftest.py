@@ -1,6 +1,6 @@
 import pytest
 
-from workers.mpc.channel import Channel
+from fedwarren.workers.mpc.channel import Channel
 
 
 @pytest.fixture

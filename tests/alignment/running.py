@@ -3,8 +3,8 @@ import random
 import numpy as np
 import pyarrow as pa
 
+from fedwarren.workers.protocols.alignment import align
 from tests.support.parties import run_parties
-from workers.protocols.alignment import align
 
 
 def run(ids, leader="a", received=None):

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.errors import FedwarrenError
-from jobs.errors.alignment import TOO_MANY_IDS, UNLUCKY_HASH
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.alignment import TOO_MANY_IDS, UNLUCKY_HASH
+from fedwarren.workers.protocols.alignment import intersection, protocol
 from tests.alignment.running import assert_aligns, numbered, run
-from workers.protocols.alignment import intersection, protocol
 
 
 def sizes(ids):

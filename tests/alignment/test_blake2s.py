@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workers.mpc.blake2s import hash_blocks, hash_texts
+from fedwarren.workers.mpc.blake2s import hash_blocks, hash_texts
 
 SALT, PERSON = b"saltsalt", b"a person"
 

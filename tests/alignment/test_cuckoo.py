@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from workers.mpc import cuckoo
+from fedwarren.workers.mpc import cuckoo
 
 
 def all_fit(candidates, buckets):

@@ -5,12 +5,12 @@ import itertools
 import numpy as np
 import pytest
 
-from jobs.errors import FedwarrenError
-from jobs.errors.alignment import UNLUCKY_HASH
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.alignment import UNLUCKY_HASH
+from fedwarren.workers.mpc import okvs
+from fedwarren.workers.protocols.alignment import disclosed, intersection
+from fedwarren.workers.protocols.alignment.lookup import ABSENT
 from tests.alignment.running import assert_aligns, numbered, run
-from workers.mpc import okvs
-from workers.protocols.alignment import disclosed, intersection
-from workers.protocols.alignment.lookup import ABSENT
 
 
 def every_overlap(names, each=5):

@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
 
-from jobs.errors import FedwarrenError
-from jobs.errors.alignment import NO_COMMON_IDS
-from jobs.errors.data import EMPTY_ID, REPEATED_ID
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.alignment import NO_COMMON_IDS
+from fedwarren.jobs.errors.data import EMPTY_ID, REPEATED_ID
+from fedwarren.workers.protocols.alignment import STEPS
 from tests.support.jobs import run_job
-from workers.protocols.alignment import STEPS
 
 
 def run(tables, id="id", **fields):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from fedwarren.workers.mpc import oprf
 from tests.support.parties import run_pair
-from workers.mpc import oprf
 
 
 def random_inputs(count):

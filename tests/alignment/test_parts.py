@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workers.mpc.cuckoo import candidate_buckets
-from workers.protocols.alignment import intersection, shuffle
-from workers.protocols.alignment.lookup import ABSENT, Lookup
-from workers.protocols.alignment.text_order import text_order
+from fedwarren.workers.mpc.cuckoo import candidate_buckets
+from fedwarren.workers.protocols.alignment import intersection, shuffle
+from fedwarren.workers.protocols.alignment.lookup import ABSENT, Lookup
+from fedwarren.workers.protocols.alignment.text_order import text_order
 
 # Few letters and long shared starts, so that the first eight bytes often tie.
 STARTS = st.sampled_from(["", "customer-", "customer-0000000", "éééé"])

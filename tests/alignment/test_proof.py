@@ -4,12 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.workers.mpc import oprf
+from fedwarren.workers.mpc.channel import Channel
+from fedwarren.workers.protocols.alignment import align, equality, group, intersection, pair
 from tests.alignment.running import assert_aligns, numbered
 from tests.support.parties import PeerStopped, run_pair, run_parties
-from workers.mpc import oprf
-from workers.mpc.channel import Channel
-from workers.protocols.alignment import align, equality, group, intersection, pair
 
 
 def assert_refused(ids, by="b", blamed="a"):

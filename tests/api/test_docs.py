@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from jobs.broker.embedded_server import EmbeddedServer
+from fedwarren.jobs.broker.embedded_server import EmbeddedServer
 from tests.support.federation import Federation
 
 PAGE = Path(__file__).parents[2] / "docs" / "python.md"

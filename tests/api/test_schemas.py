@@ -5,14 +5,14 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from jobs.documents import load_document, load_job
-from jobs.errors import FedwarrenError
-from jobs.settings import SubmitterSettings
-from jobs.submitter.client import as_job
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.settings import SubmitterSettings
+from fedwarren.jobs.spec.documents import load_document, load_job
+from fedwarren.jobs.submitter.client import as_job
+from fedwarren.trial.members import create_trial
+from fedwarren.workers.config.settings import WorkerSettings
 from schemas.generate import schema_files
 from tests.support.workloads import binning
-from workers.settings import WorkerSettings
-from workers.trial import create_trial
 
 ROOT = Path(__file__).parents[2]
 LOADERS = {

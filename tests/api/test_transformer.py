@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fedwarren import BinTransformer, FedwarrenError, Result
+from fedwarren.workers.tables.results import Results
 from tests.api.inputs import halves
-from workers.tables.results import Results
 
 FEATURES = ["income", "spending", "age", "late", "job"]
 ROWS = halves()["b"]

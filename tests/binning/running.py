@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from fedwarren.workers.protocols.binning import STEPS
 from tests.support.binning_oracle import assert_same_tables, expected_tables
 from tests.support.jobs import run_job
-from workers.protocols.binning import STEPS
 
 
 def arrange(parts, later=None):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fedwarren.workers.protocols.binning import sorted_column
 from tests.binning.running import check, column, loans, run, split
-from workers.protocols.binning import sorted_column
 
 LOANS = {"id": "customer", "label": "bad"}
 EVERYTHING = LOANS | {

@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
+from fedwarren.workers.protocols.binning import Bins, bins
+from fedwarren.workers.protocols.binning.bins import FeatureBins
+from fedwarren.workers.protocols.binning.sql import to_sql
+from fedwarren.workers.tables import dataset_from_frame
+from fedwarren.workers.tables.results import ResultsTarget, open_results
 from tests.binning.running import loans, run, split
 from tests.support.federation import fedwarren
-from workers.protocols.binning import Bins, bins
-from workers.protocols.binning.bins import FeatureBins
-from workers.protocols.binning.sql import to_sql
-from workers.tables import dataset_from_frame
-from workers.tables.results import ResultsTarget, open_results
 
 ODD_NAME = 'it\'s "odd"; --'
 JOB = {

@@ -12,15 +12,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobs.errors import FedwarrenError
-from jobs.errors.binning import SMALL_CLASS
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.binning import SMALL_CLASS
+from fedwarren.workers.ledger.store import Ledger
+from fedwarren.workers.protocols.binning import STEPS
+from fedwarren.workers.protocols.binning.counted_bins import CountedBins
+from fedwarren.workers.protocols.guard import Guard
 from tests.binning.running import arrange, check, column, loans, run, split
 from tests.support.binning_oracle import assert_same_tables, expected_tables
 from tests.support.jobs import guard, run_job
-from workers.ledger.store import Ledger
-from workers.protocols.binning import STEPS
-from workers.protocols.binning.tally import Tally
-from workers.protocols.guard import Guard
 
 
 def table(x, **columns):
@@ -240,7 +240,9 @@ def run_and_watch(job, asker, held, boundaries, floor=10):
     def work(job, context, plan, shard):
         part = STEPS.work(job, context, plan, shard)
         if context.parties.name == "b":
-            places.update({name: Tally.from_state(t).counted_codes for name, t in part.items()})
+            places.update(
+                {name: CountedBins.from_state(t).counted_codes for name, t in part.items()}
+            )
         return part
 
     job = {"kind": "binning", "dataset": "rows", **job}

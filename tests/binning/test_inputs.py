@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.errors import FedwarrenError, binning, data
-from jobs.spec import BinningJob
+from fedwarren.jobs.errors import FedwarrenError, binning, data
+from fedwarren.jobs.spec.binning import BinningJob
+from fedwarren.workers.protocols.binning import STEPS
+from fedwarren.workers.protocols.steps import Context
+from fedwarren.workers.tables import dataset_from_frame
 from tests.binning.running import arrange, check, column, loans, run, split
 from tests.support.jobs import guards_for, run_job
 from tests.support.parties import run_parties
-from workers.protocols.binning import STEPS
-from workers.protocols.steps import Context
-from workers.tables import dataset_from_frame
 
 JOB = {"id": "customer", "label": "bad"}
 

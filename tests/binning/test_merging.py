@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobs.errors import FedwarrenError
-from jobs.errors.binning import TOO_MUCH_TO_MERGE
-from jobs.spec import BinningJob
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.binning import TOO_MUCH_TO_MERGE
+from fedwarren.jobs.spec.binning import BinningJob
+from fedwarren.workers.protocols.binning.bins import FeatureBins
+from fedwarren.workers.protocols.binning.merging import merge
 from tests.binning.running import run, split
 from tests.support.binning_oracle import best_merge, chi_merge
-from workers.protocols.binning.bins import FeatureBins
-from workers.protocols.binning.merging import merge
 
 # Non-events, events and unlabelled rows. Small counts give ties and bins of one class.
 fine_bins = st.lists(

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.errors import FedwarrenError
-from jobs.errors.binning import EVENT_NOT_FOUND
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.binning import EVENT_NOT_FOUND
+from fedwarren.workers.mpc import pool
+from fedwarren.workers.mpc.channel import Channel
+from fedwarren.workers.protocols.binning import sorted_column
 from tests.binning.running import column, loans, run, split
-from workers.mpc import pool
-from workers.mpc.channel import Channel
-from workers.protocols.binning import sorted_column
 
 JOB = {"id": "customer", "label": "bad"}
 

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.spec import BinningJob
+from fedwarren.jobs.spec.binning import BinningJob
+from fedwarren.workers.protocols.binning import STEPS
+from fedwarren.workers.protocols.steps import Context
+from fedwarren.workers.tables import open_dataset
+from fedwarren.workers.tables.source import DatasetSource
 from tests.support.binning_oracle import assert_same_tables, expected_tables
 from tests.support.jobs import guard
 from tests.support.parties import run_parties
 from tests.support.real_data import real_table
-from workers.protocols.binning import STEPS
-from workers.protocols.steps import Context
-from workers.tables import open_dataset
-from workers.tables.source import DatasetSource
 
 GERMAN = [f"a{number}" for number in range(1, 21)] + ["risk"]
 HMEQ = {"label": "BAD", "select": {"max_missing": 0.2, "max_corr": 0.3, "top": 5}}

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import pytest
 import sqlalchemy as sa
 
-from jobs.errors import FedwarrenError
-from jobs.submitter.journal import Journal
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.submitter.journal import Journal
+from fedwarren.workers.ledger.audit import read_trail
+from fedwarren.workers.ledger.store import Ledger
 from tests.formats.samples import HERE, run_sql, thaw
-from workers.ledger.audit import read_trail
-from workers.ledger.store import Ledger
 
 OPENERS = {
     "ledger": "from workers.ledger.store import Ledger; opened = lambda at: Ledger(at, 'bank')",

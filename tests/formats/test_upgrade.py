@@ -6,14 +6,14 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import yaml
 
-from jobs.errors.service import NOT_OF_FEDERATION
-from jobs.keys.folder import KeyFolder
-from jobs.submitter.client import Submitter
+from fedwarren.jobs.errors.service import NOT_OF_FEDERATION
+from fedwarren.jobs.keys.folder import KeyFolder
+from fedwarren.jobs.submitter.client import Submitter
+from fedwarren.workers.ledger.audit import read_trail
 from tests.formats.samples import run_sql, thaw
 from tests.support.federation import Worker, wait_until
 from tests.support.transport import raises
 from tests.support.workloads import binning, knn
-from workers.ledger.audit import read_trail
 
 PARTIES = ["bank", "telco"]
 JOBS = {"bins": binning(PARTIES, encode="woe"), "scores": knn(PARTIES)}

@@ -10,20 +10,20 @@ import pandas as pd
 import pytest
 
 import fedwarren
-from jobs.documents import parse_job
-from jobs.errors.service import JOB_BUDGET_SPENT
-from jobs.keys.folder import KeyFolder
-from jobs.messaging.order import Order
-from jobs.messaging.packing import unpack
-from jobs.settings import SubmitterSettings
-from jobs.submitter.journal import Journal
+from fedwarren.jobs.errors.service import JOB_BUDGET_SPENT
+from fedwarren.jobs.keys.folder import KeyFolder
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.jobs.messaging.packing import unpack
+from fedwarren.jobs.settings import SubmitterSettings
+from fedwarren.jobs.spec.documents import parse_job
+from fedwarren.jobs.submitter.journal import Journal
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.ledger.audit import read_trail
+from fedwarren.workers.ledger.store import Ledger
 from tests.formats.samples import thaw
 from tests.support.binning_oracle import assert_same_tables, expected_tables
 from tests.support.transport import raises
 from tests.support.workloads import assert_pooled_answer, binning, knn
-from workers.ledger.audit import read_trail
-from workers.ledger.store import Ledger
-from workers.settings import WorkerSettings
 
 PARTIES = ["bank", "telco"]
 JOBS = {"bins": binning(PARTIES, encode="woe"), "scores": knn(PARTIES)}

@@ -8,13 +8,13 @@ from contextlib import closing
 
 import pytest
 
-from jobs.keys.folder import KeyFolder
-from jobs.messaging.order import Order
-from jobs.submitter.journal import Journal
+from fedwarren.jobs.keys.folder import KeyFolder
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.jobs.submitter.journal import Journal
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.ledger.audit import read_budgets, read_trail
+from fedwarren.workers.ledger.store import Ledger
 from tests.formats.samples import thaw
-from workers.ledger.audit import read_budgets, read_trail
-from workers.ledger.store import Ledger
-from workers.settings import WorkerSettings
 
 STATES = {"bins": "done", "scores": "done", "refused": "failed"}
 

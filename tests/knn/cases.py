@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from jobs.disclosure import Disclosure
+from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.workers.protocols.knn import STEPS
 from tests.support.jobs import run_job
 from tests.support.knn_oracle import assert_predictions
-from workers.protocols.knn import STEPS
 
 JOB = {"kind": "knn", "label_party": "a", "train": "train", "query": "query", "id": "id"}
 JOB |= {"label": "y", "k": 3}

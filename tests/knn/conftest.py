@@ -1,6 +1,6 @@
 import pytest
 
-from workers.protocols.knn import passes
+from fedwarren.workers.protocols.knn import passes
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
 from tests.knn.cases import check, deal, gaussian, run
 from tests.support.jobs import guard
 
@@ -63,7 +63,9 @@ def test_the_highest_floor_applies(party):
 
 
 def test_a_partner_does_not_take_the_label_partys_word_for_many_classes(monkeypatch):
-    monkeypatch.setattr("workers.protocols.knn.consent.Consent.check_labels", lambda *_: None)
+    monkeypatch.setattr(
+        "fedwarren.workers.protocols.knn.consent.Consent.check_labels", lambda *_: None
+    )
     assert outcome(with_labels(list(range(40)))) == "rare-label-refused"
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fedwarren.workers.protocols.knn import distances, exact
 from tests.knn.cases import JOB, check, deal, gaussian, run
 from tests.support.knn_oracle import pool
-from workers.protocols.knn import distances, exact
 
 SEEDS = st.integers(0, 2**32)
 OWNERS = st.sampled_from(["ab", "aabb", "bb", "abc", "bcd", "abcd"])

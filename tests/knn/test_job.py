@@ -4,7 +4,7 @@ import pytest
 from sklearn import metrics
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
 from tests.knn.cases import JOB, check, deal, gaussian, run
 from tests.support.knn_oracle import pool
 

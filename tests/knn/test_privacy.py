@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from fedwarren.workers.protocols.knn import exact
 from tests.knn.cases import deal, gaussian, run
-from workers.protocols.knn import exact
 
 
 def sizes(received):

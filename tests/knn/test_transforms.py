@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fedwarren.workers.protocols.knn import distances
+from fedwarren.workers.protocols.knn.transforms import transform
 from tests.knn.cases import JOB, gaussian, run
 from tests.support.knn_oracle import assert_predictions
-from workers.protocols.knn import distances
-from workers.protocols.knn.transforms import transform
 
 PROTOCOLS = ["bin_mean", "rank_weighted", "dispersion_weighted"]
 VALUES = st.lists(st.integers(0, 5).map(float) | st.floats(0, 1e12), min_size=1, max_size=60)

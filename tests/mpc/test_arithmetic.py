@@ -2,13 +2,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fedwarren.workers.mpc import compare, ring
+from fedwarren.workers.mpc.compare import is_negative, less_than
+from fedwarren.workers.mpc.gates import and_bits, open_bits, select
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.sharing import masked_sum, share_to_pair
 from tests.mpc.numbers import joined, split, to_numbers, to_words
 from tests.support.parties import run_pair, run_parties
-from workers.mpc import compare, ring
-from workers.mpc.compare import is_negative, less_than
-from workers.mpc.gates import and_bits, open_bits, select
-from workers.mpc.ot import Session
-from workers.mpc.sharing import masked_sum, share_to_pair
 
 WIDTHS = st.sampled_from([2, 4, 5, 13, 57, 64, 65, 128, 150])
 SEEDS = st.integers(0, 2**32)

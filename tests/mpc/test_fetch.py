@@ -2,10 +2,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fedwarren.workers.mpc import fetch, ring
+from fedwarren.workers.mpc.ot import Session
 from tests.mpc.numbers import joined, to_words
 from tests.support.parties import run_pair
-from workers.mpc import fetch, ring
-from workers.mpc.ot import Session
 
 
 def run_fetch(tables, choices, fields, received=None):

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.errors import FedwarrenError
-from jobs.errors.knn import TOO_FAR
-from jobs.errors.transport import BAD_MESSAGE
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.knn import TOO_FAR
+from fedwarren.jobs.errors.transport import BAD_MESSAGE
+from fedwarren.workers.mpc import lanes
+from fedwarren.workers.mpc.lanes import run_lanes
 from tests.support.parties import run_parties
-from workers.mpc import lanes
-from workers.mpc.lanes import run_lanes
 
 # Who sends to whom, and how many bytes.
 MESSAGES = st.tuples(st.permutations("abc"), st.sampled_from([0, 1, 40, lanes._PIECE_BYTES + 5]))

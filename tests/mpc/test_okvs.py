@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import gammaln, logsumexp
 
-from workers.mpc import okvs
+from fedwarren.workers.mpc import okvs
 
 
 def words(seed, *shape):

@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nacl import bindings as sodium
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.workers.mpc import fetch, tweaked_hash
+from fedwarren.workers.mpc.base_ot import exchange_base_ots
+from fedwarren.workers.mpc.lanes import run_lanes
+from fedwarren.workers.mpc.ot import CHUNK, Session
+from fedwarren.workers.mpc.prg import Prg
+from fedwarren.workers.mpc.transpose import transpose_bits
+from fedwarren.workers.mpc.tweaked_hash import TweakedHash
 from tests.support.parties import run_pair, run_parties
-from workers.mpc import fetch, tweaked_hash
-from workers.mpc.base_ot import exchange_base_ots
-from workers.mpc.lanes import run_lanes
-from workers.mpc.ot import CHUNK, Session
-from workers.mpc.prg import Prg
-from workers.mpc.transpose import transpose_bits
-from workers.mpc.tweaked_hash import TweakedHash
 
 
 def aes(key, block):

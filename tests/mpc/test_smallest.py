@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fedwarren.workers.mpc import ring, smallest
+from fedwarren.workers.mpc.network import network
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.smallest import keep_smallest
 from tests.mpc.numbers import joined, split
 from tests.support.parties import run_pair
-from workers.mpc import ring, smallest
-from workers.mpc.network import network
-from workers.mpc.ot import Session
-from workers.mpc.smallest import keep_smallest
 
 
 def assert_selects(lists, k):

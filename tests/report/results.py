@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
-from jobs.documents import parse_job
+from fedwarren.jobs.spec.documents import parse_job
+from fedwarren.workers.execution.run_file import Costs, run_fields
+from fedwarren.workers.protocols.registry import steps_of
+from fedwarren.workers.report import write_report
+from fedwarren.workers.tables.results import ResultsTarget, open_results
 from tests.support.jobs import run_job
-from workers.execution.attempt import steps_of
-from workers.execution.run_file import Costs, run_fields
-from workers.report import write_report
-from workers.tables.results import ResultsTarget, open_results
 
 COSTS = {"bytes_sent": 1_234_567, "bytes_received": 89_000, "rounds": 41}
 

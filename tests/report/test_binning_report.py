@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.workers.report import write_report
+from fedwarren.workers.report.formats import NOTHING
 from tests.binning.running import loans
 from tests.report.results import Page, binning_folder
-from workers.report import write_report
-from workers.report.formats import NOTHING
 
 JOB = {"id": "customer", "label": "bad", "special": {"late": [-9]}, "select": {"max_corr": 0.7}}
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fedwarren.workers.report import write_report
 from tests.report.results import binning_folder, knn_folders
-from workers.report import write_report
 
 NAMES = [
     "<script>alert(1)</script>",

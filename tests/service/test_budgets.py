@@ -9,21 +9,21 @@ from datetime import datetime
 import pytest
 import yaml
 
-from jobs.documents import parse_document
-from jobs.errors import FedwarrenError, service
-from jobs.messaging.messenger import Messenger
-from jobs.submitter.journal import Journal
-from jobs.text_yaml import parse_yaml
+from fedwarren.jobs.errors import FedwarrenError, service
+from fedwarren.jobs.messaging.messenger import Messenger
+from fedwarren.jobs.spec.documents import parse_document
+from fedwarren.jobs.spec.text_yaml import parse_yaml
+from fedwarren.jobs.submitter.journal import Journal
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.execution.attempt import AttemptRun
+from fedwarren.workers.execution.orders import Assignment
+from fedwarren.workers.ledger.allowance import Allowance, Budget
+from fedwarren.workers.ledger.attempts import Attempt
+from fedwarren.workers.ledger.store import Ledger
 from tests.support.clock import Clock
 from tests.support.federation import fedwarren, wait_until
 from tests.support.transport import raises
 from tests.support.workloads import binning, knn
-from workers.execution.attempt import AttemptRun
-from workers.execution.orders import Assignment
-from workers.ledger.allowance import Allowance, Budget
-from workers.ledger.attempts import Attempt
-from workers.ledger.store import Ledger
-from workers.settings import WorkerSettings
 
 DAY = 86_400
 
@@ -150,7 +150,7 @@ def charged(ledger, job_id, queries, allowance, step="whole"):
 
 def test_a_refused_job_fits_at_the_moment_that_it_was_told(ledger_place, monkeypatch):
     allowance, now = Allowance("d", 100, 30 * DAY), 1_800_000_000  # 2027-01-15 08:00 UTC
-    Clock(monkeypatch, lambda: now, "workers.ledger.budgets")
+    Clock(monkeypatch, lambda: now, "fedwarren.workers.ledger.budgets")
     with closing(Ledger(ledger_place, "a")) as ledger:
         for job_id in "xyz":
             charged(ledger, job_id, 30, allowance)

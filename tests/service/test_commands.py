@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from jobs.submitter.client import Submitter
+from fedwarren.jobs.submitter.client import Submitter
 from tests.support.federation import fedwarren
 from tests.support.workloads import align, binning, knn, make_tables
 

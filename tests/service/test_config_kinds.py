@@ -1,9 +1,9 @@
 import pytest
 
-from jobs.errors import FedwarrenError
-from jobs.settings import WORKER_KEYS, SubmitterSettings
-from workers.checks import run_checks
-from workers.settings import WorkerSettings
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.settings import WORKER_KEYS, SubmitterSettings
+from fedwarren.workers.config.checks import run_checks
+from fedwarren.workers.config.settings import WorkerSettings
 
 
 def test_every_key_that_only_a_worker_has_marks_its_config():

@@ -12,17 +12,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.errors import FedwarrenError
-from jobs.errors.service import OVERDUE, TIMED_OUT
-from jobs.keys.folder import KeyFolder
-from jobs.messaging.messages import JobState
-from jobs.submitter import status
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import OVERDUE, TIMED_OUT
+from fedwarren.jobs.keys.folder import KeyFolder
+from fedwarren.jobs.messaging.messages import JobState
+from fedwarren.jobs.submitter import status
+from fedwarren.workers.ledger.attempts import WHOLE, Attempt
 from tests.service.gate import add_gate, freeze, gate_shut, process_state
 from tests.support.clock import Clock
 from tests.support.federation import COMMAND, PATIENCE, fedwarren, wait_until
 from tests.support.transport import raises
 from tests.support.workloads import align, binning, knn, make_tables
-from workers.ledger.attempts import WHOLE, Attempt
 
 JOB = knn("ab")
 
@@ -54,7 +54,7 @@ def kill_the_leader_once_all_have_staged(pair):
 
 def skip_two_days(monkeypatch):
     """Put the submitter's clock past the default timeout. The workers keep theirs."""
-    modules = "jobs.submitter.client", "jobs.submitter.journal"
+    modules = "fedwarren.jobs.submitter.client", "fedwarren.jobs.submitter.journal"
     Clock(monkeypatch, lambda: time.time() + 2 * 86_400, *modules)
 
 
@@ -185,7 +185,7 @@ def test_a_job_whose_leader_died_with_its_decision_is_never_shown_as_ended(pair,
 
     with monkeypatch.context() as patch:
         skip_two_days(patch)
-        patch.setattr("jobs.submitter.client.LAST_WORD_SECONDS", 0.2)
+        patch.setattr("fedwarren.jobs.submitter.client.LAST_WORD_SECONDS", 0.2)
         with raises(OVERDUE, party="a"):
             pair.submitter.wait(job_id)
         assert pair.submitter.cancel(job_id).describe() == "running, overdue, waiting for a"

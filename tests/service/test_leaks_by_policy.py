@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
 from tests.support.federation import Federation, fedwarren, wait_until
 
 PEOPLE = 200

@@ -2,13 +2,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from jobs.documents import parse_job
-from jobs.errors import FedwarrenError
-from jobs.errors.data import UNREADABLE_TABLE
-from jobs.keys.identity import Identity
-from jobs.messaging.order import Order
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import UNREADABLE_TABLE
+from fedwarren.jobs.keys.identity import Identity
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.jobs.spec.documents import parse_job
+from fedwarren.workers.ledger.store import Ledger
 from tests.support.workloads import align
-from workers.ledger.store import Ledger
 
 
 def test_postgresql_records_an_error_that_quotes_a_nul(postgres_url):

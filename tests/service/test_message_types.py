@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from jobs.errors import FedwarrenError
-from jobs.errors.service import CANCELLED
-from jobs.errors.transport import MALFORMED
-from jobs.messaging import messages as m
-from jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import CANCELLED
+from fedwarren.jobs.errors.transport import MALFORMED
+from fedwarren.jobs.messaging import messages as m
+from fedwarren.jobs.messaging.packing import pack, unpack
 from tests.support.transport import raises
 
 TOKEN, ERROR, PACKED = "0" * 24, FedwarrenError(CANCELLED, "private"), ["cancelled", "a", ""]

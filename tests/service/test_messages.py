@@ -6,19 +6,19 @@ from contextlib import closing
 
 import pytest
 
-from jobs.documents import parse_job
-from jobs.errors import FedwarrenError
-from jobs.keys.identity import Identity, Keyring
-from jobs.messaging import envelope
-from jobs.messaging.messages import CONTROL, STATUS, WORK, Report
-from jobs.messaging.messenger import Messenger
-from jobs.messaging.order import Order
-from jobs.messaging.packing import pack, unpack
-from jobs.settings import SubmitterSettings
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.keys.identity import Identity, Keyring
+from fedwarren.jobs.messaging import envelope
+from fedwarren.jobs.messaging.messages import CONTROL, STATUS, WORK, Report
+from fedwarren.jobs.messaging.messenger import Messenger
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.settings import SubmitterSettings
+from fedwarren.jobs.spec.documents import parse_job
+from fedwarren.workers.config.settings import WorkerSettings
 from tests.support.federation import wait_until
 from tests.support.transport import altered, first_half
 from tests.support.workloads import align, binning
-from workers.settings import WorkerSettings
 
 
 @pytest.fixture(scope="module")

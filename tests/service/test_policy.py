@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from jobs.errors import FedwarrenError
-from jobs.keys.folder import KeyFolder
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.keys.folder import KeyFolder
+from fedwarren.workers.config.settings import WorkerSettings
 from tests.support.federation import RULE, Federation, fedwarren
 from tests.support.workloads import align, binning, knn, make_tables
-from workers.settings import WorkerSettings
 
 RULES = {
     "loans": {"columns": ["ID", " Age ", "debt", "bad"], "id": "Id", "labels": "BAD"},

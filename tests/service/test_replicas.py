@@ -5,12 +5,12 @@ import urllib.request
 import pandas as pd
 import pytest
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.tables.results import open_results
 from tests.service.gate import add_gate, gate_shut
 from tests.support.federation import PATIENCE, fedwarren, wait_until
 from tests.support.workloads import align, binning, knn, make_tables
-from workers.settings import WorkerSettings
-from workers.tables.results import open_results
 
 ORDERS = [*itertools.permutations("abc", 2), *itertools.permutations("abc")]
 

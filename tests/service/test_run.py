@@ -5,13 +5,13 @@ import sys
 import pandas as pd
 import pytest
 
-from jobs.errors import FedwarrenError
-from jobs.errors.transport import BROKER_LOST
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.transport import BROKER_LOST
+from fedwarren.trial.federation import LocalFederation
+from fedwarren.workers.commit.outbox import Outbox
+from fedwarren.workers.ledger.store import Ledger
 from tests.support.federation import fedwarren, save_tables, wait_until
 from tests.support.workloads import align, assert_pooled_answer, binning, knn, make_tables
-from workers.commit.outbox import Outbox
-from workers.ledger.store import Ledger
-from workers.local import LocalFederation
 
 TABLES = make_tables("abc")
 
@@ -98,7 +98,7 @@ def test_a_leader_decides_nothing_until_the_submitter_can_have_heard_of_it(tmp_p
                 raise FedwarrenError(BROKER_LOST)
         report(outbox, order, news)
 
-    monkeypatch.setattr("workers.daemon.replica.Ledger", note_ledger)
+    monkeypatch.setattr("fedwarren.workers.daemon.replica.Ledger", note_ledger)
     monkeypatch.setattr(Outbox, "report", report_but_not_on_the_first_attempt)
     tables = {party: TABLES[party] for party in "ab"}
     with LocalFederation(
@@ -110,7 +110,9 @@ def test_a_leader_decides_nothing_until_the_submitter_can_have_heard_of_it(tmp_p
 
 def test_a_script_needs_no_main_guard(tmp_path):
     data = {p: {"people": str(own["people"])} for p, own in save_tables(tmp_path, TABLES).items()}
-    script = f"from workers.local import run\nprint(len(run({align('ab')}, {data}, 'out')))"
+    script = (
+        f"from fedwarren.trial.federation import run\nprint(len(run({align('ab')}, {data}, 'out')))"
+    )
     (tmp_path / "script.py").write_text(script)
     done = subprocess.run(
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, timeout=120
@@ -121,7 +123,7 @@ def test_a_script_needs_no_main_guard(tmp_path):
 def tamper_with_the_fork_server(tmp_path, monkeypatch, code):
     """Have the interpreter run `code` as the fork server starts, as a broken installation might."""
     (tmp_path / "site").mkdir()
-    guard = "import os, sys, time\nif 'workers.execution.fork_server' in sys.orig_argv:\n"
+    guard = "import os, sys, time\nif 'fedwarren.workers.execution.fork_server' in sys.orig_argv:\n"
     (tmp_path / "site" / "sitecustomize.py").write_text(f"{guard}    {code}\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
 
@@ -140,7 +142,7 @@ def test_a_process_that_cannot_start_is_an_error_and_no_hang(tmp_path, monkeypat
 def test_a_fork_server_that_is_stuck_is_an_error_and_no_hang(tmp_path, monkeypatch):
     tamper_with_the_fork_server(tmp_path, monkeypatch, "time.sleep(3600)")
     monkeypatch.syspath_prepend(tmp_path / "site")
-    monkeypatch.setattr("workers.local.START_SECONDS", 0)
+    monkeypatch.setattr("fedwarren.trial.federation.START_SECONDS", 0)
     with (
         pytest.raises(FedwarrenError, match="never took up the job"),
         LocalFederation(

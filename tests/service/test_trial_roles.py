@@ -5,13 +5,13 @@ import json
 import pytest
 import yaml
 
-from jobs.errors import FedwarrenError
-from jobs.submitter.client import as_job
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.submitter.client import as_job
+from fedwarren.trial.federation import LocalFederation
+from fedwarren.trial.members import create_trial
+from fedwarren.workers.ledger.audit import read_trail
 from tests.support.federation import fedwarren, save_tables
 from tests.support.workloads import align, binning, knn, make_tables
-from workers.ledger.audit import read_trail
-from workers.local import LocalFederation
-from workers.trial import create_trial
 
 TABLES = make_tables("ab")
 for own in TABLES.values():

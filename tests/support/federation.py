@@ -12,13 +12,13 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from jobs.submitter.client import Submitter, as_job
+from fedwarren.jobs.submitter.client import Submitter, as_job
+from fedwarren.trial.members import NO_LIMITS, create_trial
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.ledger.audit import read_trail
+from fedwarren.workers.ledger.store import Ledger
 from tests.support.forked import ForkedWorker
 from tests.support.workloads import assert_pooled_answer
-from workers.ledger.audit import read_trail
-from workers.ledger.store import Ledger
-from workers.settings import WorkerSettings
-from workers.trial import NO_LIMITS, create_trial
 
 COMMAND = [sys.executable, "-m", "fedwarren"]
 PATIENCE = 120

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 
-from jobs.disclosure import Disclosure
-from jobs.spec import FLOOR, JOB_KINDS, as_list
+from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.jobs.spec.fields import FLOOR, as_list
+from fedwarren.jobs.spec.kinds import JOB_KINDS
+from fedwarren.workers.protocols.guard import Guard
+from fedwarren.workers.protocols.steps import Context
+from fedwarren.workers.tables import dataset_from_frame
 from tests.support.parties import run_parties
-from workers.protocols.guard import Guard
-from workers.protocols.steps import Context
-from workers.tables import dataset_from_frame
 
 
 class MemoryBoundaries:

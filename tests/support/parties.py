@@ -3,7 +3,7 @@
 import queue
 from concurrent.futures import ThreadPoolExecutor
 
-from workers.mpc.channel import Channel, Parties
+from fedwarren.workers.mpc.channel import Channel, Parties
 
 
 class PeerStopped(Exception):

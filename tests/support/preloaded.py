@@ -7,9 +7,9 @@ from multiprocessing.popen_fork import Popen
 
 os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"  # as in the real fork server
 
-import workers.daemon  # noqa: F401
+import fedwarren.workers.daemon  # noqa: F401
 from fedwarren.__main__ import main
-from workers.execution import fork_server, job_process
+from fedwarren.workers.execution import fork_server, job_process
 
 job_process.preload(warm=True)
 

@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from jobs.errors import FedwarrenError
-from jobs.keys.identity import Identity, Keyring
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.keys.identity import Identity, Keyring
 from tests.support.federation import wait_until
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.errors import FedwarrenError
-from workers.protocols.dataset import Kind, column_key
-from workers.tables import open_dataset
-from workers.tables.source import DatasetSource
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.workers.protocols.dataset import Kind, column_key
+from fedwarren.workers.tables import open_dataset
+from fedwarren.workers.tables.source import DatasetSource
 
 FRAME = pd.DataFrame(
     {

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
 from tests.tables.helpers import refusal, saved, values
-from workers.protocols.units import UNITS, Unit
 
 
 def column(folder, cells, **keys):

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.workers.tables import open_dataset
+from fedwarren.workers.tables.source import DatasetSource
 from tests.tables.helpers import FRAME, MEANING, meaning, refusal, saved, values
-from workers.tables import open_dataset
-from workers.tables.source import DatasetSource
 
 
 def text(frame=FRAME, **options):

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from jobs.documents import load_document, load_job, parse_document, parse_job
-from jobs.keys.identity import Identity
-from jobs.messaging.order import Order
-from jobs.spec import Model
+from fedwarren.jobs.keys.identity import Identity
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.jobs.spec.documents import load_document, load_job, parse_document, parse_job
+from fedwarren.jobs.spec.fields import Model
+from fedwarren.workers.tables.source import DatasetSource, ResultsTarget
 from tests.tables.helpers import refusal
-from workers.tables.source import DatasetSource, ResultsTarget
 
 BINNING = "kind: binning\nparties: [a, b]\ndataset: loans\nlabel: défaut\n"
 FIELDS = {"kind": "binning", "parties": ["a", "b"], "dataset": "loans", "label": "défaut"}

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fedwarren.workers.arrays import texts
+from fedwarren.workers.tables.phones import international
 from tests.tables.helpers import refusal, saved, values
-from workers.arrays import texts
-from workers.tables.phones import international
 
 UUID = "6f9619ff-8b86-d011-b42d-00c04fc964ff"
 VISITS = "id,x,seen\nb,1,2024-03-01\na,2,2024-01-05\nb,3,2024-04-01\n,4,\nb,5,\nNULL,6,\n"

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.workers.mpc.pool import Pool
+from fedwarren.workers.protocols import alignment, binning, knn
+from fedwarren.workers.protocols.comparable import check_id_formats, check_units
+from fedwarren.workers.protocols.units import UNITS, Unit, common_unit
+from fedwarren.workers.report import write_report
 from tests.support.federation import fedwarren
 from tests.support.jobs import run_job
 from tests.support.parties import run_parties
 from tests.tables.helpers import refusal, saved
-from workers.mpc.pool import Pool
-from workers.protocols import alignment, binning, knn
-from workers.protocols.comparable import check_id_formats, check_units
-from workers.protocols.units import UNITS, Unit, common_unit
-from workers.report import write_report
 
 ALLOW = ["small-bins", "neighbours", "single-features"]
 KNN = {

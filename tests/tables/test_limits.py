@@ -13,17 +13,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from jobs.documents import parse_job
+from fedwarren.jobs.spec.documents import parse_job
+from fedwarren.workers.tables import stored
 from tests.tables.helpers import FRAME, refusal, saved
-from workers.tables import stored
 
 CAPPED = """
 import json, resource, sys
 from pathlib import Path
-from jobs.documents import load_job
-from jobs.errors import FedwarrenError
-from workers.tables import open_dataset
-from workers.tables.source import DatasetSource
+from fedwarren.jobs.spec.documents import load_job
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.workers.tables import open_dataset
+from fedwarren.workers.tables.source import DatasetSource
 
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
@@ -108,7 +108,7 @@ def test_only_the_libraries_that_a_step_needs_are_imported(tmp_path):
     script = """
 import sys
 from pathlib import Path
-from workers.tables import open_dataset, results, source
+from fedwarren.workers.tables import open_dataset, results, source
 print(sorted({"numpy", "pyarrow"} & set(sys.modules)))
 for kind in ("csv", "parquet"):
     dataset = open_dataset(source.DatasetSource(path=Path(sys.argv[1], f"t.{kind}")))

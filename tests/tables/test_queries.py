@@ -3,9 +3,9 @@ import socket
 import pytest
 import sqlalchemy as sa
 
+from fedwarren.workers.tables import open_dataset
+from fedwarren.workers.tables.source import DatasetSource
 from tests.tables.helpers import FRAME, MEANING, meaning, refusal, values
-from workers.tables import open_dataset
-from workers.tables.source import DatasetSource
 
 
 def query(url, text):

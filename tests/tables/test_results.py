@@ -16,8 +16,8 @@ import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fedwarren.workers.tables.results import ResultsTarget, open_results, read_results, write_table
 from tests.tables.helpers import refusal
-from workers.tables.results import ResultsTarget, open_results, read_results, write_table
 
 TABLES = {
     "bins": pa.table(

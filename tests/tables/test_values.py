@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fedwarren.workers.protocols.dataset import id_text
+from fedwarren.workers.tables import dataset_from_frame
 from tests.tables.helpers import opened, refusal, saved, values
-from workers.protocols.dataset import id_text
-from workers.tables import dataset_from_frame
 
 
 def column(cells):

@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from jobs.broker import Address, connect
-from jobs.broker.embedded_server import EmbeddedServer
-from jobs.errors import transport as reasons
+from fedwarren.jobs.broker import Address, connect
+from fedwarren.jobs.broker.embedded_server import EmbeddedServer
+from fedwarren.jobs.errors import transport as reasons
 from tests.support.federation import PATIENCE, wait_until
 from tests.support.transport import loss_of, raises
 
@@ -100,7 +100,7 @@ def test_a_message_can_be_put_back_without_limit_and_is_never_doubled(broker, in
 
 
 def test_a_handler_that_raises_loses_no_message(broker, inbox, monkeypatch):
-    monkeypatch.setattr("jobs.broker.interface.RETRY_HANDLER_SECONDS", 0.01)
+    monkeypatch.setattr("fedwarren.jobs.broker.interface.RETRY_HANDLER_SECONDS", 0.01)
     arrived = queue.SimpleQueue()
     outcomes = iter([lambda _: 1 / 0, arrived.put])
     broker.consume(inbox, lambda delivery: next(outcomes)(delivery))

@@ -11,15 +11,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from jobs.broker import Mailbox, connect
-from jobs.broker.embedded_server import EmbeddedServer
-from jobs.errors import FedwarrenError
-from jobs.errors import transport as reasons
-from jobs.keys.identity import Identity, Keyring
+from fedwarren.jobs.broker import Mailbox, connect
+from fedwarren.jobs.broker.embedded_server import EmbeddedServer
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import transport as reasons
+from fedwarren.jobs.keys.identity import Identity, Keyring
+from fedwarren.workers.channel import Mesh
+from fedwarren.workers.channel.link import VERSION, WINDOW_BYTES
+from fedwarren.workers.channel.mesh import READ_AHEAD_BYTES
 from tests.support.transport import altered, keyrings, raises
-from workers.channel import Mesh
-from workers.channel.link import VERSION, WINDOW_BYTES
-from workers.channel.mesh import READ_AHEAD_BYTES
 
 KEYS = keyrings("abc")
 
@@ -285,9 +285,9 @@ def test_tampering_with_the_stream_is_noticed(local_broker, how):
 PEER = """
 import sys, time
 from pathlib import Path
-from jobs.broker import connect
-from jobs.keys.identity import Certificate, Identity, Keyring
-from workers.channel import Mesh
+from fedwarren.jobs.broker import connect
+from fedwarren.jobs.keys.identity import Certificate, Identity, Keyring
+from fedwarren.workers.channel import Mesh
 url, folder, attempt = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
 keyring = Keyring(Identity.load(folder / "b"), [Certificate.load(folder / "a")])
 Mesh(connect(url), keyring, "ab", b"job", attempt, timeout=60).open(wait=60)

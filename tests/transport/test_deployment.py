@@ -20,9 +20,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from pika.exceptions import ChannelClosedByBroker
 
-from jobs.broker import Address, amqp, connect
-from jobs.broker.accounts import definitions
-from jobs.errors import transport as reasons
+from fedwarren.jobs.broker import Address, amqp, connect
+from fedwarren.jobs.broker.accounts import definitions
+from fedwarren.jobs.errors import transport as reasons
 from tests.support.federation import PATIENCE, Worker, fedwarren
 from tests.support.ports import reserved_port
 from tests.support.rabbitmq import VERSION, RabbitNode

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 from nacl.signing import SigningKey
 
-from jobs.errors import FedwarrenError
-from jobs.errors import transport as reasons
-from jobs.keys.identity import Certificate, Identity, Keyring
-from jobs.messaging import envelope
-from jobs.messaging.envelope import Expired, seal, sign, unseal, verify
-from jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import transport as reasons
+from fedwarren.jobs.keys.identity import Certificate, Identity, Keyring
+from fedwarren.jobs.messaging import envelope
+from fedwarren.jobs.messaging.envelope import Expired, seal, sign, unseal, verify
+from fedwarren.jobs.messaging.packing import pack, unpack
 from tests.support.transport import keyrings, raises
 
 KEYS = keyrings(["analyst", "bank", "telco", "insurer"])

@@ -3,8 +3,8 @@ import ssl
 
 import pytest
 
-from jobs.errors import transport as reasons
-from jobs.keys.identity import Certificate, Identity, Keyring
+from fedwarren.jobs.errors import transport as reasons
+from fedwarren.jobs.keys.identity import Certificate, Identity, Keyring
 from tests.support.transport import raises
 
 BANK = Identity.generate("bank")

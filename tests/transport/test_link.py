@@ -10,12 +10,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from jobs.errors import FedwarrenError
-from jobs.errors import transport as reasons
-from jobs.keys.identity import Certificate, Identity, Keyring
-from jobs.messaging.packing import pack
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import transport as reasons
+from fedwarren.jobs.keys.identity import Certificate, Identity, Keyring
+from fedwarren.jobs.messaging.packing import pack
+from fedwarren.workers.channel.link import PREFIX_BYTES, WINDOW_BYTES, Frame, Link
 from tests.support.transport import keyrings, raises
-from workers.channel.link import PREFIX_BYTES, WINDOW_BYTES, Frame, Link
 
 KEYS = keyrings("ab")
 DATA = bytes(range(256)) * 100

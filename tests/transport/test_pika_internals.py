@@ -2,7 +2,7 @@
 
 import queue
 
-from jobs.broker import Address, connect, pika_internals
+from fedwarren.jobs.broker import Address, connect, pika_internals
 from tests.support.federation import PATIENCE, wait_until
 
 

@@ -8,9 +8,9 @@ import time
 import pytest
 
 from benchmarks.slow_link import SlowLink
-from jobs.broker import Address, connect, layout
-from jobs.errors import transport as reasons
-from jobs.spec import MAX_TIMEOUT
+from fedwarren.jobs.broker import Address, connect, layout
+from fedwarren.jobs.errors import transport as reasons
+from fedwarren.jobs.spec.fields import MAX_TIMEOUT
 from tests.support.federation import PATIENCE, wait_until
 from tests.support.ports import reserved_port
 from tests.support.transport import loss_of, raises

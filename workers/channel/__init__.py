@@ -1,5 +1,5 @@
 """Private, authenticated streams between the parties of one attempt, through the broker."""
 
-from workers.channel.mesh import Mesh
+from fedwarren.workers.channel.mesh import Mesh
 
 __all__ = ["Mesh"]

@@ -12,14 +12,14 @@ from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import Any
 
-from jobs.errors import FedwarrenError, Reason
-from jobs.errors import transport as reasons
-from jobs.errors.encoding import pack_error
-from jobs.keys.identity import Keyring
-from jobs.messaging.packing import pack, unpack
-from jobs.spec import MAX_COLUMN_NAME
-from workers.channel.tls import pinned_context
-from workers.mpc.channel import read_backlog
+from fedwarren.jobs.errors import FedwarrenError, Reason
+from fedwarren.jobs.errors import transport as reasons
+from fedwarren.jobs.errors.encoding import pack_error
+from fedwarren.jobs.keys.identity import Keyring
+from fedwarren.jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.spec.fields import MAX_COLUMN_NAME
+from fedwarren.workers.channel.tls import pinned_context
+from fedwarren.workers.mpc.channel import read_backlog
 
 VERSION = 1
 PREFIX_BYTES = 2

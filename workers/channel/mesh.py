@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
-from jobs.broker import Address, Broker
-from jobs.errors import FedwarrenError
-from jobs.errors import transport as reasons
-from jobs.keys.identity import Keyring
-from jobs.messaging.packing import pack
-from workers.channel.link import CHUNK_BYTES, PREFIX_BYTES, WINDOW_BYTES, Frame, Link
-from workers.mpc.channel import Channel, Parties
+from fedwarren.jobs.broker import Address, Broker
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import transport as reasons
+from fedwarren.jobs.keys.identity import Keyring
+from fedwarren.jobs.messaging.packing import pack
+from fedwarren.workers.channel.link import CHUNK_BYTES, PREFIX_BYTES, WINDOW_BYTES, Frame, Link
+from fedwarren.workers.mpc.channel import Channel, Parties
 
 SILENCE_SECONDS = 20.0
 # Once the broker says that a peer's mailbox is gone, its last words may still be on their way.

@@ -5,7 +5,7 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from jobs.keys.identity import Keyring
+from fedwarren.jobs.keys.identity import Keyring
 
 
 def pinned_context(keyring: Keyring, peer: str, *, is_server: bool) -> ssl.SSLContext:

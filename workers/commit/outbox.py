@@ -3,11 +3,11 @@
 import time
 from dataclasses import replace
 
-from jobs.errors import FedwarrenError, transport
-from jobs.messaging.messages import Body, Failure, Report, StatusUpdate
-from jobs.messaging.messenger import Messenger
-from jobs.messaging.order import Order
-from workers import logs
+from fedwarren.jobs.errors import FedwarrenError, transport
+from fedwarren.jobs.messaging.messages import Body, Failure, Report, StatusUpdate
+from fedwarren.jobs.messaging.messenger import Messenger
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.workers import logs
 
 
 class Outbox:

@@ -13,20 +13,20 @@ replica that dies, or a message that is lost, only makes someone settle again.
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from jobs.errors import FedwarrenError
-from jobs.messaging.messages import Report, Verdict
-from jobs.messaging.order import Order
-from workers import logs
-from workers.commit.outbox import Outbox
-from workers.ledger.attempts import FINISH, WHOLE, Attempt
-from workers.ledger.records import Record
-from workers.ledger.store import Ledger
-from workers.tables.results.store import ResultStore
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.messaging.messages import Report, Verdict
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.workers import logs
+from fedwarren.workers.commit.outbox import Outbox
+from fedwarren.workers.ledger.attempts import FINISH, WHOLE, Attempt
+from fedwarren.workers.ledger.records import Record
+from fedwarren.workers.ledger.store import Ledger
+from fedwarren.workers.tables.results.store import ResultStore
 
 if TYPE_CHECKING:
-    from workers.mpc.channel import Parties
-    from workers.protocols.steps import Outcome
-    from workers.tables.results.store import DescribeRun
+    from fedwarren.workers.mpc.channel import Parties
+    from fedwarren.workers.protocols.steps import Outcome
+    from fedwarren.workers.tables.results.store import DescribeRun
 
 
 def promise(

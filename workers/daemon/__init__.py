@@ -1,5 +1,5 @@
 """One replica of a party's worker. docs/operations.md follows a job through it."""
 
-from workers.daemon.service import Daemon
+from fedwarren.workers.daemon.service import Daemon
 
 __all__ = ["Daemon"]

@@ -2,10 +2,10 @@
 
 import time
 
-from jobs.errors import Fault, FedwarrenError, service, transport
-from jobs.errors.data import BAD_JOB
-from jobs.messaging.envelope import Message
-from jobs.messaging.messages import (
+from fedwarren.jobs.errors import Fault, FedwarrenError, service, transport
+from fedwarren.jobs.errors.data import BAD_JOB
+from fedwarren.jobs.messaging.envelope import Message
+from fedwarren.jobs.messaging.messages import (
     CONTROL,
     WORK,
     AboutJob,
@@ -20,14 +20,14 @@ from jobs.messaging.messages import (
     Wake,
     read_body,
 )
-from jobs.messaging.order import Order
-from workers import logs
-from workers.daemon.follower import Follower
-from workers.daemon.leader import Leader
-from workers.daemon.replica import Replica, overdue
-from workers.execution.orders import as_known
-from workers.ledger.attempts import Attempt
-from workers.ledger.records import Record
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.workers import logs
+from fedwarren.workers.daemon.follower import Follower
+from fedwarren.workers.daemon.leader import Leader
+from fedwarren.workers.daemon.replica import Replica, overdue
+from fedwarren.workers.execution.orders import as_known
+from fedwarren.workers.ledger.attempts import Attempt
+from fedwarren.workers.ledger.records import Record
 
 _UNRECORDABLE = (BAD_JOB, service.JOB_ID_TAKEN, service.LEDGER_FULL)
 

@@ -3,14 +3,14 @@
 import time
 from contextlib import suppress
 
-from jobs.errors import Fault, FedwarrenError, service, transport
-from jobs.messaging.envelope import Message
-from jobs.messaging.messages import AboutJob, Failure, Invite, Wake
-from jobs.messaging.order import Order
-from workers.daemon.replica import Replica
-from workers.daemon.runner import Runner
-from workers.execution.orders import Assignment
-from workers.ledger.attempts import FINISH, PREPARE, WHOLE, Attempt
+from fedwarren.jobs.errors import Fault, FedwarrenError, service, transport
+from fedwarren.jobs.messaging.envelope import Message
+from fedwarren.jobs.messaging.messages import AboutJob, Failure, Invite, Wake
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.workers.daemon.replica import Replica
+from fedwarren.workers.daemon.runner import Runner
+from fedwarren.workers.execution.orders import Assignment
+from fedwarren.workers.ledger.attempts import FINISH, PREPARE, WHOLE, Attempt
 
 VERDICT_POLL_SECONDS = 0.05
 

@@ -3,14 +3,21 @@
 import time
 from contextlib import suppress
 
-from jobs.errors import Fault, FedwarrenError, service, transport
-from jobs.messaging.messages import MAX_PATIENCE_SECONDS, Failure, JobState, Knock, Report, Wake
-from jobs.messaging.order import Order
-from workers import logs
-from workers.daemon.replica import Replica
-from workers.daemon.runner import Runner
-from workers.execution.orders import Assignment
-from workers.ledger.attempts import Attempt
+from fedwarren.jobs.errors import Fault, FedwarrenError, service, transport
+from fedwarren.jobs.messaging.messages import (
+    MAX_PATIENCE_SECONDS,
+    Failure,
+    JobState,
+    Knock,
+    Report,
+    Wake,
+)
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.workers import logs
+from fedwarren.workers.daemon.replica import Replica
+from fedwarren.workers.daemon.runner import Runner
+from fedwarren.workers.execution.orders import Assignment
+from fedwarren.workers.ledger.attempts import Attempt
 
 # How long a leader waits for the others before it lets go. It doubles each time for that step.
 PATIENCE_SECONDS = 2.0

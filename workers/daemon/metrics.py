@@ -17,10 +17,10 @@ from prometheus_client import (
 )
 from prometheus_client.core import GaugeMetricFamily
 
-from jobs.errors import FedwarrenError
-from workers import logs
-from workers.daemon.replica import Replica
-from workers.settings import Monitor
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.workers import logs
+from fedwarren.workers.config.settings import Monitor
+from fedwarren.workers.daemon.replica import Replica
 
 _SECONDS = [0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000]
 

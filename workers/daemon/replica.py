@@ -4,16 +4,16 @@ import os
 import socket
 import time
 
-from jobs.errors import Fault, FedwarrenError
-from jobs.errors.service import NOT_OF_FEDERATION, RAN_TOO_LONG, TIMED_OUT
-from jobs.messaging.messages import JobState
-from jobs.messaging.messenger import Messenger
-from workers.commit.outbox import Outbox
-from workers.commit.protocol import Commit
-from workers.ledger.records import Record
-from workers.ledger.store import Ledger
-from workers.settings import WorkerSettings
-from workers.tables.results import open_results
+from fedwarren.jobs.errors import Fault, FedwarrenError
+from fedwarren.jobs.errors.service import NOT_OF_FEDERATION, RAN_TOO_LONG, TIMED_OUT
+from fedwarren.jobs.messaging.messages import JobState
+from fedwarren.jobs.messaging.messenger import Messenger
+from fedwarren.workers.commit.outbox import Outbox
+from fedwarren.workers.commit.protocol import Commit
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.ledger.records import Record
+from fedwarren.workers.ledger.store import Ledger
+from fedwarren.workers.tables.results import open_results
 
 
 class Replica:

@@ -4,16 +4,16 @@ import math
 import time
 from contextlib import suppress
 
-from jobs.errors import FedwarrenError
-from jobs.errors.service import STOPPING
-from jobs.errors.transport import BROKER_LOST, PEER_ABSENT
-from jobs.messaging.messages import JobState, Report
-from workers import logs
-from workers.daemon.metrics import Metrics
-from workers.daemon.replica import Replica
-from workers.daemon.supervisor import Supervisor
-from workers.execution.orders import Assignment, Failed, PhaseUpdate
-from workers.ledger.leases import LEASE_SECONDS
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import STOPPING
+from fedwarren.jobs.errors.transport import BROKER_LOST, PEER_ABSENT
+from fedwarren.jobs.messaging.messages import JobState, Report
+from fedwarren.workers import logs
+from fedwarren.workers.daemon.metrics import Metrics
+from fedwarren.workers.daemon.replica import Replica
+from fedwarren.workers.daemon.supervisor import Supervisor
+from fedwarren.workers.execution.orders import Assignment, Failed, PhaseUpdate
+from fedwarren.workers.ledger.leases import LEASE_SECONDS
 
 REPORT_SECONDS = 1.0
 

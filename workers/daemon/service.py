@@ -7,21 +7,21 @@ import time
 import traceback
 from collections.abc import Callable
 
-from jobs.broker import Delivery
-from jobs.errors import Fault, FedwarrenError, transport
-from jobs.errors.service import LEDGER_FULL
-from jobs.messaging.envelope import Message
-from jobs.messaging.messages import CONTROL, WORK
-from workers import logs
-from workers.daemon.dispatch import Dispatcher
-from workers.daemon.follower import Follower
-from workers.daemon.leader import Leader
-from workers.daemon.metrics import Metrics
-from workers.daemon.replica import Replica
-from workers.daemon.runner import Runner
-from workers.daemon.supervisor import Supervisor
-from workers.execution.fork_server import ForkServer
-from workers.settings import WorkerSettings
+from fedwarren.jobs.broker import Delivery
+from fedwarren.jobs.errors import Fault, FedwarrenError, transport
+from fedwarren.jobs.errors.service import LEDGER_FULL
+from fedwarren.jobs.messaging.envelope import Message
+from fedwarren.jobs.messaging.messages import CONTROL, WORK
+from fedwarren.workers import logs
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.daemon.dispatch import Dispatcher
+from fedwarren.workers.daemon.follower import Follower
+from fedwarren.workers.daemon.leader import Leader
+from fedwarren.workers.daemon.metrics import Metrics
+from fedwarren.workers.daemon.replica import Replica
+from fedwarren.workers.daemon.runner import Runner
+from fedwarren.workers.daemon.supervisor import Supervisor
+from fedwarren.workers.execution.fork_server import ForkServer
 
 SWEEP_SECONDS = 0.5
 FIRST_BACK_OFF_SECONDS, MAX_BACK_OFF_SECONDS = 0.25, 15.0

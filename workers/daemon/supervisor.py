@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from jobs.errors import FedwarrenError
-from jobs.errors.service import JOB_PROCESS_DIED
-from workers import logs
-from workers.execution.fork_server import ForkServer
-from workers.execution.orders import Assignment, Failed, Finished, PhaseUpdate
-from workers.settings import WorkerSettings
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import JOB_PROCESS_DIED
+from fedwarren.workers import logs
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.execution.fork_server import ForkServer
+from fedwarren.workers.execution.orders import Assignment, Failed, Finished, PhaseUpdate
 
 START_SECONDS = 60.0
 CHECK_SECONDS = 0.2

@@ -1,42 +1,35 @@
 """One party's part in one attempt: gather the parties, run a step, and keep what it gives."""
 
-import importlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from jobs.disclosure import Disclosure
-from jobs.errors import FedwarrenError
-from jobs.errors.service import INPUT_CHANGED
-from jobs.messaging.messages import Invite
-from jobs.messaging.messenger import Messenger
-from workers.channel import Mesh
-from workers.commit.protocol import promise, vote
-from workers.execution.discretion import make_discreet
-from workers.execution.orders import Assignment, PhaseUpdate, as_known
-from workers.execution.run_file import Costs, run_fields
-from workers.execution.states import pack_state, unpack_state
-from workers.ledger.attempts import FINISH, PREPARE, WHOLE
-from workers.ledger.store import Ledger
-from workers.mpc.channel import Parties
-from workers.offered import OfferedColumns
-from workers.protocols.dataset import Dataset
-from workers.protocols.guard import Guard
-from workers.protocols.steps import Context, Outcome, Phase, State, Steps
-from workers.settings import WorkerSettings
-from workers.tables import open_dataset
-from workers.tables.results import open_results
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import INPUT_CHANGED
+from fedwarren.jobs.messaging.messages import Invite
+from fedwarren.jobs.messaging.messenger import Messenger
+from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.workers.channel import Mesh
+from fedwarren.workers.commit.protocol import promise, vote
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.execution.discretion import make_discreet
+from fedwarren.workers.execution.offered import OfferedColumns
+from fedwarren.workers.execution.orders import Assignment, PhaseUpdate, as_known
+from fedwarren.workers.execution.run_file import Costs, run_fields
+from fedwarren.workers.execution.states import pack_state, unpack_state
+from fedwarren.workers.ledger.attempts import FINISH, PREPARE, WHOLE
+from fedwarren.workers.ledger.store import Ledger
+from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.protocols.dataset import Dataset
+from fedwarren.workers.protocols.guard import Guard
+from fedwarren.workers.protocols.registry import steps_of
+from fedwarren.workers.protocols.steps import Context, Outcome, Phase, State
+from fedwarren.workers.tables import open_dataset
+from fedwarren.workers.tables.results import open_results
 
 PROGRESS_SECONDS = 0.5
 INVITATION_SECONDS = 3600.0  # far more than it is of use, to allow for clocks
-
-_PACKAGES = {"binning": "binning", "knn": "knn", "align": "alignment"}
-
-
-def steps_of(kind: str) -> Steps[Any]:
-    steps: Steps[Any] = importlib.import_module(f"workers.protocols.{_PACKAGES[kind]}").STEPS
-    return steps
 
 
 class AttemptRun:

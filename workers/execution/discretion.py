@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
-from jobs.errors import Fault, FedwarrenError
-from jobs.errors.service import COLUMN_REFUSED
-from jobs.remedies import UNNAMED, with_remedy
-from jobs.spec import Job, column_key, column_keys
-from workers.settings import WorkerSettings
+from fedwarren.jobs.errors import Fault, FedwarrenError
+from fedwarren.jobs.errors.service import COLUMN_REFUSED
+from fedwarren.jobs.spec.fields import column_key, column_keys
+from fedwarren.jobs.spec.kinds import Job
+from fedwarren.jobs.spec.remedies import UNNAMED, with_remedy
+from fedwarren.workers.config.settings import WorkerSettings
 
 
 def make_discreet(

@@ -14,8 +14,8 @@ import threading
 from contextlib import suppress
 from typing import NoReturn, Self
 
-from jobs.errors import FedwarrenError
-from jobs.errors.service import JOB_PROCESS_DIED
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import JOB_PROCESS_DIED
 
 _PID_BYTES = 8
 
@@ -85,7 +85,7 @@ def _serve(daemon: socket.socket, warm: bool) -> NoReturn:
     os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
     # Imports leave no garbage, and later collections would copy every page that children share.
     gc.disable()
-    from workers.execution import job_process
+    from fedwarren.workers.execution import job_process
 
     job_process.preload(warm)
     gc.freeze()

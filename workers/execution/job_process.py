@@ -10,21 +10,22 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
-from jobs.errors import FedwarrenError
-from jobs.messaging.messenger import Messenger
-from jobs.spec import JOB_KINDS
-from workers import tables
-from workers.execution import memory
-from workers.execution.attempt import AttemptRun, steps_of
-from workers.execution.orders import Assignment, Failed, Finished
-from workers.ledger.store import Ledger
-from workers.mpc.kernels import load_kernels
-from workers.settings import WorkerSettings
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.messaging.messenger import Messenger
+from fedwarren.jobs.spec.kinds import JOB_KINDS
+from fedwarren.workers import tables
+from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.execution import memory
+from fedwarren.workers.execution.attempt import AttemptRun
+from fedwarren.workers.execution.orders import Assignment, Failed, Finished
+from fedwarren.workers.ledger.store import Ledger
+from fedwarren.workers.mpc.kernels import load_kernels
+from fedwarren.workers.protocols.registry import steps_of
 
 IDLE_SECONDS = 5.0
 
 # What every job would otherwise import on first use.
-_LATE_IMPORTS = ["sqlalchemy.dialects.sqlite", "workers.tables.results.formats"]
+_LATE_IMPORTS = ["sqlalchemy.dialects.sqlite", "fedwarren.workers.tables.results.formats"]
 
 
 def preload(warm: bool) -> None:
@@ -35,7 +36,10 @@ def preload(warm: bool) -> None:
         load_kernels()
         for model in JOB_KINDS.values():
             model.model_rebuild()
-        late += [each.name for each in pkgutil.walk_packages(tables.__path__, "workers.tables.")]
+        late += [
+            each.name
+            for each in pkgutil.walk_packages(tables.__path__, "fedwarren.workers.tables.")
+        ]
         late.append("clevercsv")
     for name in late:
         importlib.import_module(name)

@@ -5,11 +5,11 @@ import traceback
 from dataclasses import dataclass
 from typing import Self
 
-from jobs.errors import FedwarrenError
-from jobs.errors.encoding import pack_error, unpack_error
-from jobs.errors.service import JOB_PROCESS_DIED, UNEXPECTED
-from jobs.messaging.order import Order
-from workers.ledger.attempts import Attempt
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.encoding import pack_error, unpack_error
+from fedwarren.jobs.errors.service import JOB_PROCESS_DIED, UNEXPECTED
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.workers.ledger.attempts import Attempt
 
 
 @dataclass(frozen=True)

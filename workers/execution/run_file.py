@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from jobs.messaging.order import Order
-from workers.protocols.steps import Context, Outcome
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.workers.protocols.steps import Context, Outcome
 
 VERSION = 1
 

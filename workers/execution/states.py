@@ -5,7 +5,7 @@ import io
 import msgpack
 import numpy as np
 
-from workers.protocols.steps import State
+from fedwarren.workers.protocols.steps import State
 
 _ARRAY = 1
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, PlainSerializer, ValidationInfo
 
-from jobs.spec import Model
+from fedwarren.jobs.spec.fields import Model
 
 UNLIMITED = "unlimited"
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from jobs.errors import FedwarrenError
-from jobs.errors.encoding import unpack_error
-from jobs.errors.service import STATE_LOST
-from jobs.messaging.messages import JobState
-from workers.ledger.database import Database
-from workers.ledger.records import check_open, error_fields, is_open
-from workers.ledger.schema import attempts, jobs, states
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.encoding import unpack_error
+from fedwarren.jobs.errors.service import STATE_LOST
+from fedwarren.jobs.messaging.messages import JobState
+from fedwarren.workers.ledger.database import Database
+from fedwarren.workers.ledger.records import check_open, error_fields, is_open
+from fedwarren.workers.ledger.schema import attempts, jobs, states
 
 # A job with one shard has one step. Any other has `prepare`, a number for each shard, and `finish`.
 WHOLE, PREPARE, FINISH = "whole", "prepare", "finish"

@@ -8,13 +8,13 @@ from typing import Any, get_args
 
 import sqlalchemy as sa
 
-from jobs.disclosure import Disclosure
-from jobs.errors import FedwarrenError
-from jobs.errors.service import UNKNOWN_JOB
-from workers.ledger.allowance import Budget, Unit
-from workers.ledger.budgets import Balance
-from workers.ledger.records import Record
-from workers.ledger.store import Ledger
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import UNKNOWN_JOB
+from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.workers.ledger.allowance import Budget, Unit
+from fedwarren.workers.ledger.budgets import Balance
+from fedwarren.workers.ledger.records import Record
+from fedwarren.workers.ledger.store import Ledger
 
 
 def read_trail(

@@ -6,8 +6,8 @@ from typing import Any
 import msgpack
 import sqlalchemy as sa
 
-from workers.ledger.database import Database
-from workers.ledger.schema import boundaries
+from fedwarren.workers.ledger.database import Database
+from fedwarren.workers.ledger.schema import boundaries
 
 
 class Boundaries:

@@ -10,12 +10,12 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from jobs.errors import FedwarrenError
-from jobs.errors.service import JOB_BUDGET_SPENT, QUERY_BUDGET_SPENT
-from workers.ledger.allowance import UNLIMITED, Allowance, Unit
-from workers.ledger.attempts import MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
-from workers.ledger.database import Database
-from workers.ledger.schema import attempts, charges
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import JOB_BUDGET_SPENT, QUERY_BUDGET_SPENT
+from fedwarren.workers.ledger.allowance import UNLIMITED, Allowance, Unit
+from fedwarren.workers.ledger.attempts import MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
+from fedwarren.workers.ledger.database import Database
+from fedwarren.workers.ledger.schema import attempts, charges
 
 _REFUSALS = {"jobs": JOB_BUDGET_SPENT, "queries": QUERY_BUDGET_SPENT}
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from jobs.errors import FedwarrenError
-from jobs.errors.service import BAD_SETTING, LEDGER_FAILED, LEDGER_FULL
-from jobs.storage import WAIT_SECONDS
-from jobs.storage.databases import database_url, open_engine
-from workers.ledger import schema
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import BAD_SETTING, LEDGER_FAILED, LEDGER_FULL
+from fedwarren.jobs.storage import WAIT_SECONDS
+from fedwarren.jobs.storage.databases import database_url, open_engine
+from fedwarren.workers.ledger import schema
 
 _CREATION_LOCK = 0x66656478
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "53100")
@@ -108,7 +108,7 @@ def _make_current(connection: sa.Connection, party: str) -> None:
         # Its driver begins no transaction for a change of tables.
         connection.exec_driver_sql("BEGIN IMMEDIATE")
     if found:
-        from jobs.storage.migrations import migrate
+        from fedwarren.jobs.storage.migrations import migrate
 
         connection.execute(sa.update(schema.owner).values(version=schema.VERSION))
         migrate(connection, Path(__file__).with_name("migrations"), found.version)

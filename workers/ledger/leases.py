@@ -7,14 +7,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from jobs.errors import FedwarrenError
-from jobs.errors.service import WORKER_DIED
-from jobs.messaging.order import Order
-from workers.ledger import attempts
-from workers.ledger.attempts import FINISH, MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
-from workers.ledger.database import Database
-from workers.ledger.records import end, is_open
-from workers.ledger.schema import jobs, steps
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import WORKER_DIED
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.workers.ledger import attempts
+from fedwarren.workers.ledger.attempts import FINISH, MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
+from fedwarren.workers.ledger.database import Database
+from fedwarren.workers.ledger.records import end, is_open
+from fedwarren.workers.ledger.schema import jobs, steps
 
 LEASE_SECONDS = 6.0
 

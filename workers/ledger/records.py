@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from jobs.errors import FedwarrenError
-from jobs.errors.encoding import pack_error, unpack_error
-from jobs.errors.service import JOB_ID_TAKEN
-from jobs.messaging.messages import JobState
-from jobs.messaging.order import Order
-from jobs.terminal import printable
-from workers.ledger.database import Database
-from workers.ledger.schema import attempts, jobs, states, steps
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.encoding import pack_error, unpack_error
+from fedwarren.jobs.errors.service import JOB_ID_TAKEN
+from fedwarren.jobs.messaging.messages import JobState
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.jobs.terminal import printable
+from fedwarren.workers.ledger.database import Database
+from fedwarren.workers.ledger.schema import attempts, jobs, states, steps
 
 # A job that nothing has happened to is looked at again after this long, then ever more rarely.
 NUDGE_SECONDS = 20.0

@@ -1,11 +1,11 @@
 """A party's durable record of its jobs, shared by its replicas. It is also the audit trail."""
 
-from workers.ledger.attempts import Attempts
-from workers.ledger.boundaries import Boundaries
-from workers.ledger.budgets import Budgets
-from workers.ledger.database import Database
-from workers.ledger.leases import Leases
-from workers.ledger.records import Records
+from fedwarren.workers.ledger.attempts import Attempts
+from fedwarren.workers.ledger.boundaries import Boundaries
+from fedwarren.workers.ledger.budgets import Budgets
+from fedwarren.workers.ledger.database import Database
+from fedwarren.workers.ledger.leases import Leases
+from fedwarren.workers.ledger.records import Records
 
 
 class Ledger:

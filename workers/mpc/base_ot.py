@@ -7,10 +7,10 @@ import numpy as np
 from nacl import bindings as sodium
 from nacl.exceptions import CryptoError
 
-from jobs.errors import FedwarrenError
-from jobs.errors.transport import BAD_MESSAGE
-from workers.mpc.channel import Channel
-from workers.mpc.prg import SEED_BYTES, Bits, Bytes
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.transport import BAD_MESSAGE
+from fedwarren.workers.mpc.channel import Channel
+from fedwarren.workers.mpc.prg import SEED_BYTES, Bits, Bytes
 
 _DOMAIN = b"fedwarren1/co15"
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workers.arrays import from_numpy
-from workers.mpc.kernels import kernel
-from workers.mpc.text_bytes import text_bytes
+from fedwarren.workers.arrays import from_numpy
+from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.text_bytes import text_bytes
 
 BLOCK_BYTES = 64
 _LANES = 256  # so that the working state stays in the first-level cache

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from pydantic import TypeAdapter
 
-from jobs.errors import FedwarrenError
-from jobs.errors.transport import BAD_MESSAGE
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.transport import BAD_MESSAGE
 
 if TYPE_CHECKING:
-    from workers.mpc.ot import Session
+    from fedwarren.workers.mpc.ot import Session
 
 WIRE_VERSION = 2
 MAX_VALUE_BYTES = 1 << 26

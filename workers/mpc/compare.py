@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from workers.mpc import ring
-from workers.mpc.channel import Channel
-from workers.mpc.gates import Triples, and_packed, finish_triples, request_triples
-from workers.mpc.ot import Session
-from workers.mpc.prg import Bits, Bytes, Words, random_bits
+from fedwarren.workers.mpc import ring
+from fedwarren.workers.mpc.channel import Channel
+from fedwarren.workers.mpc.gates import Triples, and_packed, finish_triples, request_triples
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.prg import Bits, Bytes, Words, random_bits
 
 # Bits compared in one go. Both parties must agree on it. It bounds memory, and is about 15 MB
 # of traffic each way, so that a slow link is kept busy between waits.

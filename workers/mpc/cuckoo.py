@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.mpc.kernels import kernel
-from workers.mpc.prg import Words
+from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.prg import Words
 
 CHOICES = 3
 EMPTY = -1

@@ -18,11 +18,11 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.mpc import ring
-from workers.mpc.kernels import kernel
-from workers.mpc.ot import Session
-from workers.mpc.prg import SEED_BYTES, Bytes, Words, random_words
-from workers.mpc.tweaked_hash import TweakedHash
+from fedwarren.workers.mpc import ring
+from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.prg import SEED_BYTES, Bytes, Words, random_words
+from fedwarren.workers.mpc.tweaked_hash import TweakedHash
 
 Indices = NDArray[np.int64]
 

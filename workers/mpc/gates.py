@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workers.mpc import ring
-from workers.mpc.channel import Channel
-from workers.mpc.ot import Session
-from workers.mpc.prg import Bits, Bytes, Words, random_bits
+from fedwarren.workers.mpc import ring
+from fedwarren.workers.mpc.channel import Channel
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.prg import Bits, Bytes, Words, random_bits
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,9 +11,9 @@ from typing import TypeVar
 
 from greenlet import getcurrent, greenlet
 
-from jobs.errors import FedwarrenError
-from jobs.errors.transport import BAD_MESSAGE
-from workers.mpc.channel import Channel, Parties, read_backlog
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.transport import BAD_MESSAGE
+from fedwarren.workers.mpc.channel import Channel, Parties, read_backlog
 
 T = TypeVar("T")
 

@@ -14,9 +14,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.mpc.cuckoo import CHOICES, candidate_buckets
-from workers.mpc.kernels import kernel
-from workers.mpc.prg import Words, random_words
+from fedwarren.workers.mpc.cuckoo import CHOICES, candidate_buckets
+from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.prg import Words, random_words
 
 # The authors need 40 and a few more. A whole word costs no more time.
 DENSE = 64

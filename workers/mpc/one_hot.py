@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from workers.mpc import fetch
-from workers.mpc.ot import Session
-from workers.mpc.prg import Words
+from fedwarren.workers.mpc import fetch
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.prg import Words
 
 
 def one_hot(session: Session, shares: Words, bits: int, count: int, width: int) -> Words:

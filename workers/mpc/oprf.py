@@ -25,11 +25,11 @@ import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
-from workers.mpc.blake2s import hash_blocks
-from workers.mpc.channel import Channel
-from workers.mpc.ot import Session
-from workers.mpc.prg import SEED_BYTES, Prg, Words, random_bits, random_words
-from workers.mpc.transpose import transpose_bits
+from fedwarren.workers.mpc.blake2s import hash_blocks
+from fedwarren.workers.mpc.channel import Channel
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.prg import SEED_BYTES, Prg, Words, random_bits, random_words
+from fedwarren.workers.mpc.transpose import transpose_bits
 
 # Two codewords differ in under 128 bits with probability 2**-102.
 CODE_BITS = 512

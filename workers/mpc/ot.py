@@ -4,11 +4,11 @@ import hashlib
 
 import numpy as np
 
-from workers.mpc.base_ot import exchange_base_ots
-from workers.mpc.channel import Channel
-from workers.mpc.prg import SEED_BYTES, Bits, Bytes, Words, random_bits
-from workers.mpc.softspoken import BASE_OTS, TREES, ExtensionReceiver, ExtensionSender
-from workers.mpc.tweaked_hash import TweakedHash
+from fedwarren.workers.mpc.base_ot import exchange_base_ots
+from fedwarren.workers.mpc.channel import Channel
+from fedwarren.workers.mpc.prg import SEED_BYTES, Bits, Bytes, Words, random_bits
+from fedwarren.workers.mpc.softspoken import BASE_OTS, TREES, ExtensionReceiver, ExtensionSender
+from fedwarren.workers.mpc.tweaked_hash import TweakedHash
 
 # Transfers in one message. Both parties must agree on it. More would fall out of the cache.
 CHUNK = 61_952

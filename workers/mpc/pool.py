@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.mpc import ring
-from workers.mpc.channel import Channel, Parties
-from workers.mpc.compare import is_negative, less_than
-from workers.mpc.gates import open_bits
-from workers.mpc.ot import Session
-from workers.mpc.prg import Bits, Words
-from workers.mpc.sharing import masked_sum, share_to_pair
-from workers.mpc.smallest import keep_smallest
+from fedwarren.workers.mpc import ring
+from fedwarren.workers.mpc.channel import Channel, Parties
+from fedwarren.workers.mpc.compare import is_negative, less_than
+from fedwarren.workers.mpc.gates import open_bits
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.prg import Bits, Words
+from fedwarren.workers.mpc.sharing import masked_sum, share_to_pair
+from fedwarren.workers.mpc.smallest import keep_smallest
 
 Ints = NDArray[np.int64]
 

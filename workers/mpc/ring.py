@@ -7,7 +7,7 @@ before it shows a value to anyone.
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.mpc.prg import Words
+from fedwarren.workers.mpc.prg import Words
 
 
 def words_for(bits: int) -> int:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workers.mpc import ring
-from workers.mpc.channel import Parties
-from workers.mpc.prg import SEED_BYTES, Prg, Words, random_words
+from fedwarren.workers.mpc import ring
+from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.mpc.prg import SEED_BYTES, Prg, Words, random_words
 
 
 def masked_sum(parties: Parties, tag: str, values: Words) -> Words:

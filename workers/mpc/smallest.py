@@ -5,13 +5,13 @@ import math
 
 import numpy as np
 
-from workers.mpc import ring
-from workers.mpc.compare import is_negative
-from workers.mpc.gates import select
-from workers.mpc.network import network
-from workers.mpc.one_hot import one_hot
-from workers.mpc.ot import Session
-from workers.mpc.prg import Words
+from fedwarren.workers.mpc import ring
+from fedwarren.workers.mpc.compare import is_negative
+from fedwarren.workers.mpc.gates import select
+from fedwarren.workers.mpc.network import network
+from fedwarren.workers.mpc.one_hot import one_hot
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.prg import Words
 
 # With fewer records than this for each one kept, a network alone is as cheap as groups.
 _GROUPS_FROM = 8

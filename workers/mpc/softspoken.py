@@ -12,9 +12,9 @@ import os
 
 import numpy as np
 
-from workers.mpc.kernels import kernel
-from workers.mpc.prg import SEED_BYTES, Bits, Bytes, Prg, Words
-from workers.mpc.transpose import transpose_bits
+from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.prg import SEED_BYTES, Bits, Bytes, Prg, Words
+from fedwarren.workers.mpc.transpose import transpose_bits
 
 BASE_OTS = 128
 DEPTH = 4

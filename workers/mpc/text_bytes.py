@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from workers.arrays import text_buffers
+from fedwarren.workers.arrays import text_buffers
 
 
 def text_bytes(

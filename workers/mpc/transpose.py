@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from workers.mpc.kernels import kernel
-from workers.mpc.prg import Words
+from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.prg import Words
 
 _TILE = 32  # words of each of 64 rows: 16 KiB, which stays in the first-level cache
 

@@ -17,8 +17,8 @@ import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
-from workers.mpc.kernels import kernel
-from workers.mpc.prg import Prg, Words
+from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.prg import Prg, Words
 
 # Both parties must agree on it. libOTe has 1024, but here a new key costs as much as 2000 blocks.
 BLOCKS_PER_KEY = 8192

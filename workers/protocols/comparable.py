@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jobs.errors import FedwarrenError
-from jobs.errors.data import ID_FORMATS_DIFFER, NO_ROWS, UNITS_DIFFER
-from workers.mpc.channel import Parties
-from workers.mpc.gates import and_bits
-from workers.mpc.pool import Pool
-from workers.mpc.prg import Bits
-from workers.protocols.dataset import Dataset, Kind
-from workers.protocols.units import PER_CENT, UNITS, Unit, common_unit
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import ID_FORMATS_DIFFER, NO_ROWS, UNITS_DIFFER
+from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.mpc.gates import and_bits
+from fedwarren.workers.mpc.pool import Pool
+from fedwarren.workers.mpc.prg import Bits
+from fedwarren.workers.protocols.dataset import Dataset, Kind
+from fedwarren.workers.protocols.units import PER_CENT, UNITS, Unit, common_unit
 
 ID_FORMATS_DISCLOSED = "Every party learned the others' `id_format`, less any region."
 

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from jobs.errors import FedwarrenError, Reason
-from jobs.spec import column_key as column_key
-from workers.protocols.units import Unit
+from fedwarren.jobs.errors import FedwarrenError, Reason
+from fedwarren.jobs.spec.fields import column_key as column_key
+from fedwarren.workers.protocols.units import Unit
 
 # Joins the columns of an id. It sorts before any text, so ids sort column by column.
 ID_SEPARATOR = "\x00"

@@ -8,11 +8,11 @@ from typing import Any, Generic, Literal, TypeVar
 
 import pyarrow as pa
 
-from jobs.disclosure import Disclosure
-from jobs.spec import BaseJob
-from workers.mpc.channel import Parties
-from workers.protocols.dataset import Dataset
-from workers.protocols.guard import Guard
+from fedwarren.jobs.spec.base import BaseJob
+from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.protocols.dataset import Dataset
+from fedwarren.workers.protocols.guard import Guard
 
 Phase = Literal["read", "align", "search", "count", "write"]
 

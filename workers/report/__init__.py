@@ -1,5 +1,5 @@
 """A finished job as one HTML page, made from one party's results and nothing else."""
 
-from workers.report.page import TABLES, save_report, write_report
+from fedwarren.workers.report.page import save_report, tables_needed, write_report
 
-__all__ = ["TABLES", "save_report", "write_report"]
+__all__ = ["save_report", "tables_needed", "write_report"]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from workers.report.formats import edge_names, share_of
+from fedwarren.workers.report.formats import edge_names, share_of
 
 Row = Mapping[str, Any]
 

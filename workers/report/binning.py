@@ -3,9 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
-from workers.report import charts
-from workers.report.bin_rows import Row, bin_rows, total_row
-from workers.tables.results import Results
+from fedwarren.workers.report import charts
+from fedwarren.workers.report.bin_rows import Row, bin_rows, total_row
+from fedwarren.workers.tables.results import Results
+
+TABLES = ("bins", "features", "own_bins")
 
 
 def describe(results: Results) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from typing import Any
 import leather  # type: ignore[import-untyped]
 from markupsafe import Markup
 
-from workers.report.bin_rows import BinRow
-from workers.report.formats import brief, letters_wide, shortened
+from fedwarren.workers.report.bin_rows import BinRow
+from fedwarren.workers.report.formats import brief, letters_wide, shortened
 
 Point = tuple[float, float | None]
 

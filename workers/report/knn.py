@@ -8,9 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from markupsafe import Markup
 
-from workers.arrays import texts, to_numpy
-from workers.report import charts
-from workers.tables.results import Results
+from fedwarren.workers.arrays import texts, to_numpy
+from fedwarren.workers.report import charts
+from fedwarren.workers.tables.results import Results
+
+TABLES = ("predictions", "actuals", "metrics")
 
 # Residuals are counted on a grid, so that a million queries make no larger a page than a thousand.
 _GRID = (72, 48)

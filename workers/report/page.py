@@ -2,35 +2,36 @@
 
 import base64
 import hashlib
+import importlib
 import json
-from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from jobs.errors import FedwarrenError
-from jobs.errors.data import UNREADABLE_RESULTS
-from workers.report import binning, formats, knn
-from workers.summary import summarise
-from workers.tables.results import Results, read_results, replacing
-
-# The tables that a report reads. The others hold a party's rows, and may be large.
-TABLES = ("bins", "features", "own_bins", "predictions", "actuals", "metrics")
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import UNREADABLE_RESULTS
+from fedwarren.jobs.spec.kinds import JOB_KINDS
+from fedwarren.workers.report import formats
+from fedwarren.workers.tables.results import Results, read_results, read_run, replacing
+from fedwarren.workers.tables.results.summary import summarise
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FILTERS = ("whole", "fixed", "measure", "percent", "duration", "size", "shortened")
-_DESCRIBERS: dict[str, Callable[[Results], dict[str, Any]]] = {
-    "binning": binning.describe,
-    "knn": knn.describe,
-    "align": lambda results: {},
-}
 
 
 def write_report(result_dir: Path) -> Path:
     """Write report.html in a party's result folder, and return its path."""
-    return save_report(read_results(result_dir, TABLES), result_dir / "report.html")
+    results = read_results(result_dir, tables_needed(read_run(result_dir)))
+    return save_report(results, result_dir / "report.html")
+
+
+def tables_needed(run: dict[str, Any]) -> tuple[str, ...]:
+    """The tables that a job's page reads. The others hold a party's rows, and may be large."""
+    tables: tuple[str, ...] = _page_of(run).TABLES if run.get("kind") in JOB_KINDS else ()
+    return tables
 
 
 def save_report(results: Results, path: Path) -> Path:
@@ -60,15 +61,19 @@ def _render(results: Results) -> str:
     # The page's policy lets this one script run, and nothing load.
     script = (_TEMPLATES / "filter.js").read_text(encoding="utf-8")
     run = results.run
-    return environment.get_template(f"{run['kind']}.html").render(
+    return environment.get_template(f"{JOB_KINDS[run['kind']].module}.html").render(
         run=run,
         job=run["job"],
         summary=summarise(run),
         settings=_settings(run["job"]),
         script=Markup(script),
         script_digest=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
-        **_DESCRIBERS[run["kind"]](results),
+        **_page_of(run).describe(results),
     )
+
+
+def _page_of(run: dict[str, Any]) -> ModuleType:
+    return importlib.import_module(f".{JOB_KINDS[run['kind']].module}", __package__)
 
 
 def _settings(job: dict[str, Any]) -> dict[str, str]:

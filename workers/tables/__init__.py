@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
-    from workers.tables.dataset import TableDataset
-    from workers.tables.source import DatasetSource
+    from fedwarren.workers.tables.dataset import TableDataset
+    from fedwarren.workers.tables.source import DatasetSource
 
 
 def open_dataset(
@@ -23,16 +23,16 @@ def open_dataset(
     policy: a job that chose them could make a person's row the header. `for_first_bins` reads
     cells as they were read when version 1 of the bins was made.
     """
-    from workers.tables.dataset import TableDataset
-    from workers.tables.readers import read_source
+    from fedwarren.workers.tables.dataset import TableDataset
+    from fedwarren.workers.tables.readers import read_source
 
     return TableDataset(read_source(source, expected), source, for_first_bins)
 
 
 def dataset_from_frame(frame: "pd.DataFrame", for_first_bins: bool = False) -> "TableDataset":
     """The dataset in a DataFrame, with all of its rows and without its index."""
-    from workers.tables.dataset import TableDataset
-    from workers.tables.readers.frame import read_frame
-    from workers.tables.source import Meaning
+    from fedwarren.workers.tables.dataset import TableDataset
+    from fedwarren.workers.tables.readers.frame import read_frame
+    from fedwarren.workers.tables.source import Meaning
 
     return TableDataset(read_frame(frame), Meaning(), for_first_bins)

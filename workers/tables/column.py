@@ -9,15 +9,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from jobs.errors import FedwarrenError, Reason
-from jobs.errors.data import AMBIGUOUS_NUMBER, DATE_COLUMN, MIXED_COLUMN, MIXED_UNITS
-from workers.arrays import Cells, flags, from_numpy, matches, texts, to_numpy, whole, without
-from workers.protocols.dataset import Categories, Kind, spell
-from workers.protocols.units import Unit, common_unit
-from workers.tables.dates import DATE, iso_seconds
-from workers.tables.floats import from_singles
-from workers.tables.missing import LIKE_A_MARKER, Missing
-from workers.tables.numerals import (
+from fedwarren.jobs.errors import FedwarrenError, Reason
+from fedwarren.jobs.errors.data import AMBIGUOUS_NUMBER, DATE_COLUMN, MIXED_COLUMN, MIXED_UNITS
+from fedwarren.workers.arrays import (
+    Cells,
+    flags,
+    from_numpy,
+    matches,
+    texts,
+    to_numpy,
+    whole,
+    without,
+)
+from fedwarren.workers.protocols.dataset import Categories, Kind, spell
+from fedwarren.workers.protocols.units import Unit, common_unit
+from fedwarren.workers.tables.dates import DATE, iso_seconds
+from fedwarren.workers.tables.floats import from_singles
+from fedwarren.workers.tables.missing import LIKE_A_MARKER, Missing
+from fedwarren.workers.tables.numerals import (
     SAMPLE,
     DecimalMark,
     Numerals,
@@ -25,7 +34,7 @@ from workers.tables.numerals import (
     read_numerals,
     read_plain,
 )
-from workers.tables.text import holds, is_text, tidy, unwrapped
+from fedwarren.workers.tables.text import holds, is_text, tidy, unwrapped
 
 # Makes an error from its reason, the position of the row at fault, and the problem.
 Complain = Callable[[Reason, int, str], FedwarrenError]

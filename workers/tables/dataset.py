@@ -11,20 +11,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from jobs.documents import suggestion
-from jobs.errors import FedwarrenError, Reason
-from jobs.errors.data import EMPTY_ID, MISSING_COLUMN, NOT_A_PHONE, REPEATED_ID, UNUSABLE_COLUMN
-from jobs.spec import MAX_COLUMN_NAME
-from workers.arrays import Cells, flags, from_numpy, texts
-from workers.protocols.dataset import ID_SEPARATOR, Categories, Kind, column_key
-from workers.protocols.units import Unit
-from workers.tables import ids as id_text
-from workers.tables.column import Column, Complain, Reading
-from workers.tables.floats import from_decimals, from_durations
-from workers.tables.missing import FIRST_MISSING, Missing
-from workers.tables.source import Meaning
-from workers.tables.stored import Stored, unreadable
-from workers.tables.text import is_text, tidy
+from fedwarren.jobs.errors import FedwarrenError, Reason
+from fedwarren.jobs.errors.data import (
+    EMPTY_ID,
+    MISSING_COLUMN,
+    NOT_A_PHONE,
+    REPEATED_ID,
+    UNUSABLE_COLUMN,
+)
+from fedwarren.jobs.spec.documents import suggestion
+from fedwarren.jobs.spec.fields import MAX_COLUMN_NAME
+from fedwarren.workers.arrays import Cells, flags, from_numpy, texts
+from fedwarren.workers.protocols.dataset import ID_SEPARATOR, Categories, Kind, column_key
+from fedwarren.workers.protocols.units import Unit
+from fedwarren.workers.tables import ids as id_text
+from fedwarren.workers.tables.column import Column, Complain, Reading
+from fedwarren.workers.tables.floats import from_decimals, from_durations
+from fedwarren.workers.tables.missing import FIRST_MISSING, Missing
+from fedwarren.workers.tables.source import Meaning
+from fedwarren.workers.tables.stored import Stored, unreadable
+from fedwarren.workers.tables.text import is_text, tidy
 
 _NAMES_SHOWN = 12
 _KEYS_THAT_NAME = {

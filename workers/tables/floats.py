@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from workers.arrays import Cells, from_numpy, matches, to_numpy
-from workers.tables.numerals import SAMPLE
+from fedwarren.workers.arrays import Cells, from_numpy, matches, to_numpy
+from fedwarren.workers.tables.numerals import SAMPLE
 
 _BLOCK = 1 << 14
 _TICKS_A_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}

@@ -5,11 +5,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from jobs.errors.data import DAMAGED_ID
-from workers.arrays import Cells, from_numpy, matches, text_buffers, texts, to_numpy, whole, without
-from workers.protocols.dataset import ID_SEPARATOR
-from workers.tables.column import Complain
-from workers.tables.text import holds, is_text, tidy, unwrapped
+from fedwarren.jobs.errors.data import DAMAGED_ID
+from fedwarren.workers.arrays import (
+    Cells,
+    from_numpy,
+    matches,
+    text_buffers,
+    texts,
+    to_numpy,
+    whole,
+    without,
+)
+from fedwarren.workers.protocols.dataset import ID_SEPARATOR
+from fedwarren.workers.tables.column import Complain
+from fedwarren.workers.tables.text import holds, is_text, tidy, unwrapped
 
 _ROUNDED = "was saved as a number, which may have lost digits. Export the ids as text."
 # E-mail addresses, UUIDs and digests.
@@ -58,7 +67,7 @@ def compared_text(cells: Cells, id_format: str | None, markers: pa.Array) -> pa.
     if is_text(cells) and (lengths <= longest_marker).any():
         text = without(text, pc.is_in(text, markers))
     if id_format and id_format.startswith("phone:"):
-        from workers.tables.phones import international
+        from fedwarren.workers.tables.phones import international
 
         return international(text, id_format.removeprefix("phone:"))
     if id_format == "text" or pa.types.is_integer(cells.type):

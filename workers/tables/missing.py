@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workers.arrays import from_numpy, matches, texts
-from workers.tables.numerals import DecimalMark, read_numerals
-from workers.tables.text import tidy
+from fedwarren.workers.arrays import from_numpy, matches, texts
+from fedwarren.workers.tables.numerals import DecimalMark, read_numerals
+from fedwarren.workers.tables.text import tidy
 
 # Those of version 1 of the bins, which are still applied with them.
 FIRST_MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "NAN", "null", "NULL", "Null", "."]

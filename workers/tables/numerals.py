@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from workers.arrays import Cells, from_numpy, matches, text_buffers, to_numpy, without
-from workers.protocols.units import PER_CENT, UNITS, Unit
-from workers.tables.text import holds
+from fedwarren.workers.arrays import Cells, from_numpy, matches, text_buffers, to_numpy, without
+from fedwarren.workers.protocols.units import PER_CENT, UNITS, Unit
+from fedwarren.workers.tables.text import holds
 
 # How many values are tried before a whole column is.
 SAMPLE = 256

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from workers.arrays import flags, from_numpy, matches, texts, to_numpy, whole
-from workers.tables.text import holds
+from fedwarren.workers.arrays import flags, from_numpy, matches, texts, to_numpy, whole
+from fedwarren.workers.tables.text import holds
 
 
 def international(text: pa.LargeStringArray, region: str) -> pa.LargeStringArray:

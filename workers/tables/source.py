@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from jobs.spec import MAX_COLUMNS, Cell, Column, Model
+from fedwarren.jobs.spec.fields import MAX_COLUMNS, Cell, ColumnName, Model
 
 _SQLITE = "sqlite:///"
 _MARKS = {
@@ -108,7 +108,7 @@ class Meaning(Model):
 
     missing: Annotated[list[Cell], BeforeValidator(_items)] | None = None
     also_missing: Annotated[list[Cell], BeforeValidator(_items)] = Field(default=[])
-    rename: Annotated[dict[Column, Column], BeforeValidator(_pairs)] = Field(default={})
+    rename: Annotated[dict[ColumnName, ColumnName], BeforeValidator(_pairs)] = Field(default={})
     id_format: Annotated[str, AfterValidator(_id_format)] | None = None
     duplicates: Annotated[str, AfterValidator(_duplicates)] | None = None
     empty_ids: Literal["drop"] | None = None
@@ -125,7 +125,7 @@ class DatasetSource(Meaning, Place):
     header_row: Annotated[int, Field(ge=1, le=10_000)] | None = None
     names: (
         Annotated[
-            list[Column], Field(min_length=1, max_length=MAX_COLUMNS), BeforeValidator(_items)
+            list[ColumnName], Field(min_length=1, max_length=MAX_COLUMNS), BeforeValidator(_items)
         ]
         | None
     ) = None

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from jobs.errors import FedwarrenError, Reason
-from jobs.errors.data import BAD_CONFIG, DATABASE_UNREACHABLE, DISK_FULL
-from jobs.storage.databases import database_url, open_engine
+from fedwarren.jobs.errors import FedwarrenError, Reason
+from fedwarren.jobs.errors.data import BAD_CONFIG, DATABASE_UNREACHABLE, DISK_FULL
+from fedwarren.jobs.storage.databases import database_url, open_engine
 
 _POSTGRES_DISK_FULL = "53100"
 # Lost connections, deadlocks, lack of resources and shutdowns.

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from jobs.errors import FedwarrenError
-from jobs.errors.data import TABLE_TOO_LARGE, UNREADABLE_TABLE
-from jobs.spec import MAX_COLUMNS
-from workers.arrays import Cells, from_numpy
-from workers.tables.numerals import DecimalMark
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import TABLE_TOO_LARGE, UNREADABLE_TABLE
+from fedwarren.jobs.spec.fields import MAX_COLUMNS
+from fedwarren.workers.arrays import Cells, from_numpy
+from fedwarren.workers.tables.numerals import DecimalMark
 
 MAX_ROWS = 100_000_000
 

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workers.arrays import Cells, text_buffers, whole
-from workers.protocols.dataset import PADDING
+from fedwarren.workers.arrays import Cells, text_buffers, whole
+from fedwarren.workers.protocols.dataset import PADDING
 
 
 def is_text(cells: Cells) -> bool:

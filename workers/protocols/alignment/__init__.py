@@ -1,6 +1,6 @@
 """Private alignment: finding the ids that all parties hold, and nothing of the others."""
 
-from workers.protocols.alignment.job import STEPS
-from workers.protocols.alignment.protocol import align, disclosed
+from fedwarren.workers.protocols.alignment.job import STEPS
+from fedwarren.workers.protocols.alignment.protocol import align, disclosed
 
 __all__ = ["STEPS", "align", "disclosed"]

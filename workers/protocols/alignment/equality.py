@@ -7,8 +7,8 @@ import msgpack
 import numpy as np
 from nacl import bindings as sodium
 
-from workers.mpc.base_ot import checked_point, random_scalar
-from workers.mpc.channel import Channel
+from fedwarren.workers.mpc.base_ot import checked_point, random_scalar
+from fedwarren.workers.mpc.channel import Channel
 
 _DOMAIN = b"fedwarren1/equal"
 

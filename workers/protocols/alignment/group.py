@@ -20,14 +20,14 @@ import numpy as np
 import pyarrow as pa
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from jobs.errors import FedwarrenError
-from jobs.errors.alignment import UNLUCKY_HASH, UNPROVEN_IDS
-from workers.mpc import okvs
-from workers.mpc.blake2s import hash_blocks
-from workers.mpc.channel import Channel, Parties
-from workers.mpc.prg import Words, random_words
-from workers.protocols.alignment.lookup import ABSENT, Lookup
-from workers.protocols.alignment.pair import Rows, align_pair, list_hash, short_digests
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.alignment import UNLUCKY_HASH, UNPROVEN_IDS
+from fedwarren.workers.mpc import okvs
+from fedwarren.workers.mpc.blake2s import hash_blocks
+from fedwarren.workers.mpc.channel import Channel, Parties
+from fedwarren.workers.mpc.prg import Words, random_words
+from fedwarren.workers.protocols.alignment.lookup import ABSENT, Lookup
+from fedwarren.workers.protocols.alignment.pair import Rows, align_pair, list_hash, short_digests
 
 _DOMAIN = b"fw1/sums"
 _BATCH = 8192

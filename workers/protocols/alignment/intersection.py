@@ -18,14 +18,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from jobs.errors import FedwarrenError
-from jobs.errors.alignment import UNLUCKY_HASH
-from workers.mpc import cuckoo, oprf
-from workers.mpc.channel import Channel
-from workers.mpc.cuckoo import candidate_buckets
-from workers.mpc.prg import Words
-from workers.protocols.alignment.lookup import ABSENT, Lookup
-from workers.protocols.alignment.shuffle import secret_permutation
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.alignment import UNLUCKY_HASH
+from fedwarren.workers.mpc import cuckoo, oprf
+from fedwarren.workers.mpc.channel import Channel
+from fedwarren.workers.mpc.cuckoo import candidate_buckets
+from fedwarren.workers.mpc.prg import Words
+from fedwarren.workers.protocols.alignment.lookup import ABSENT, Lookup
+from fedwarren.workers.protocols.alignment.shuffle import secret_permutation
 
 STATISTICAL_BITS = 40
 # Ids whose tags go in one message. Both parties must agree on it.

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 
-from jobs.errors import FedwarrenError
-from jobs.errors.alignment import NO_COMMON_IDS
-from jobs.spec import AlignJob
-from workers.protocols.alignment.protocol import align, disclosed
-from workers.protocols.comparable import ID_FORMATS_DISCLOSED, check_has_rows, check_id_formats
-from workers.protocols.dataset import column_key
-from workers.protocols.steps import Context, Outcome, State, Steps
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.alignment import NO_COMMON_IDS
+from fedwarren.jobs.spec.alignment import AlignJob
+from fedwarren.workers.protocols.alignment.protocol import align, disclosed
+from fedwarren.workers.protocols.comparable import (
+    ID_FORMATS_DISCLOSED,
+    check_has_rows,
+    check_id_formats,
+)
+from fedwarren.workers.protocols.dataset import column_key
+from fedwarren.workers.protocols.steps import Context, Outcome, State, Steps
 
 
 def _prepare(job: AlignJob, context: Context) -> State:

@@ -7,15 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from jobs.errors import FedwarrenError
-from jobs.errors.alignment import UNPROVEN_IDS
-from workers.arrays import from_numpy
-from workers.mpc.channel import Channel
-from workers.mpc.prg import Words
-from workers.protocols.alignment import intersection
-from workers.protocols.alignment.equality import both_hold
-from workers.protocols.alignment.lookup import ABSENT
-from workers.protocols.alignment.text_order import text_order
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.alignment import UNPROVEN_IDS
+from fedwarren.workers.arrays import from_numpy
+from fedwarren.workers.mpc.channel import Channel
+from fedwarren.workers.mpc.prg import Words
+from fedwarren.workers.protocols.alignment import intersection
+from fedwarren.workers.protocols.alignment.equality import both_hold
+from fedwarren.workers.protocols.alignment.lookup import ABSENT
+from fedwarren.workers.protocols.alignment.text_order import text_order
 
 Rows = NDArray[np.int64]
 

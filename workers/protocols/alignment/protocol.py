@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from jobs.errors import FedwarrenError
-from jobs.errors.alignment import TOO_MANY_IDS
-from workers.mpc.blake2s import hash_texts
-from workers.mpc.channel import Parties
-from workers.protocols.alignment.group import align_group
-from workers.protocols.alignment.pair import align_pair
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.alignment import TOO_MANY_IDS
+from fedwarren.workers.mpc.blake2s import hash_texts
+from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.protocols.alignment.group import align_group
+from fedwarren.workers.protocols.alignment.pair import align_pair
 
 MAX_IDS = 100_000_000
 _DOMAIN = b"fw1/ids"

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.mpc.prg import random_words
+from fedwarren.workers.mpc.prg import random_words
 
 
 def secret_permutation(count: int) -> NDArray[np.int32]:

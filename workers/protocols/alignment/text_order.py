@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from workers.arrays import from_numpy, to_numpy
-from workers.mpc.text_bytes import text_bytes
+from fedwarren.workers.arrays import from_numpy, to_numpy
+from fedwarren.workers.mpc.text_bytes import text_bytes
 
 
 def text_order(texts: pa.LargeStringArray) -> NDArray[np.int64]:

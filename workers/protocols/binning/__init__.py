@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from workers.protocols.binning.bins import Bins
+from fedwarren.workers.protocols.binning.bins import Bins
 
 if TYPE_CHECKING:
-    from workers.protocols.binning.steps import STEPS
+    from fedwarren.workers.protocols.binning.steps import STEPS
 
 __all__ = ["STEPS", "Bins"]
 
@@ -14,6 +14,6 @@ def __getattr__(name: str) -> Any:
     """Load the protocol on demand. Its secure core is slow to import, and `Bins` needs none."""
     if name != "STEPS":
         raise AttributeError(name)
-    from workers.protocols.binning.steps import STEPS
+    from fedwarren.workers.protocols.binning.steps import STEPS
 
     return STEPS

@@ -9,10 +9,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import BaseModel, PlainSerializer, ValidationError
 
-from jobs.errors import FedwarrenError
-from jobs.errors.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE
-from workers.arrays import from_numpy
-from workers.protocols.dataset import Categories, Dataset, category_key, twin
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE
+from fedwarren.workers.arrays import from_numpy
+from fedwarren.workers.protocols.dataset import Categories, Dataset, category_key, twin
 
 MISSING = -1
 

@@ -4,21 +4,21 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from workers.protocols.binning.bins import MISSING, FeatureBins, renumber
-from workers.protocols.binning.groups import group
-from workers.protocols.binning.labels import (
+from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, renumber
+from fedwarren.workers.protocols.binning.counted_bins import CountedBins, add_up
+from fedwarren.workers.protocols.binning.groups import group
+from fedwarren.workers.protocols.binning.labels import (
     EVENT,
     NON_EVENT,
     UNLABELLED,
     count_outcomes,
     read_outcomes,
 )
-from workers.protocols.binning.order import split
-from workers.protocols.binning.people import Headcount, People
-from workers.protocols.binning.reader import Reader
-from workers.protocols.binning.tally import Tally, add_up
-from workers.protocols.dataset import Dataset, column_key
-from workers.protocols.guard import Boundary, Guard
+from fedwarren.workers.protocols.binning.order import split
+from fedwarren.workers.protocols.binning.people import Headcount, People
+from fedwarren.workers.protocols.binning.reader import Reader
+from fedwarren.workers.protocols.dataset import Dataset, column_key
+from fedwarren.workers.protocols.guard import Boundary, Guard
 
 
 class Counter:
@@ -49,7 +49,7 @@ class Counter:
 
     def count(
         self, features: Sequence[FeatureBins], progress: Callable[[float], None]
-    ) -> list[Tally]:
+    ) -> list[CountedBins]:
         """Count each feature. Once this returns, the counts may leave the party."""
         ledger, tallies = self._guard.boundaries, {}
         left = {column_key(feature.name): feature for feature in features}
@@ -66,7 +66,9 @@ class Counter:
             left = {key: left[key] for key in added and ledger.extend(self._label, seen, added)}
         return list(tallies.values())
 
-    def _count(self, feature: FeatureBins, kept: list[Boundary]) -> tuple[Tally, list[Boundary]]:
+    def _count(
+        self, feature: FeatureBins, kept: list[Boundary]
+    ) -> tuple[CountedBins, list[Boundary]]:
         parts = split(feature, self.reader, kept)
         counts = count_outcomes(range(MISSING, len(parts.bins)), parts.codes, self._outcomes)
         counts = np.roll(counts, MISSING, axis=0)
@@ -76,7 +78,7 @@ class Counter:
 
         true = np.append(parts.bins, MISSING)
         moved = int(rows[counted != true].sum())
-        tally = Tally(
+        tally = CountedBins(
             feature,
             codes=renumber(parts.codes, true, feature.code_type),
             own_rows=add_up(feature, true, rows),

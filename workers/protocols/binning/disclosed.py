@@ -1,7 +1,7 @@
 """What a job showed each party beyond its tables, in words for run.json."""
 
-from jobs.spec import BinningJob
-from workers.protocols.binning.plan import Plan
+from fedwarren.jobs.spec.binning import BinningJob
+from fedwarren.workers.protocols.binning.plan import Plan
 
 
 def list_disclosures(job: BinningJob, plan: Plan) -> list[str]:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from workers.mpc.gates import and_bits, open_bits
-from workers.mpc.pool import Pool
-from workers.mpc.prg import Bits
-from workers.protocols.binning.bins import Ints
-from workers.protocols.binning.plan import Plan
+from fedwarren.workers.mpc.gates import and_bits, open_bits
+from fedwarren.workers.mpc.pool import Pool
+from fedwarren.workers.mpc.prg import Bits
+from fedwarren.workers.protocols.binning.bins import Ints
+from fedwarren.workers.protocols.binning.plan import Plan
 
 
 def apply_floor(positions: Ints, total: int, floor: int) -> Bits:

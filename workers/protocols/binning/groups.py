@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workers.protocols.binning.bins import MISSING, Ints
-from workers.protocols.binning.order import Parts
-from workers.protocols.binning.people import Headcount
-from workers.protocols.guard import Boundary
+from fedwarren.workers.protocols.binning.bins import MISSING, Ints
+from fedwarren.workers.protocols.binning.order import Parts
+from fedwarren.workers.protocols.binning.people import Headcount
+from fedwarren.workers.protocols.guard import Boundary
 
 
 class Grouping(NamedTuple):

@@ -4,12 +4,12 @@ import unicodedata
 
 import numpy as np
 
-from jobs.errors import FedwarrenError
-from jobs.errors.binning import EVENT_NOT_FOUND, SMALL_CLASS, UNNAMED_EVENT
-from workers.protocols.binning.bins import BLOCK_ROWS, Codes, Ints, as_number, renumber
-from workers.protocols.binning.people import Headcount, People
-from workers.protocols.dataset import Dataset, column_key
-from workers.protocols.guard import Boundaries, Boundary
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.binning import EVENT_NOT_FOUND, SMALL_CLASS, UNNAMED_EVENT
+from fedwarren.workers.protocols.binning.bins import BLOCK_ROWS, Codes, Ints, as_number, renumber
+from fedwarren.workers.protocols.binning.people import Headcount, People
+from fedwarren.workers.protocols.dataset import Dataset, column_key
+from fedwarren.workers.protocols.guard import Boundaries, Boundary
 
 # The columns of a table of counts.
 NON_EVENT, EVENT, UNLABELLED = range(3)

@@ -5,13 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from jobs.errors import FedwarrenError
-from jobs.errors.binning import TOO_MUCH_TO_MERGE
-from jobs.spec import BinningJob
-from workers.protocols.binning.bins import FeatureBins, Floats, Ints
-from workers.protocols.binning.labels import EVENT, NON_EVENT
-from workers.protocols.binning.shapes import Limits, TooLarge, best_boundaries
-from workers.protocols.binning.statistics import event_rates
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.binning import TOO_MUCH_TO_MERGE
+from fedwarren.jobs.spec.binning import BinningJob
+from fedwarren.workers.protocols.binning.bins import FeatureBins, Floats, Ints
+from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
+from fedwarren.workers.protocols.binning.shapes import Limits, TooLarge, best_boundaries
+from fedwarren.workers.protocols.binning.statistics import event_rates
 
 MOST_CATEGORIES = 5000
 # Chi-squared with one degree of freedom exceeds this one time in twenty.

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jobs.errors import Fault, FedwarrenError
-from workers.protocols.binning.bins import Codes, FeatureBins, Floats, Ints
-from workers.protocols.binning.reader import Reader
-from workers.protocols.dataset import Kind
-from workers.protocols.guard import Boundary
+from fedwarren.jobs.errors import Fault, FedwarrenError
+from fedwarren.workers.protocols.binning.bins import Codes, FeatureBins, Floats, Ints
+from fedwarren.workers.protocols.binning.reader import Reader
+from fedwarren.workers.protocols.dataset import Kind
+from fedwarren.workers.protocols.guard import Boundary
 
 # Sorts after every spelling of a number, so a boundary with it lies after the value itself.
 EVERY_SPELLING = "\U0010ffff"

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.protocols.binning.bins import Codes, Ints
+from fedwarren.workers.protocols.binning.bins import Codes, Ints
 
 Flags = NDArray[np.bool_]
 

@@ -8,18 +8,19 @@ from typing import TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from jobs.disclosure import Disclosure
-from jobs.errors import FedwarrenError
-from jobs.errors import binning as reasons
-from jobs.errors.data import EXTRA_COLUMN, MISSING_COLUMN, NOTHING_TO_EXCLUDE
-from jobs.spec import FLOOR, MAX_BINS, BinningJob
-from workers.arrays import texts
-from workers.mpc.pool import Pool
-from workers.protocols.alignment import align
-from workers.protocols.binning.bins import MISSING, FeatureBins, as_number
-from workers.protocols.comparable import check_units, own_unit
-from workers.protocols.dataset import Dataset, Kind, category_key, column_key
-from workers.protocols.steps import Context
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import binning as reasons
+from fedwarren.jobs.errors.data import EXTRA_COLUMN, MISSING_COLUMN, NOTHING_TO_EXCLUDE
+from fedwarren.jobs.spec.binning import MAX_BINS, BinningJob
+from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.jobs.spec.fields import FLOOR
+from fedwarren.workers.arrays import texts
+from fedwarren.workers.mpc.pool import Pool
+from fedwarren.workers.protocols.alignment import align
+from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, as_number
+from fedwarren.workers.protocols.comparable import check_units, own_unit
+from fedwarren.workers.protocols.dataset import Dataset, Kind, category_key, column_key
+from fedwarren.workers.protocols.steps import Context
 
 MOST_BINS = 100
 _NAMES_SHOWN = 12

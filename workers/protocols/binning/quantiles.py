@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workers.mpc.pool import Pool
-from workers.mpc.prg import Words
-from workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints
-from workers.protocols.binning.floor import apply_floor
-from workers.protocols.binning.plan import Plan
-from workers.protocols.binning.search import (
+from fedwarren.workers.mpc.pool import Pool
+from fedwarren.workers.mpc.prg import Words
+from fedwarren.workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints
+from fedwarren.workers.protocols.binning.floor import apply_floor
+from fedwarren.workers.protocols.binning.plan import Plan
+from fedwarren.workers.protocols.binning.search import (
     bracket_by_counts,
     bracket_by_positions,
     locate_hidden_cuts,
 )
-from workers.protocols.binning.sorted_column import (
+from fedwarren.workers.protocols.binning.sorted_column import (
     AFTER_ALL,
     BEFORE_ALL,
     SortedColumn,

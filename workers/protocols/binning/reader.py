@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from workers.protocols.binning.bins import MOST_PLAIN_CELLS, Floats
-from workers.protocols.dataset import Categories, Dataset, Kind
+from fedwarren.workers.protocols.binning.bins import MOST_PLAIN_CELLS, Floats
+from fedwarren.workers.protocols.dataset import Categories, Dataset, Kind
 
 T = TypeVar("T")
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jobs.spec import MAX_PARTIES, Screening
-from workers.mpc.pool import Pool
-from workers.mpc.prg import Bits
-from workers.protocols.binning.bins import MISSING, Floats
-from workers.protocols.binning.tally import Tally
+from fedwarren.jobs.spec.binning import Screening
+from fedwarren.jobs.spec.fields import MAX_PARTIES
+from fedwarren.workers.mpc.pool import Pool
+from fedwarren.workers.mpc.prg import Bits
+from fedwarren.workers.protocols.binning.bins import MISSING, Floats
+from fedwarren.workers.protocols.binning.counted_bins import CountedBins
 
 # Correlations are added as whole numbers of 2**-36. One must pass the limit by more than the
 # parties' rounding can add up to, so that a copy of a feature is not above `max_corr: 1`.
@@ -20,7 +21,7 @@ _BLOCK_CELLS = 1 << 21
 
 
 def find_rejections(
-    pool: Pool, rules: Screening, tallies: Sequence[Tally], ivs: Sequence[float | None]
+    pool: Pool, rules: Screening, tallies: Sequence[CountedBins], ivs: Sequence[float | None]
 ) -> list[str | None]:
     """Why each feature is rejected, or None if it is kept."""
     reasons = [_own_fault(rules, tally, iv) for tally, iv in zip(tallies, ivs, strict=True)]
@@ -44,7 +45,7 @@ def find_rejections(
     return reasons
 
 
-def _own_fault(rules: Screening, tally: Tally, iv: float | None) -> str | None:
+def _own_fault(rules: Screening, tally: CountedBins, iv: float | None) -> str | None:
     missing = tally.pooled[MISSING - tally.bins.numbers.start].sum()
     if rules.max_missing is not None and missing / max(tally.pooled.sum(), 1) > rules.max_missing:
         return f"max_missing: missing in over {rules.max_missing:g} of rows"
@@ -53,7 +54,7 @@ def _own_fault(rules: Screening, tally: Tally, iv: float | None) -> str | None:
     return None
 
 
-def find_correlated(pool: Pool, tallies: Sequence[Tally], limit: float) -> Bits:
+def find_correlated(pool: Pool, tallies: Sequence[CountedBins], limit: float) -> Bits:
     """Whether each WOE column is correlated above the limit, either way, with each earlier one.
 
     A correlation itself would be too much to show. With the bins' counts, its digits spell out how
@@ -74,7 +75,7 @@ def find_correlated(pool: Pool, tallies: Sequence[Tally], limit: float) -> Bits:
     return is_alike
 
 
-def _own_products(tallies: Sequence[Tally]) -> Floats:
+def _own_products(tallies: Sequence[CountedBins]) -> Floats:
     """The sums of products of this party's standardised WOE columns."""
     scores = [_standard_scores(tally) for tally in tallies]
     products = np.zeros((len(tallies), len(tallies)))
@@ -90,7 +91,7 @@ def _own_products(tallies: Sequence[Tally]) -> Floats:
     return products
 
 
-def _standard_scores(tally: Tally) -> Floats:
+def _standard_scores(tally: CountedBins) -> Floats:
     """Each bin's WOE, shifted and scaled so that the pooled column has mean 0 and length 1."""
     woe, rows = tally.bins.woe_table(), tally.pooled.sum(axis=1)
     if np.ptp(woe[rows > 0]) < 10.0**-_DIGITS:

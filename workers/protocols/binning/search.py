@@ -11,10 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.mpc.pool import Pool
-from workers.mpc.prg import Bits, Words
-from workers.protocols.binning.bins import Ints
-from workers.protocols.binning.sorted_column import BEFORE_ALL, SortedColumn, to_keys, to_values
+from fedwarren.workers.mpc.pool import Pool
+from fedwarren.workers.mpc.prg import Bits, Words
+from fedwarren.workers.protocols.binning.bins import Ints
+from fedwarren.workers.protocols.binning.sorted_column import (
+    BEFORE_ALL,
+    SortedColumn,
+    to_keys,
+    to_values,
+)
 
 # The most pieces that a round splits a window into; all parties must agree. More pieces take
 # fewer rounds and more comparisons. Patterns have many more bits to find, by cheaper comparisons.

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workers.protocols.binning.bins import Floats, Ints
-from workers.protocols.binning.labels import EVENT, NON_EVENT
-from workers.protocols.binning.statistics import event_rates, woe_and_iv
+from fedwarren.workers.protocols.binning.bins import Floats, Ints
+from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
+from fedwarren.workers.protocols.binning.statistics import event_rates, woe_and_iv
 
 # IV is counted in whole units, so that sums are exact and ties fall alike on every machine. Each
 # bin costs a few, so that rounding never pays for a cut that adds nothing.

@@ -7,24 +7,24 @@ from functools import partial
 
 import numpy as np
 
-from jobs.disclosure import Disclosure
-from jobs.errors import FedwarrenError
-from jobs.errors.binning import ONE_CLASS
-from jobs.spec import BinningJob
-from workers.mpc.pool import Pool
-from workers.mpc.prg import Words
-from workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints, as_number
-from workers.protocols.binning.counting import Counter
-from workers.protocols.binning.floor import keep_given_cuts
-from workers.protocols.binning.labels import EVENT, NON_EVENT, count_outcomes
-from workers.protocols.binning.merging import merge
-from workers.protocols.binning.plan import Plan
-from workers.protocols.binning.quantiles import find_edges, publish_cuts, stand_ins_for
-from workers.protocols.binning.sorted_column import sort_in_batches
-from workers.protocols.binning.tally import Tally
-from workers.protocols.dataset import category_key
-from workers.protocols.guard import Guard
-from workers.protocols.steps import Context, Phase
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.binning import ONE_CLASS
+from fedwarren.jobs.spec.binning import BinningJob
+from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.workers.mpc.pool import Pool
+from fedwarren.workers.mpc.prg import Words
+from fedwarren.workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints, as_number
+from fedwarren.workers.protocols.binning.counted_bins import CountedBins
+from fedwarren.workers.protocols.binning.counting import Counter
+from fedwarren.workers.protocols.binning.floor import keep_given_cuts
+from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT, count_outcomes
+from fedwarren.workers.protocols.binning.merging import merge
+from fedwarren.workers.protocols.binning.plan import Plan
+from fedwarren.workers.protocols.binning.quantiles import find_edges, publish_cuts, stand_ins_for
+from fedwarren.workers.protocols.binning.sorted_column import sort_in_batches
+from fedwarren.workers.protocols.dataset import category_key
+from fedwarren.workers.protocols.guard import Guard
+from fedwarren.workers.protocols.steps import Context, Phase
 
 
 class Shard:
@@ -42,7 +42,7 @@ class Shard:
         # For each cut that is not published, the key of this party's last value up to it.
         self._lasts: dict[str, Words] = {}
 
-    def run(self) -> list[Tally]:
+    def run(self) -> list[CountedBins]:
         with self._phase("search"):
             self._search_for_cuts()
             dropped = self._floor_given_cuts()
@@ -120,7 +120,7 @@ class Shard:
             changes = {"holds_numbers": holds_numbers, "categories": numbers, "other": len(names)}
             self._features[feature.name] = feature.model_copy(update=changes)
 
-    def _add_counts(self, tallies: list[Tally]) -> list[Tally]:
+    def _add_counts(self, tallies: list[CountedBins]) -> list[CountedBins]:
         """Pool the label counts, now that every floor has been applied.
 
         Inputs: each party gives its events, non-events and unlabelled rows in each bin, which are
@@ -133,13 +133,13 @@ class Shard:
             raise FedwarrenError(ONE_CLASS, column=self._job.label)
         return [replace(t, pooled=counts) for t, counts in zip(tallies, pooled, strict=True)]
 
-    def _merge(self, tally: Tally) -> Tally:
+    def _merge(self, tally: CountedBins) -> CountedBins:
         groups = merge(self._job, tally.bins, tally.pooled)
         if tally.bins.name in self._lasts:
             self._lasts[tally.bins.name] = self._lasts[tally.bins.name][np.diff(groups) > 0]
         return tally.merged(groups)
 
-    def _compare(self, tallies: list[Tally], name: str) -> list[Tally]:
+    def _compare(self, tallies: list[CountedBins], name: str) -> list[CountedBins]:
         """Count the `compare` dataset into the final bins.
 
         Inputs: each party gives its rows of that dataset, in whole groups of its people.
@@ -160,7 +160,7 @@ class Shard:
             for tally, counts, later in zip(tallies, pooled, own, strict=True)
         ]
 
-    def _note_exact(self, tallies: list[Tally]) -> list[Tally]:
+    def _note_exact(self, tallies: list[CountedBins]) -> list[CountedBins]:
         """Find the features whose counts are exactly those of the pooled table.
 
         Inputs: each party gives whether it moved a row of each feature.

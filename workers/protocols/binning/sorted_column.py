@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workers.mpc.prg import Words
-from workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints
+from fedwarren.workers.mpc.prg import Words
+from fedwarren.workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints
 
 # The most values that a party holds sorted, at 8 bytes each. All parties must agree on it.
 MOST_SORTED_VALUES = 125_000_000

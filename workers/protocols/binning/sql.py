@@ -9,10 +9,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from jobs.errors import FedwarrenError
-from jobs.errors.binning import NUL_IN_SQL
-from workers.protocols.binning.bins import MISSING, Bins, FeatureBins, as_number
-from workers.protocols.dataset import PADDING, category_key, spell, twin
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.binning import NUL_IN_SQL
+from fedwarren.workers.protocols.binning.bins import MISSING, Bins, FeatureBins, as_number
+from fedwarren.workers.protocols.dataset import PADDING, category_key, spell, twin
 
 # A condition and the bin that it gives.
 Case = tuple[str, int]

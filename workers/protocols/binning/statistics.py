@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workers.protocols.binning.bins import Floats, Ints
+from fedwarren.workers.protocols.binning.bins import Floats, Ints
 
 
 def woe_and_iv(

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from jobs.spec import BinningJob, Screening
-from workers.mpc.pool import Pool
-from workers.protocols.binning.bins import Bins
-from workers.protocols.binning.disclosed import list_disclosures
-from workers.protocols.binning.plan import Plan, agree_on_plan
-from workers.protocols.binning.screening import find_rejections
-from workers.protocols.binning.shard import Shard, own_guard
-from workers.protocols.binning.tables import Description, make_tables
-from workers.protocols.binning.tally import Tally
-from workers.protocols.steps import Context, Outcome, State, Steps
+from fedwarren.jobs.spec.binning import BinningJob, Screening
+from fedwarren.workers.mpc.pool import Pool
+from fedwarren.workers.protocols.binning.bins import Bins
+from fedwarren.workers.protocols.binning.counted_bins import CountedBins
+from fedwarren.workers.protocols.binning.disclosed import list_disclosures
+from fedwarren.workers.protocols.binning.plan import Plan, agree_on_plan
+from fedwarren.workers.protocols.binning.screening import find_rejections
+from fedwarren.workers.protocols.binning.shard import Shard, own_guard
+from fedwarren.workers.protocols.binning.tables import Description, make_tables
+from fedwarren.workers.protocols.steps import Context, Outcome, State, Steps
 
 
 def prepare(job: BinningJob, context: Context) -> State:
@@ -31,7 +31,9 @@ def finish(job: BinningJob, context: Context, state: State, parts: Sequence[Stat
     by_name = {name: tally for part in parts for name, tally in part.items()}
     with context.phase("count"):
         descriptions = [
-            Description(Tally.from_state(by_name[f.name]), job.label is not None, job.publish_cuts)
+            Description(
+                CountedBins.from_state(by_name[f.name]), job.label is not None, job.publish_cuts
+            )
             for f in plan.features
         ]
         tallies = [description.tally for description in descriptions]

@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from workers.arrays import from_numpy, texts
-from workers.protocols.binning.bins import MISSING, FeatureBins, Floats, Ints
-from workers.protocols.binning.labels import EVENT, NON_EVENT
-from workers.protocols.binning.statistics import event_rates, ks_and_gini, stability, woe_and_iv
-from workers.protocols.binning.tally import Tally
+from fedwarren.workers.arrays import from_numpy, texts
+from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, Floats, Ints
+from fedwarren.workers.protocols.binning.counted_bins import CountedBins
+from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
+from fedwarren.workers.protocols.binning.statistics import (
+    event_rates,
+    ks_and_gini,
+    stability,
+    woe_and_iv,
+)
 
 Row = dict[str, Any]
 
@@ -35,7 +40,7 @@ OWN_BINS = pa.schema(
 class Description:
     """One feature's rows in the tables."""
 
-    def __init__(self, tally: Tally, has_label: bool, shows_cuts: bool) -> None:
+    def __init__(self, tally: CountedBins, has_label: bool, shows_cuts: bool) -> None:
         bins, rows = tally.bins, tally.pooled.sum(axis=1)
         # Ranges or categories first, then the missing bin, then the special ones.
         in_order = [*range(bins.numbers.stop), *range(MISSING, bins.numbers.start - 1, -1)]

@@ -1,5 +1,5 @@
 """Nearest neighbours between parties with the same people and different columns."""
 
-from workers.protocols.knn.job import STEPS
+from fedwarren.workers.protocols.knn.job import STEPS
 
 __all__ = ["STEPS"]

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workers.mpc import fetch, ring
-from workers.mpc.channel import Parties
-from workers.mpc.ot import Session
-from workers.mpc.prg import Words
-from workers.protocols.knn.features import Floats, Rows
-from workers.protocols.knn.nominate import Buckets, Nominees
-from workers.protocols.knn.passes import Pass
+from fedwarren.workers.mpc import fetch, ring
+from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.prg import Words
+from fedwarren.workers.protocols.knn.features import Floats, Rows
+from fedwarren.workers.protocols.knn.nominate import Buckets, Nominees
+from fedwarren.workers.protocols.knn.passes import Pass
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,13 +4,13 @@ from itertools import compress
 
 import numpy as np
 
-from jobs.disclosure import Disclosure
-from jobs.errors import FedwarrenError, Reason
-from jobs.errors.knn import TOO_FEW_ROWS
-from jobs.errors.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
-from jobs.spec import FEW, KnnJob
-from workers.protocols.knn.features import Floats, Rows
-from workers.protocols.steps import Context
+from fedwarren.jobs.errors import FedwarrenError, Reason
+from fedwarren.jobs.errors.knn import TOO_FEW_ROWS
+from fedwarren.jobs.errors.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
+from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.jobs.spec.knn import FEW, KnnJob
+from fedwarren.workers.protocols.knn.features import Floats, Rows
+from fedwarren.workers.protocols.steps import Context
 
 # What a job may turn out to need, by the refusal that it meets where that is not allowed.
 NEEDS = {

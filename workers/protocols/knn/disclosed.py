@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from jobs.disclosure import Disclosure
-from jobs.errors.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
-from jobs.spec import KnnJob
-from workers.protocols import alignment
-from workers.protocols.comparable import ID_FORMATS_DISCLOSED
-from workers.protocols.knn.consent import NEEDS
+from fedwarren.jobs.errors.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
+from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.protocols import alignment
+from fedwarren.workers.protocols.comparable import ID_FORMATS_DISCLOSED
+from fedwarren.workers.protocols.knn.consent import NEEDS
 
 
 def disclosures(job: KnnJob, needs: Collection[str]) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from workers.mpc.kernels import kernel
-from workers.protocols.knn.features import Floats, Rows, Space
+from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.protocols.knn.features import Floats, Rows, Space
 
 # Query-row pairs handled at once. All parties must agree on it.
 _BLOCK_PAIRS = 1 << 21

@@ -6,24 +6,24 @@ from itertools import zip_longest
 
 import numpy as np
 
-from jobs.errors import FedwarrenError
-from jobs.errors.knn import TOO_FAR
-from jobs.spec import KnnJob
-from workers.mpc import ring
-from workers.mpc.channel import Parties
-from workers.mpc.compare import is_negative
-from workers.mpc.gates import open_bits
-from workers.mpc.lanes import run_lanes
-from workers.mpc.ot import Session
-from workers.mpc.prg import Bits, Words
-from workers.mpc.sharing import share_to_pair
-from workers.mpc.smallest import keep_smallest
-from workers.protocols.knn import candidates
-from workers.protocols.knn.distances import blocks, partial_distances
-from workers.protocols.knn.features import Rows, Space
-from workers.protocols.knn.nominate import Buckets, public_permutations
-from workers.protocols.knn.passes import Pass, plan_passes
-from workers.protocols.knn.tally import Tally
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.knn import TOO_FAR
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.mpc import ring
+from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.mpc.compare import is_negative
+from fedwarren.workers.mpc.gates import open_bits
+from fedwarren.workers.mpc.lanes import run_lanes
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.prg import Bits, Words
+from fedwarren.workers.mpc.sharing import share_to_pair
+from fedwarren.workers.mpc.smallest import keep_smallest
+from fedwarren.workers.protocols.knn import candidates
+from fedwarren.workers.protocols.knn.distances import blocks, partial_distances
+from fedwarren.workers.protocols.knn.features import Rows, Space
+from fedwarren.workers.protocols.knn.nominate import Buckets, public_permutations
+from fedwarren.workers.protocols.knn.passes import Pass, plan_passes
+from fedwarren.workers.protocols.knn.tally import Tally
 
 # All parties must agree on the next three.
 # Words of candidates that a lane holds at once. A batch takes a few hundred trips whatever its

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from jobs.errors import FedwarrenError
-from jobs.errors.knn import INFINITE_VALUE, NO_COORDINATES, NOT_A_FEATURE, UNKNOWN_CATEGORICAL
-from jobs.spec import KnnJob
-from workers.mpc.channel import Parties
-from workers.mpc.pool import Pool
-from workers.protocols.dataset import Categories, Dataset, Kind, category_key, column_key
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.knn import (
+    INFINITE_VALUE,
+    NO_COORDINATES,
+    NOT_A_FEATURE,
+    UNKNOWN_CATEGORICAL,
+)
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.mpc.pool import Pool
+from fedwarren.workers.protocols.dataset import Categories, Dataset, Kind, category_key, column_key
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]

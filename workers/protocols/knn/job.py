@@ -6,34 +6,34 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from jobs.errors.service import FEW_FEATURES_REFUSED
-from jobs.spec import KnnJob
-from workers.protocols.alignment import align
-from workers.protocols.comparable import check_has_rows, check_id_formats, own_unit
-from workers.protocols.dataset import column_key
-from workers.protocols.knn.consent import Consent
-from workers.protocols.knn.disclosed import disclosed, disclosures
-from workers.protocols.knn.exact import add_passes, search_exact
-from workers.protocols.knn.features import (
+from fedwarren.jobs.errors.service import FEW_FEATURES_REFUSED
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.protocols.alignment import align
+from fedwarren.workers.protocols.comparable import check_has_rows, check_id_formats, own_unit
+from fedwarren.workers.protocols.dataset import column_key
+from fedwarren.workers.protocols.knn.consent import Consent
+from fedwarren.workers.protocols.knn.disclosed import disclosed, disclosures
+from fedwarren.workers.protocols.knn.exact import add_passes, search_exact
+from fedwarren.workers.protocols.knn.features import (
     Rows,
     Sample,
     build_space,
     check_features,
     choose_features,
 )
-from workers.protocols.knn.labels import LabelCoding, labelled_rows
-from workers.protocols.knn.metrics import metrics_table, scores_alone
-from workers.protocols.knn.queries import find_listed, offered_ids
-from workers.protocols.knn.tables import (
+from fedwarren.workers.protocols.knn.labels import LabelCoding, labelled_rows
+from fedwarren.workers.protocols.knn.metrics import metrics_table, scores_alone
+from fedwarren.workers.protocols.knn.queries import find_listed, offered_ids
+from fedwarren.workers.protocols.knn.tables import (
     actuals_table,
     neighbours_table,
     predictions_table,
     with_lacking,
 )
-from workers.protocols.knn.tally import Neighbours, Targets, tally_for
-from workers.protocols.knn.transforms import search_transformed
-from workers.protocols.knn.variety import names_few, rests_on_few
-from workers.protocols.steps import Context, Outcome, State, Steps
+from fedwarren.workers.protocols.knn.tally import Neighbours, Targets, tally_for
+from fedwarren.workers.protocols.knn.transforms import search_transformed
+from fedwarren.workers.protocols.knn.variety import names_few, rests_on_few
+from fedwarren.workers.protocols.steps import Context, Outcome, State, Steps
 
 
 def prepare(job: KnnJob, context: Context) -> State:

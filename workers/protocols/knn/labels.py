@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jobs.errors import FedwarrenError
-from jobs.errors.knn import LABELS_DIFFER, NO_LABELS, NOT_A_QUANTITY, NOT_CLASSES
-from jobs.spec import KnnJob
-from workers.arrays import flags, from_numpy, matches, texts, to_numpy
-from workers.protocols.dataset import Dataset, Kind, column_key
-from workers.protocols.knn.features import Floats, Rows, Sample, categorical_keys
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.knn import LABELS_DIFFER, NO_LABELS, NOT_A_QUANTITY, NOT_CLASSES
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.arrays import flags, from_numpy, matches, texts, to_numpy
+from fedwarren.workers.protocols.dataset import Dataset, Kind, column_key
+from fedwarren.workers.protocols.knn.features import Floats, Rows, Sample, categorical_keys
 
 MAX_CLASSES = 100
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from jobs.spec import KnnJob
-from workers.arrays import from_numpy, texts
-from workers.protocols.knn.distances import blocks, nearest_rows, partial_distances
-from workers.protocols.knn.features import Floats, Space
-from workers.protocols.knn.passes import fraction_bits
-from workers.protocols.knn.tally import Neighbours, Targets
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.arrays import from_numpy, texts
+from fedwarren.workers.protocols.knn.distances import blocks, nearest_rows, partial_distances
+from fedwarren.workers.protocols.knn.features import Floats, Space
+from fedwarren.workers.protocols.knn.passes import fraction_bits
+from fedwarren.workers.protocols.knn.tally import Neighbours, Targets
 
 
 def scores_alone(job: KnnJob, space: Space, targets: Targets) -> Floats:

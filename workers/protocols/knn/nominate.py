@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workers.mpc import cuckoo
-from workers.mpc.prg import Prg
-from workers.protocols.knn.distances import nearest_rows
-from workers.protocols.knn.features import Floats, Rows
+from fedwarren.workers.mpc import cuckoo
+from fedwarren.workers.mpc.prg import Prg
+from fedwarren.workers.protocols.knn.distances import nearest_rows
+from fedwarren.workers.protocols.knn.features import Floats, Rows
 
 # The permutations are public, and need only be the same everywhere and look random.
 _PUBLIC_SEED = b"fedwarren1/rows."

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from jobs.spec import KnnJob
-from workers.mpc.cuckoo import CHOICES
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.mpc.cuckoo import CHOICES
 
 # With `scale: none`, rounding may swap only distances within 1e-18. That needs 60.8 bits.
 _UNSCALED_FRACTION_BITS = 61

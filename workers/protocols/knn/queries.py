@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jobs.spec import KnnJob
-from workers.arrays import from_numpy, texts, to_numpy
-from workers.protocols.dataset import Dataset, id_text
-from workers.protocols.knn.features import Rows
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.arrays import from_numpy, texts, to_numpy
+from fedwarren.workers.protocols.dataset import Dataset, id_text
+from fedwarren.workers.protocols.knn.features import Rows
 
 
 def find_listed(job: KnnJob, query: Dataset, ids: pa.LargeStringArray) -> tuple[Rows, list[str]]:

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from jobs.errors import FedwarrenError
-from jobs.errors.knn import ID_NAME_TAKEN
-from jobs.spec import KnnJob
-from workers.arrays import from_numpy, texts
-from workers.protocols.dataset import ID_SEPARATOR
-from workers.protocols.knn.features import Floats, Rows, Sample
-from workers.protocols.knn.labels import LabelCoding
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.knn import ID_NAME_TAKEN
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.arrays import from_numpy, texts
+from fedwarren.workers.protocols.dataset import ID_SEPARATOR
+from fedwarren.workers.protocols.knn.features import Floats, Rows, Sample
+from fedwarren.workers.protocols.knn.labels import LabelCoding
 
 
 def predictions_table(

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jobs.spec import KnnJob
-from workers.mpc import ring
-from workers.mpc.one_hot import one_hot
-from workers.mpc.ot import Session
-from workers.mpc.prg import Words
-from workers.protocols.knn.candidates import Labels
-from workers.protocols.knn.features import Floats, Rows
-from workers.protocols.knn.passes import Pass
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.mpc import ring
+from fedwarren.workers.mpc.one_hot import one_hot
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.prg import Words
+from fedwarren.workers.protocols.knn.candidates import Labels
+from fedwarren.workers.protocols.knn.features import Floats, Rows
+from fedwarren.workers.protocols.knn.passes import Pass
 
 # A label is rounded to this many bits of the largest, so means keep a float's precision unless
 # the labels span twelve orders of magnitude.

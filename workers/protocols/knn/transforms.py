@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jobs.errors import FedwarrenError
-from jobs.errors.knn import TOO_FAR
-from jobs.spec import KnnJob
-from workers.mpc.channel import Parties
-from workers.protocols.knn.distances import blocks, nearest_rows, partial_distances
-from workers.protocols.knn.features import Floats, Space
-from workers.protocols.knn.passes import MAX_RANGE_BITS, fraction_bits
-from workers.protocols.knn.tally import Neighbours
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.knn import TOO_FAR
+from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.protocols.knn.distances import blocks, nearest_rows, partial_distances
+from fedwarren.workers.protocols.knn.features import Floats, Space
+from fedwarren.workers.protocols.knn.passes import MAX_RANGE_BITS, fraction_bits
+from fedwarren.workers.protocols.knn.tally import Neighbours
 
 
 def transform(distances: Floats, protocol: str, bins: int) -> Floats:

@@ -10,10 +10,11 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from jobs.errors import FedwarrenError
-from jobs.spec import FEW, KnnJob, column_key, column_keys
-from workers.protocols.dataset import Dataset, Kind
-from workers.protocols.knn.features import Sample, is_constant, training_codes
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.spec.fields import column_key, column_keys
+from fedwarren.jobs.spec.knn import FEW, KnnJob
+from fedwarren.workers.protocols.dataset import Dataset, Kind
+from fedwarren.workers.protocols.knn.features import Sample, is_constant, training_codes
 
 # A column that the whole table promises this many times over does not fall short by chance.
 _MARGIN = 3

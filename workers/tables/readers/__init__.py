@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from workers.tables.source import DatasetSource
-from workers.tables.stored import Stored, unreadable
+from fedwarren.workers.tables.source import DatasetSource
+from fedwarren.workers.tables.stored import Stored, unreadable
 
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # Files of SAS, Stata and SPSS. Stata's have had a mark only since its version 13.
@@ -21,7 +21,7 @@ _STATISTICAL: dict[str, bytes | tuple[bytes, ...]] = {
 
 def read_source(source: DatasetSource, expected: Sequence[str] = ()) -> Stored:
     if source.path is None:
-        from workers.tables.readers.query import read_query
+        from fedwarren.workers.tables.readers.query import read_query
 
         return read_query(source)
     try:
@@ -35,19 +35,19 @@ def _read_file(path: Path, source: DatasetSource, expected: Sequence[str]) -> St
     """Read a file by its first bytes, since exports often have the wrong extension."""
     start = _PARQUET if path.is_dir() else _first_bytes(path)
     if start.startswith(_PARQUET) or path.suffix.lower() == ".parquet":
-        from workers.tables.readers.parquet import read_parquet
+        from fedwarren.workers.tables.readers.parquet import read_parquet
 
         return read_parquet(path, source)
     if start.startswith((_ZIP, _OLD_EXCEL)):
-        from workers.tables.readers.workbook import read_workbook
+        from fedwarren.workers.tables.readers.workbook import read_workbook
 
         return read_workbook(path, source, expected)
     for form, marks in _STATISTICAL.items():
         if start.startswith(marks):
-            from workers.tables.readers.statistical import read_statistical
+            from fedwarren.workers.tables.readers.statistical import read_statistical
 
             return read_statistical(path, source, form)
-    from workers.tables.readers.delimited import read_delimited
+    from fedwarren.workers.tables.readers.delimited import read_delimited
 
     return read_delimited(path, source, expected)
 

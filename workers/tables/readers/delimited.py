@@ -13,12 +13,17 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
-from workers.arrays import text_buffers, whole
-from workers.tables.readers.decoding import read_bytes, to_utf8
-from workers.tables.readers.layout import HEAD_ROWS, decimal_mark, find_header, named_columns
-from workers.tables.readers.rows import blank, data_rows
-from workers.tables.source import DatasetSource
-from workers.tables.stored import MAX_ROWS, Stored, check_size, too_large, unreadable
+from fedwarren.workers.arrays import text_buffers, whole
+from fedwarren.workers.tables.readers.decoding import read_bytes, to_utf8
+from fedwarren.workers.tables.readers.layout import (
+    HEAD_ROWS,
+    decimal_mark,
+    find_header,
+    named_columns,
+)
+from fedwarren.workers.tables.readers.rows import blank, data_rows
+from fedwarren.workers.tables.source import DatasetSource
+from fedwarren.workers.tables.stored import MAX_ROWS, Stored, check_size, too_large, unreadable
 
 MAX_LINE_BYTES = 4 * 2**20
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from workers.tables.stored import Stored, table_checksum
+from fedwarren.workers.tables.stored import Stored, table_checksum
 
 if TYPE_CHECKING:
     import pandas as pd

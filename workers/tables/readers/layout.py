@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from workers.arrays import matches, texts, whole
-from workers.protocols.dataset import PADDING, column_key
-from workers.tables.missing import LIKE_A_MARKER, NO_NUMBER, USUAL_MISSING
-from workers.tables.numerals import DecimalMark, find_mark
-from workers.tables.readers.rows import blank
-from workers.tables.source import DatasetSource
-from workers.tables.stored import unreadable
-from workers.tables.text import is_text, tidy
+from fedwarren.workers.arrays import matches, texts, whole
+from fedwarren.workers.protocols.dataset import PADDING, column_key
+from fedwarren.workers.tables.missing import LIKE_A_MARKER, NO_NUMBER, USUAL_MISSING
+from fedwarren.workers.tables.numerals import DecimalMark, find_mark
+from fedwarren.workers.tables.readers.rows import blank
+from fedwarren.workers.tables.source import DatasetSource
+from fedwarren.workers.tables.stored import unreadable
+from fedwarren.workers.tables.text import is_text, tidy
 
 # How many rows are searched for the header.
 HEAD_ROWS = 100

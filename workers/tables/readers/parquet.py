@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jobs.errors import FedwarrenError
-from jobs.errors.data import TABLE_CHANGED
-from workers.arrays import Cells, from_numpy, texts
-from workers.tables.numerals import DecimalMark
-from workers.tables.readers.layout import SAVED_INDEX
-from workers.tables.readers.rows import without_empty_rows
-from workers.tables.source import DatasetSource
-from workers.tables.stored import Stored, check_size, unreadable
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import TABLE_CHANGED
+from fedwarren.workers.arrays import Cells, from_numpy, texts
+from fedwarren.workers.tables.numerals import DecimalMark
+from fedwarren.workers.tables.readers.layout import SAVED_INDEX
+from fedwarren.workers.tables.readers.rows import without_empty_rows
+from fedwarren.workers.tables.source import DatasetSource
+from fedwarren.workers.tables.stored import Stored, check_size, unreadable
 
 _HELD_OPEN = 64
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"

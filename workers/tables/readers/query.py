@@ -5,15 +5,15 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
-from jobs.errors.data import UNREADABLE_TABLE
-from workers.tables.floats import from_decimals
-from workers.tables.readers.frame import from_objects
-from workers.tables.readers.layout import decimal_mark
-from workers.tables.readers.rows import without_empty_rows
-from workers.tables.results.formats import read_typed_csv
-from workers.tables.source import DatasetSource
-from workers.tables.sql import describe, parse_url, transaction
-from workers.tables.stored import Stored, check_size, table_checksum
+from fedwarren.jobs.errors.data import UNREADABLE_TABLE
+from fedwarren.workers.tables.floats import from_decimals
+from fedwarren.workers.tables.readers.frame import from_objects
+from fedwarren.workers.tables.readers.layout import decimal_mark
+from fedwarren.workers.tables.readers.rows import without_empty_rows
+from fedwarren.workers.tables.results.formats import read_typed_csv
+from fedwarren.workers.tables.source import DatasetSource
+from fedwarren.workers.tables.sql import describe, parse_url, transaction
+from fedwarren.workers.tables.stored import Stored, check_size, table_checksum
 
 _BATCH_ROWS = 20_000
 _POSTGRES_NUMERIC = 1700

@@ -7,10 +7,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from workers.arrays import Cells, flags, from_numpy, matches, text_buffers, texts, to_numpy
-from workers.tables.numerals import read_numerals
-from workers.tables.stored import Stored, unreadable
-from workers.tables.text import holds, is_text, tidy
+from fedwarren.workers.arrays import (
+    Cells,
+    flags,
+    from_numpy,
+    matches,
+    text_buffers,
+    texts,
+    to_numpy,
+)
+from fedwarren.workers.tables.numerals import read_numerals
+from fedwarren.workers.tables.stored import Stored, unreadable
+from fedwarren.workers.tables.text import holds, is_text, tidy
 
 Rows = NDArray[np.int64]
 

@@ -7,11 +7,11 @@ from typing import Any
 import pyarrow as pa
 import pyreadstat
 
-from workers.tables.numerals import DecimalMark
-from workers.tables.readers.frame import cell_text, from_objects
-from workers.tables.readers.rows import without_empty_rows
-from workers.tables.source import DatasetSource
-from workers.tables.stored import Stored, check_size, table_checksum, unreadable
+from fedwarren.workers.tables.numerals import DecimalMark
+from fedwarren.workers.tables.readers.frame import cell_text, from_objects
+from fedwarren.workers.tables.readers.rows import without_empty_rows
+from fedwarren.workers.tables.source import DatasetSource
+from fedwarren.workers.tables.stored import Stored, check_size, table_checksum, unreadable
 
 # The formats that show a whole number with zeros in front: Z6. in SAS, %06.0f in Stata, N6 in SPSS.
 _PADDED = re.compile(r"[ZN](\d+)(?:\.0?)?|%0(\d+)\.0[fg]")

@@ -18,15 +18,20 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from workers.arrays import from_numpy, texts
-from workers.protocols.dataset import column_key
-from workers.tables.readers.decoding import check_expansion
-from workers.tables.readers.frame import cell_text
-from workers.tables.readers.layout import HEAD_ROWS, decimal_mark, find_header, named_columns
-from workers.tables.readers.rows import data_rows
-from workers.tables.readers.sheet_xml import show_as_excel_does
-from workers.tables.source import DatasetSource
-from workers.tables.stored import Stored, check_size, too_large, unreadable
+from fedwarren.workers.arrays import from_numpy, texts
+from fedwarren.workers.protocols.dataset import column_key
+from fedwarren.workers.tables.readers.decoding import check_expansion
+from fedwarren.workers.tables.readers.frame import cell_text
+from fedwarren.workers.tables.readers.layout import (
+    HEAD_ROWS,
+    decimal_mark,
+    find_header,
+    named_columns,
+)
+from fedwarren.workers.tables.readers.rows import data_rows
+from fedwarren.workers.tables.readers.sheet_xml import show_as_excel_does
+from fedwarren.workers.tables.source import DatasetSource
+from fedwarren.workers.tables.stored import Stored, check_size, too_large, unreadable
 
 MAX_WORKBOOK_BYTES = 2**30
 # Excel keeps 15 digits of a number and turns the rest into zeros.

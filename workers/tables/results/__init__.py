@@ -4,15 +4,15 @@ Every party stages its results, one records the decision, and then all commit. O
 reading load pyarrow.
 """
 
-from workers.tables.results.folder import (
+from fedwarren.workers.tables.results.folder import (
     FolderResults,
     read_results,
     read_run,
     replacing,
     write_table,
 )
-from workers.tables.results.store import Results, ResultStore, describe_tables
-from workers.tables.source import ResultsTarget
+from fedwarren.workers.tables.results.store import Results, ResultStore, describe_tables
+from fedwarren.workers.tables.source import ResultsTarget
 
 __all__ = [
     "ResultStore",
@@ -31,6 +31,6 @@ def open_results(target: ResultsTarget, party: str) -> ResultStore:
     """The store of one party's results."""
     if target.path is not None:
         return FolderResults(target.path, party, target.format)
-    from workers.tables.results.database import DatabaseResults
+    from fedwarren.workers.tables.results.database import DatabaseResults
 
     return DatabaseResults(target.url or "", party)

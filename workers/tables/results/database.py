@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from jobs.errors import FedwarrenError
-from jobs.errors.data import UNREADABLE_RESULTS, UNWRITABLE_RESULTS
-from workers.tables.results.store import (
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import UNREADABLE_RESULTS, UNWRITABLE_RESULTS
+from fedwarren.workers.tables.results.store import (
     DescribeRun,
     Results,
     already_stored,
@@ -21,8 +21,8 @@ from workers.tables.results.store import (
     safe_name,
     with_manifest,
 )
-from workers.tables.sql import describe as describe_url
-from workers.tables.sql import parse_url, transaction
+from fedwarren.workers.tables.sql import describe as describe_url
+from fedwarren.workers.tables.sql import parse_url, transaction
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -58,7 +58,7 @@ class DatabaseResults:
     def stage(
         self, job_id: str, attempt: str, tables: "Mapping[str, pa.Table]", describe: DescribeRun
     ) -> None:
-        from workers.tables.results.rows import store_table
+        from fedwarren.workers.tables.results.rows import store_table
 
         start = time.perf_counter()
         self.discard(job_id, attempt)
@@ -93,7 +93,7 @@ class DatabaseResults:
                 sa.Table(hidden, sa.MetaData()).drop(connection)
 
     def read(self, job_id: str) -> Results:
-        from workers.tables.results.rows import load_table
+        from fedwarren.workers.tables.results.rows import load_table
 
         with transaction(self._url, UNREADABLE_RESULTS, writes=False) as connection:
             found = connection.execute(_COMMITTED.select().filter_by(**self._key(job_id))).first()

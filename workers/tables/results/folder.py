@@ -10,10 +10,15 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, BinaryIO
 
-from jobs.errors import FedwarrenError, Reason
-from jobs.errors.data import DISK_FULL, UNREADABLE_RESULTS, UNWRITABLE_FILE, UNWRITABLE_RESULTS
-from jobs.storage.files import atomic_file, durable_file, sync_folder
-from workers.tables.results.store import (
+from fedwarren.jobs.errors import FedwarrenError, Reason
+from fedwarren.jobs.errors.data import (
+    DISK_FULL,
+    UNREADABLE_RESULTS,
+    UNWRITABLE_FILE,
+    UNWRITABLE_RESULTS,
+)
+from fedwarren.jobs.storage.files import atomic_file, durable_file, sync_folder
+from fedwarren.workers.tables.results.store import (
     DescribeRun,
     Results,
     Run,
@@ -40,7 +45,7 @@ class FolderResults:
     def stage(
         self, job_id: str, attempt: str, tables: "Mapping[str, pa.Table]", describe: DescribeRun
     ) -> None:
-        from workers.tables.results.formats import WRITERS
+        from fedwarren.workers.tables.results.formats import WRITERS
 
         start = time.perf_counter()
         if self._final(job_id).exists():
@@ -107,7 +112,7 @@ def read_run(folder: Path) -> Run:
 
 def read_results(folder: Path, only: Collection[str] | None = None) -> Results:
     """A result folder's run.json and its tables, or just those in `only`, as they were staged."""
-    from workers.tables.results.formats import read_table
+    from fedwarren.workers.tables.results.formats import read_table
 
     run = read_run(folder)
     with _reading(folder):
@@ -122,7 +127,7 @@ def read_results(folder: Path, only: Collection[str] | None = None) -> Results:
 
 def write_table(table: "pa.Table", path: Path) -> None:
     """Write one table in the format of the file's extension, all at once or not at all."""
-    from workers.tables.results.formats import WRITERS
+    from fedwarren.workers.tables.results.formats import WRITERS
 
     suffix = next((each for each in WRITERS if path.name.lower().endswith(f".{each}")), None)
     if suffix is None:

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from workers.arrays import Cells, texts
-from workers.tables.text import is_text
+from fedwarren.workers.arrays import Cells, texts
+from fedwarren.workers.tables.text import is_text
 
 _SLICE_CELLS = 1 << 20
 # A spreadsheet may run text that starts like this, so it gets an apostrophe in front. So does

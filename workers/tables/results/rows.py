@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.csv
 import sqlalchemy as sa
 
-from jobs.errors import FedwarrenError
-from jobs.errors.data import UNWRITABLE_RESULTS
-from workers.tables.readers.query import fetch
-from workers.tables.results.formats import flat, named_type, slices
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import UNWRITABLE_RESULTS
+from fedwarren.workers.tables.readers.query import fetch
+from fedwarren.workers.tables.results.formats import flat, named_type, slices
 
 
 def store_table(connection: sa.Connection, name: str, table: pa.Table) -> None:

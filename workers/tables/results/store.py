@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from jobs.errors import FedwarrenError
-from jobs.errors.data import UNREADABLE_RESULTS, UNWRITABLE_RESULTS
-from jobs.spec import NAME
-from jobs.terminal import counted
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import UNREADABLE_RESULTS, UNWRITABLE_RESULTS
+from fedwarren.jobs.spec.fields import NAME
+from fedwarren.jobs.terminal import counted
 
 if TYPE_CHECKING:
     import pyarrow as pa

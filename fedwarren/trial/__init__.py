@@ -1,0 +1,1 @@
+"""Federations with every member on this machine, for `run`, `init` and `demo`."""

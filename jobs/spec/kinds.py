@@ -1,0 +1,13 @@
+"""The one list of the kinds of job."""
+
+from typing import get_args
+
+from fedwarren.jobs.spec.alignment import AlignJob
+from fedwarren.jobs.spec.binning import BinningJob
+from fedwarren.jobs.spec.knn import KnnJob
+
+Job = BinningJob | KnnJob | AlignJob
+
+JOB_KINDS: dict[str, type[Job]] = {
+    get_args(model.model_fields["kind"].annotation)[0]: model for model in get_args(Job)
+}

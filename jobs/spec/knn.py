@@ -1,0 +1,107 @@
+"""A job of `kind: knn`."""
+
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from fedwarren.jobs.spec.base import BaseJob
+from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.jobs.spec.fields import (
+    Cell,
+    ColumnName,
+    Columns,
+    IdColumns,
+    Name,
+    as_list,
+    distinct,
+)
+
+MAX_K = 1000
+FEW = 3  # KNN on fewer neighbours, or fewer of a partner's columns, needs a disclosure
+
+
+class KnnJob(BaseJob):
+    """Nearest neighbours for parties with the same people and different columns."""
+
+    module = "knn"
+    aligns = True
+    optional_disclosures = frozenset([Disclosure.NEIGHBOURS, Disclosure.SINGLE_FEATURES])
+
+    kind: Literal["knn"]
+    label_party: Name
+    train: Name
+    query: Name
+    id: IdColumns
+    label: ColumnName
+    k: Annotated[
+        list[Annotated[int, Field(ge=1, le=MAX_K)]],
+        Field(min_length=1, max_length=32),
+        AfterValidator(distinct),
+        BeforeValidator(as_list),
+    ] = [5]
+    task: Literal["classify", "regress"] = "classify"
+    features: dict[Name, Columns] = {}
+    ids: (
+        Annotated[list[Annotated[list[Cell], BeforeValidator(as_list)]], Field(min_length=1)] | None
+    ) = None
+    scale: Literal["standard", "none"] = "standard"
+    categorical: Columns | dict[Name, Columns] = []
+    metric: Literal["euclidean", "manhattan"] = "euclidean"
+    weights: Literal["uniform", "distance"] = "uniform"
+    neighbours: bool = False
+    protocol: Literal["exact", "bin_mean", "rank_weighted", "dispersion_weighted"] = "exact"
+    transform_bins: Annotated[int, Field(ge=1, le=1_000_000)] = 32
+
+    @model_validator(mode="after")
+    def _check_fields_agree(self) -> Self:
+        by_party = self.categorical if isinstance(self.categorical, dict) else {}
+        for party in [self.label_party, *self.features, *by_party]:
+            if party not in self.parties:
+                raise ValueError(f"'{party}' is not one of the job's `parties`")
+        if any(len(parts) != len(self.id) for parts in self.ids or []):
+            raise ValueError("each of `ids` needs one value for each `id` column")
+        return self
+
+    @property
+    def datasets(self) -> list[str]:
+        return list(dict.fromkeys([self.train, self.query]))
+
+    @property
+    def opens_neighbours(self) -> bool:
+        """Whether the label party is shown the neighbours, and not only their votes."""
+        return self.neighbours or self.weights == "distance"
+
+    @property
+    def has_small_step(self) -> bool:
+        """Whether some votes, or the difference between two k's, are those of one or two rows."""
+        return any(high - low < FEW for low, high in pairwise([0, *sorted(self.k)]))
+
+    @property
+    def disclosures(self) -> frozenset[Disclosure]:
+        needed = {
+            Disclosure.TRANSFORMED_DISTANCES: self.protocol != "exact",
+            Disclosure.NEIGHBOURS: self.opens_neighbours or self.has_small_step,
+            Disclosure.SINGLE_FEATURES: self.scale == "none",
+        }
+        return frozenset(name for name, is_needed in needed.items() if is_needed)
+
+    @property
+    def id_columns(self) -> list[str]:
+        return self.id
+
+    def labels_at(self, party: str, dataset: str) -> list[str]:
+        return [self.label] if (party, dataset) == (self.label_party, self.train) else []
+
+    def features_at(self, party: str) -> list[str]:
+        listed = self.categorical
+        categorical = listed.get(party, []) if isinstance(listed, dict) else listed
+        return [*self.features.get(party, []), *categorical]
+
+    def columns_needed(self, party: str, dataset: str) -> list[str]:
+        # `categorical` may list the columns of other parties.
+        return [*self.id, *self.features.get(party, []), *self.labels_at(party, dataset)]
+
+    @property
+    def row_tables(self) -> dict[str, str]:
+        return {} if self.ids else dict.fromkeys(["predictions", "actuals"], self.query)

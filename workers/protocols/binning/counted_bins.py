@@ -1,0 +1,81 @@
+"""A feature's bins together with the rows counted into them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from fedwarren.workers.protocols.binning.bins import Codes, FeatureBins, Ints
+from fedwarren.workers.protocols.steps import State
+
+
+@dataclass(frozen=True, repr=False)
+class CountedBins:
+    """Counts have a row for each of `bins.numbers`, and `own` and `pooled` a column an outcome."""
+
+    bins: FeatureBins
+    # The bin of each of this party's rows, and how many each bin has. These never leave it.
+    codes: Codes
+    own_rows: Ints
+    # Where each row was counted, if any was moved to keep a group whole, and how many were.
+    moved_codes: Codes | None
+    moved_rows: int
+    # What this party counted, and what all did together once that has been added.
+    own: Ints
+    pooled: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    # Whether no party moved a row, of either dataset.
+    is_exact: bool = False
+    # The pooled rows of the `compare` dataset in each bin, and how many this party moved.
+    compared: Ints | None = None
+    moved_compare_rows: int = 0
+    # The job's own cuts that did not pass the floor.
+    dropped: list[float] | None = None
+
+    @property
+    def counted_codes(self) -> Codes:
+        """Whatever leaves the party must use these, or subtraction would show the moved rows."""
+        return self.codes if self.moved_codes is None else self.moved_codes
+
+    @property
+    def is_mostly_other(self) -> bool:
+        """Whether over half of the pooled rows that have a category have one with no bin."""
+        bins, rows = self.bins, self.pooled.sum(axis=1)[-self.bins.numbers.start :]
+        is_apart = bins.cuts is None and bins.other not in bins.categories.values()
+        return is_apart and bool(2 * rows[bins.other] > rows.sum())
+
+    def merged(self, groups: Ints) -> Self:
+        """Give the bins from 0 up these new numbers."""
+        old = self.bins
+        changes: dict[str, Any]
+        if old.cuts is not None:
+            changes = {"cuts": np.array(old.cuts)[np.diff(groups) > 0].tolist()}
+        else:
+            categories = {name: int(groups[number]) for name, number in old.categories.items()}
+            changes = {"categories": categories, "other": int(groups[-1])}
+        bins = old.model_copy(update=changes)
+        targets = np.append(np.arange(old.numbers.start, 0), groups)
+        narrow, moved = targets.astype(bins.code_type), self.moved_codes
+        return replace(
+            self,
+            bins=bins,
+            codes=old.look_up(narrow, self.codes),
+            own_rows=add_up(bins, targets, self.own_rows),
+            moved_codes=None if moved is None else old.look_up(narrow, moved),
+            own=add_up(bins, targets, self.own),
+            pooled=add_up(bins, targets, self.pooled),
+        )
+
+    def to_state(self) -> State:
+        return vars(self) | {"bins": self.bins.model_dump(mode="json")}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        fields: State = state | {"bins": FeatureBins.model_validate(state["bins"])}
+        return cls(**fields)
+
+
+def add_up(bins: FeatureBins, targets: Ints, counts: Ints) -> Ints:
+    """Add each row of counts to the bin that `targets` gives it."""
+    sums = np.zeros((len(bins.numbers), *counts.shape[1:]), np.int64)
+    np.add.at(sums, targets - bins.numbers.start, counts)
+    return sums

@@ -1,0 +1,47 @@
+"""What a party should know of how much of its table a job used, from its run.json."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fedwarren.jobs.terminal import counted
+
+_PASSED_OVER = {
+    "note_rows": "notes or repeated headers",
+    "empty_ids": "no id",
+    "duplicates": "an id that another row has",
+}
+
+
+def summarise(run: Mapping[str, Any]) -> list[str]:
+    """A sentence for the ids that matched, and for each thing that was left out."""
+    lines = _matches(run)
+    for name, facts in run["datasets"].items():
+        for fact, what in _PASSED_OVER.items():
+            if facts.get(fact):
+                lines.append(f"Passed over {counted(facts[fact], 'row')} of {name} with {what}.")
+    for columns, sentence in [
+        (run.get("date_columns"), "Left out because they hold dates"),
+        (run["job"].get("exclude"), "Left out by `exclude`"),
+        (run.get("mostly_other"), "Most values are too rare for a bin, and fell in `other`"),
+    ]:
+        if columns:
+            lines.append(f"{sentence}: {', '.join(columns)}.")
+    return lines
+
+
+def _matches(run: Mapping[str, Any]) -> list[str]:
+    job, rows = run["job"], {name: facts["rows"] for name, facts in run["datasets"].items()}
+    if run["kind"] == "align":
+        return [f"Matched {_share(run['rows'], rows[job['dataset']], 'ids')}."]
+    if run["kind"] != "knn":
+        return []
+    asked = len(job["ids"]) if job.get("ids") else rows[job["query"]]
+    return [
+        f"Matched {_share(run['training_rows'], rows[job['train']], 'training ids')} to a label, "
+        f"and {_share(run['matched_queries'], asked, 'query ids')}."
+    ]
+
+
+def _share(part: int, whole: int, what: str) -> str:
+    # Rounded down, so that 100% means all.
+    return f"{part:,} of {whole:,} {what} ({part * 1000 // max(whole, 1) / 10:g}%)"
