@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.workers.protocols.units import UNITS, Unit
 from tests.tables.helpers import refusal, saved, values
 
 
