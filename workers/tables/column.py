@@ -194,9 +194,10 @@ class Column:
         top = self._present(self._cells.slice(0, SAMPLE)).drop_null()
         if not matches(top, r".*\d.*").all():
             return None
-        sample = read_numerals(top, self._mark)
-        if (np.isnan(sample.values) & ~sample.ambiguous).any():
-            return None
+        if read_plain(top, self._mark) is None:
+            sample = read_numerals(top, self._mark)
+            if (np.isnan(sample.values) & ~sample.ambiguous).any():
+                return None
         text = self._present(self._cells)
         if (values := read_plain(text, self._mark)) is not None:
             return values, Unit()

@@ -15,6 +15,8 @@ from fedwarren.workers.tables.text import holds
 
 # How many values are tried before a whole column is.
 SAMPLE = 256
+# Near enough to \pL, which takes a millisecond to compile each time that a pattern repeats it.
+LETTER = r"[A-Za-z\x{c0}-\x{1fff}\x{3040}-\x{d7ff}]"
 
 _MINUS = "\u2212"
 _SIGN = f"[-+{_MINUS}]?"
@@ -49,16 +51,19 @@ NUMBER = {mark: _number(mark) for mark in ".,"}
 _AMOUNT = _amount()
 _EITHER_WAY = rf"{_SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}"
 _SHORT = rf"{_SIGN}(0|[1-9]\d{{0,2}}(\.\d{{3}})?)"
-_DIGITS = rf"{_SIGN}\p{{Nd}}[\p{{Nd}}.,\x{{ff0e}}{_GAPS}]*"
+_DIGITS = rf"{_SIGN}\d[\d.,{_GAPS}]*"
 _MEASURE = r"(?i:usd|eur|gbp|chf|cny|rmb|jpy|cr|dr|kg|g|mg|km|m|cm|mm|ms|s|min|h|l|ml|kwh|mb|gb)"
 # Quantities that are plainly not categories, though we don't read them as numbers.
-_UNREAD = (
-    rf"[-(]?\pL{{0,3}}\p{{Sc}}\pZ?{_DIGITS}\pL{{0,2}}\)?|{_DIGITS}(\p{{Sc}}|%|‰|\pZ{_MEASURE})"
-    rf"|{_SIGN}[\d.,]*\d[.,]\d+\pZ?\pL{{1,4}}\.?|\pL{{1,4}}\.?\pZ{_DIGITS}[.,]\d\d"
-    r"|[\x{ff10}-\x{ff19}\x{ff0e}]+|-?\d+ days?,? \+?\d+:\d\d:[\d.]+"
+_UNREAD = "|".join(
+    [
+        rf"[-(]?[A-Z]{{0,3}}\p{{Sc}}\pZ?{_DIGITS}[A-Za-z]{{0,2}}\)?",
+        rf"{_DIGITS}(\p{{Sc}}|%|‰|\pZ{_MEASURE})",
+        rf"{_SIGN}[\d.,]*\d[.,]\d+\pZ?{LETTER}{{1,4}}\.?|{LETTER}{{1,4}}\.?\pZ{_DIGITS}[.,]\d\d",
+        r"-?[^\d\P{Nd}][\p{Nd}.,\x{ff0e}\x{66b}]*|-?\d+ days?,? \+?\d+:\d\d:[\d.]+",
+    ]
 )
 # A few values such as `36 months` are categories, but no more than this many.
-_COUNTED, _MOST_COUNTED = rf"{_DIGITS}\pZ\pL+\.?", 20
+_COUNTED, _MOST_COUNTED = rf"{_DIGITS}\pZ{LETTER}+\.?", 20
 
 
 @dataclass(frozen=True)
@@ -146,7 +151,7 @@ def read_numerals(text: pa.LargeStringArray, mark: DecimalMark) -> Numerals:
 def meant_as_numbers(words: pa.LargeStringArray) -> NDArray[np.bool_]:
     """Which of a column's distinct values are numbers in some spelling, read here or not."""
     counted = matches(words, _COUNTED)
-    meant = matches(words, "|".join([*NUMBER.values(), _UNREAD])) | matches(words, _AMOUNT)
+    meant = matches(words, "|".join([*NUMBER.values(), _UNREAD])) | _are_amounts(words)
     return meant | counted if counted.sum() > _MOST_COUNTED else meant
 
 
@@ -164,9 +169,7 @@ class _Shapes:
         )
         encoded = rows.dictionary_encode()
         self._codes, shapes = to_numpy(encoded.indices, np.int32, -1), encoded.dictionary
-        # The pattern of amounts takes longer to compile than a small table does to read.
-        is_amount = matches(shapes, r"\D{0,8}\d[^\pL]*\D{0,8}") & ~matches(shapes, r"-?[\d.,]+")
-        is_amount = matches(shapes, _AMOUNT) if is_amount.any() else is_amount
+        is_amount = _are_amounts(shapes)
         amounts = shapes.filter(from_numpy(is_amount))
         spelt = pc.replace_substring_regex(amounts, rf"[.,]?\d[\d.,]*|[-+(){_MINUS}{_GAPS}]", "")
         units = spelt.dictionary_encode()
@@ -187,6 +190,14 @@ class _Shapes:
         if not by_shape.any():
             return np.zeros(len(self._codes), by_shape.dtype)
         return np.append(by_shape, np.zeros(1, by_shape.dtype)).take(self._codes)
+
+
+def _are_amounts(text: pa.LargeStringArray) -> NDArray[np.bool_]:
+    # The whole pattern takes longer to compile than a small column does to read.
+    may_be = matches(text, r"\D*\d[^A-Za-z]*\D*") & ~matches(
+        text, r"-?[\d.,]+|.*\d[-/:]\d.*|[A-Z]\d+"
+    )
+    return matches(text, _AMOUNT) if may_be.any() else may_be
 
 
 def _undressed(text: pa.LargeStringArray, spellings: list[str]) -> pa.LargeStringArray:
