@@ -1,0 +1,20 @@
+"""Stored bins place rows by the rules of their own version."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fedwarren.transformer import BinTransformer
+
+MODEL = json.loads(Path(__file__).with_name("v2").joinpath("bins.json").read_text())
+
+
+@pytest.mark.filterwarnings("ignore:Some values fall")
+@pytest.mark.parametrize(("version", "rate", "trade"), [(1, [1, 1], [1, 2]), (2, [0, 1], [0, -1])])
+def test_each_version_of_the_bins_reads_cells_as_it_was_made_to(version, rate, trade):
+    rows = pd.DataFrame({"rate": np.float32([0.1, 0.2]), "trade": ["06.10", "#N/A"]})
+    binned = BinTransformer(MODEL | {"version": version}, "bin").transform(rows)
+    assert binned.to_dict("list") == {"rate": rate, "trade": trade}
