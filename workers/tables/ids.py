@@ -64,13 +64,16 @@ def compared_text(cells: Cells, id_format: str | None, markers: pa.Array) -> pa.
     text = tidy(cells) if pa.types.is_integer(cells.type) else cells
     bounds, data = text_buffers(text)
     lengths, longest_marker = np.diff(bounds), np.diff(text_buffers(markers)[0]).max()
-    if is_text(cells) and (lengths <= longest_marker).any():
+    are_digits = (
+        lengths.all() and data.min(initial=255) >= ord("0") and data.max(initial=0) <= ord("9")
+    )
+    if not are_digits and (lengths <= longest_marker).any():
         text = without(text, pc.is_in(text, markers))
     if id_format and id_format.startswith("phone:"):
         from fedwarren.workers.tables.phones import international
 
         return international(text, id_format.removeprefix("phone:"))
-    if id_format == "text" or pa.types.is_integer(cells.type):
+    if id_format == "text" or are_digits:
         return text
     if not (id_format or holds(text, b"@") or lengths.max(initial=0) >= _SHORTEST_DIGEST):
         return text
