@@ -27,7 +27,10 @@ def federation(tmp_path_factory, rabbitmq_urls):
         "asker": {"loans": padded, "monthly": customers(shared)},
         "bank": {"loans": customers(theirs), "monthly": customers(theirs, 12)},
     }
-    with Federation(tmp_path_factory.mktemp("groups"), tables, next(rabbitmq_urls)) as federation:
+    folder = tmp_path_factory.mktemp("groups")
+    for party, own in tables.items():
+        own["same_loans"] = folder / "data" / f"{party}-loans.parquet"
+    with Federation(folder, tables, next(rabbitmq_urls)) as federation:
         federation.start()
         yield federation
 
@@ -53,7 +56,7 @@ def test_monthly_rows_do_not_make_the_bank_name_its_addresses_or_bin_its_ids(fed
     assert bins.loc[bins["feature"] == "email", "kind"].tolist() == ["other"]
 
 
-def test_shifted_cuts_show_no_label_across_restarts_replicas_and_shards(federation):
+def test_shifted_cuts_show_no_label_across_restarts_replicas_shards_and_names(federation):
     running_counts = set()
     for shift in range(10):
         if shift == 3:
@@ -61,7 +64,9 @@ def test_shifted_cuts_show_no_label_across_restarts_replicas_and_shards(federati
             federation.start("bank", "bank")
         cuts = [1400 + shift + 10 * step for step in range(50)]
         fields = {"cuts": {"salary": cuts}, "shards": 1 + shift % 2}
-        bins = ask(federation, **fields).query("feature == 'salary'")
+        bins = ask(federation, "same_loans" if shift % 3 == 1 else "loans", **fields).query(
+            "feature == 'salary'"
+        )
         running_counts |= set(bins["count"].cumsum())
     gaps = [high - low for low, high in itertools.pairwise(sorted({0, *running_counts}))]
     assert len(gaps) >= 50 and min(gaps) >= 10

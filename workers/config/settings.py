@@ -64,6 +64,15 @@ class WorkerSettings(MemberSettings):
     def ledger_place(self) -> str:
         return self.ledger.get_secret_value()
 
+    def names_of_table(self, dataset: str) -> list[str]:
+        """This dataset's name, and those of any others that read the same table."""
+
+        def place(name: str) -> tuple[object, ...]:
+            source = self.datasets[name]
+            return source.path and source.path.resolve(), source.sheet, source.url, source.query
+
+        return [dataset, *(n for n in self.datasets if n != dataset and place(n) == place(dataset))]
+
     def on_port(self, port: int | None) -> Self:
         """These settings for a replica that has a monitor port of its own."""
         if port is None:

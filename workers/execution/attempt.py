@@ -108,9 +108,11 @@ class AttemptRun:
         self._ledger.attempts.start(self._attempt)
         self._began = time.time()
         datasets: dict[str, Dataset] = {}
+        names_of = self._settings.names_of_table
         guards = {
-            name: Guard(rule.id or [], rule.floor, self._ledger.boundaries(name))
+            name: Guard(rule.id or [], rule.floor, self._ledger.boundaries(*names_of(name)))
             for name, rule in policy.datasets.items()
+            if name in job.datasets
         }
         context = Context(
             parties,

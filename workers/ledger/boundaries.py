@@ -11,15 +11,20 @@ from fedwarren.workers.ledger.schema import boundaries
 
 
 class Boundaries:
-    """Implements `workers.protocols.guard.Boundaries`, which documents the methods."""
+    """Implements `workers.protocols.guard.Boundaries`, which documents the methods.
 
-    def __init__(self, database: Database, dataset: str) -> None:
+    `names` are all the names that the config gives one table. They share their boundaries, or a
+    job on one could be subtracted from a job on another.
+    """
+
+    def __init__(self, database: Database, names: Sequence[str]) -> None:
         self._database = database
-        self._dataset = dataset
+        self._names = names
 
     def read(self, label: str, columns: Sequence[str]) -> dict[str, list[tuple[float, str]]]:
         found: dict[str, list[tuple[float, str]]] = {column: [] for column in columns}
-        query = self._select(label, boundaries.c.added).order_by(boundaries.c.start)
+        query = self._select(label, boundaries.c.added)
+        query = query.order_by(boundaries.c.start, boundaries.c.dataset)
         with self._database.read() as connection:
             for column, added in connection.execute(query):
                 if (name := column.decode()) in found:
@@ -33,7 +38,7 @@ class Boundaries:
             starts = connection.execute(self._select(label, boundaries.c.start))
             taken = {(column.decode(), start) for column, start in starts}
             stale = {column for column in added if (column, seen[column]) in taken}
-            key = {"dataset": self._dataset, "label": label.encode()}
+            key = {"dataset": self._names[0], "label": label.encode()}
             rows = [
                 key | {"column": name.encode(), "start": seen[name], "added": msgpack.packb(new)}
                 for name, new in added.items()
@@ -45,4 +50,4 @@ class Boundaries:
 
     def _select(self, label: str, field: sa.Column[Any]) -> sa.Select[Any, Any]:
         query = sa.select(boundaries.c.column, field)
-        return query.filter_by(dataset=self._dataset, label=label.encode())
+        return query.filter_by(label=label.encode()).where(boundaries.c.dataset.in_(self._names))

@@ -16,8 +16,8 @@ class Ledger:
         self.attempts = Attempts(self._database, party)
         self.budgets = Budgets(self._database)
 
-    def boundaries(self, dataset: str) -> Boundaries:
-        return Boundaries(self._database, dataset)
+    def boundaries(self, dataset: str, *other_names: str) -> Boundaries:
+        return Boundaries(self._database, [dataset, *other_names])
 
     def close(self) -> None:
         self._database.close()
