@@ -42,11 +42,11 @@ def rank_correlation(case: Case, pooled: Pooled, protocol: str) -> float:
     if protocol != "exact":
         seen = np.frombuffer(_first_body(received["a", "b"], "knn/transformed"))[: len(truth)]
     else:
-        this = next(plan_passes(KnnJob.model_validate(job), len(truth), QUERIES))
-        members = Buckets(public_permutations(len(truth)), this.buckets).members
+        knn_pass = next(plan_passes(KnnJob.model_validate(job), len(truth), QUERIES))
+        members = Buckets(public_permutations(len(truth)), knn_pass.buckets).members
         body = np.frombuffer(_first_body(received["a", "b"], "fetch/entries"), np.uint8)
-        width = -(-this.distance_bits // 8)
-        entries = body.reshape(len(members), -1, width)[:, : this.buckets] @ 256.0 ** np.arange(
+        width = -(-knn_pass.distance_bits // 8)
+        entries = body.reshape(len(members), -1, width)[:, : knn_pass.buckets] @ 256.0 ** np.arange(
             width
         )
         seen, truth = entries.ravel(), truth[members].ravel()

@@ -18,7 +18,7 @@ from fedwarren.jobs.spec.fields import Model, Name
 from fedwarren.jobs.terminal import say
 
 
-class _Request(Model):
+class _AccountsRequest(Model):
     names: list[Name]
     federation: Name | None
     url: Annotated[str, Field(pattern=r"^amqps?://[^@/\s]+/[^@/\s]+$")]
@@ -31,7 +31,9 @@ def command(
     federation: Annotated[str | None, typer.Option(help="As in the members' configs.")] = None,
 ) -> None:
     """Write RabbitMQ definitions with a least-rights account for each member."""
-    parse_document({"names": names, "federation": federation, "url": url}, _Request, "The command")
+    parse_document(
+        {"names": names, "federation": federation, "url": url}, _AccountsRequest, "The command"
+    )
     place = urlsplit(url)
     passwords = {name: secrets.token_urlsafe(24) for name in names}
     inboxes = [address(name, inbox, federation) for name in passwords for inbox in INBOXES]

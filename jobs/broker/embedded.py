@@ -34,7 +34,7 @@ from fedwarren.jobs.broker.local_socket import (
 )
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.transport import BROKER_UNREACHABLE, UNROUTABLE
-from fedwarren.jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.packing import pack, unpack
 
 _RETRY_WRITE_SECONDS = 0.002
 

@@ -15,7 +15,7 @@ from fedwarren.jobs.broker import EMBEDDED_SCHEME
 from fedwarren.jobs.broker.local_socket import Listener, read_frames, write_frame
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.transport import BAD_BROKER_SETTING
-from fedwarren.jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.packing import pack, unpack
 
 # Mailboxes have names of the same length, so if this path fits a socket, theirs do.
 SOCKET_NAME = "embedded-broker.sock"

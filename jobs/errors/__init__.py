@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar
 
+# The longest name that a column may have, and so that an error may carry.
+MAX_COLUMN_NAME = 256
+
 
 class Fault(Enum):
     """What sort of failure this is, which decides the exit code and whether to try again."""

@@ -4,6 +4,7 @@ from typing import Any
 
 # Importing a topic adds its reasons to `Reason.by_code`.
 from fedwarren.jobs.errors import (  # noqa: F401
+    MAX_COLUMN_NAME,
     FedwarrenError,
     Reason,
     alignment,
@@ -15,7 +16,6 @@ from fedwarren.jobs.errors import (  # noqa: F401
 )
 from fedwarren.jobs.errors.service import UNEXPECTED
 from fedwarren.jobs.errors.transport import MALFORMED
-from fedwarren.jobs.spec.fields import MAX_COLUMN_NAME
 
 
 def pack_error(error: FedwarrenError | None, raised_by: str) -> list[str]:

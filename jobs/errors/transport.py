@@ -99,6 +99,12 @@ DIFFERENT_JOB = Reason(
     Fault.FATAL,
     "The job that {party} holds under this id is a different one. Submit it with a new id.",
 )
+DIFFERENT_RELEASE = Reason(
+    "different-release",
+    Fault.FATAL,
+    "The worker of {party} speaks another version of the protocol. "
+    "Run the same release of fedwarren at every party.",
+)
 PEER_ABSENT = Reason(
     "peer-absent",
     Fault.TRANSIENT,

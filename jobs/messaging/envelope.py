@@ -12,7 +12,7 @@ from nacl.exceptions import CryptoError
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors import transport as reasons
 from fedwarren.jobs.keys.identity import Identity, Keyring
-from fedwarren.jobs.messaging.packing import fields_of, pack, unpack
+from fedwarren.jobs.packing import fields_of, pack, unpack
 
 VERSION = 2
 MAX_BYTES = 8 << 20

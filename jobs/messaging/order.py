@@ -15,7 +15,7 @@ from fedwarren.jobs.errors.transport import MALFORMED
 from fedwarren.jobs.keys.identity import Identity, Keyring
 from fedwarren.jobs.messaging import envelope
 from fedwarren.jobs.messaging.messages import Submission
-from fedwarren.jobs.messaging.packing import pack
+from fedwarren.jobs.packing import pack
 from fedwarren.jobs.spec.documents import parse_job
 from fedwarren.jobs.spec.fields import MAX_TIMEOUT, NAME, NAME_RULE
 from fedwarren.jobs.spec.kinds import Job

@@ -14,10 +14,11 @@ from pydantic import (
     StringConstraints,
 )
 
+from fedwarren.jobs.errors import MAX_COLUMN_NAME
+
 VERSION = 1  # of job and config files
 MAX_PARTIES = 16
 MAX_COLUMNS = 10_000
-MAX_COLUMN_NAME = 256
 MAX_SHARDS = 64
 FLOOR = 10  # people, unless a policy raises it
 MAX_TIMEOUT = 7 * 86_400

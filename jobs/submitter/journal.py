@@ -15,7 +15,7 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.service import BAD_SETTING, JOB_ID_TAKEN, UNKNOWN_JOB
 from fedwarren.jobs.messaging.messages import JobState, Report
 from fedwarren.jobs.messaging.order import Order
-from fedwarren.jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.packing import pack, unpack
 from fedwarren.jobs.storage import WAIT_SECONDS
 from fedwarren.jobs.submitter.status import Status
 

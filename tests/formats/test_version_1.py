@@ -13,7 +13,7 @@ import fedwarren
 from fedwarren.jobs.errors.service import JOB_BUDGET_SPENT
 from fedwarren.jobs.keys.folder import KeyFolder
 from fedwarren.jobs.messaging.order import Order
-from fedwarren.jobs.messaging.packing import unpack
+from fedwarren.jobs.packing import unpack
 from fedwarren.jobs.settings import SubmitterSettings
 from fedwarren.jobs.spec.documents import parse_job
 from fedwarren.jobs.submitter.journal import Journal

@@ -7,5 +7,5 @@ from fedwarren.workers.protocols.knn import passes
 def shallow_first_pass():
     """Send small tables through the passes that large ones take."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(passes, "_SMALL_JOB", 0)
+        patch.setattr(passes, "SMALL_JOB", 0)
         yield

@@ -165,9 +165,9 @@ def test_means_keep_small_labels_beside_a_huge_one():
 def test_blocks_batches_lanes_and_shards_change_no_result(monkeypatch, owners):
     frames = gaussian(500, 23, owners)
     whole, facts = check(frames, k=[3, 1])
-    monkeypatch.setattr(distances, "_BLOCK_PAIRS", 1500)
-    monkeypatch.setattr(exact, "_BATCH_WORDS", 2000)
-    monkeypatch.setattr(exact, "_LANES_FROM", 0)
+    monkeypatch.setattr(distances, "BLOCK_PAIRS", 1500)
+    monkeypatch.setattr(exact, "CANDIDATE_WORDS", 2000)
+    monkeypatch.setattr(exact, "LANES_FROM", 0)
     for shards in (2, 30):
         pieces, same_facts = run(frames, k=[3, 1], shards=shards)
         assert same_facts == facts

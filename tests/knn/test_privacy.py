@@ -54,7 +54,7 @@ def test_the_same_search_does_find_distances_that_are_sent():
 @pytest.mark.parametrize("task", ["classify", "regress"])
 @pytest.mark.parametrize("owners", ["ab", "abc"])
 def test_message_sizes_follow_only_from_what_is_disclosed(monkeypatch, owners, task):
-    monkeypatch.setattr(exact, "_LANES_FROM", 0)
+    monkeypatch.setattr(exact, "LANES_FROM", 0)
     # The two inputs differ in values, ties, labels and numbers of columns.
     rng, rows = np.random.default_rng(1), 3000
     smooth = np.tile(rng.standard_normal((rows + 4, 1)), len(owners))

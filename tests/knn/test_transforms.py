@@ -54,7 +54,7 @@ def test_a_transform_follows_its_formula(protocol, values, bins):
     ("owners", "query"), [("aabb", "train"), ("bc", "query"), ("abcd", "query")]
 )
 def test_the_label_party_takes_the_smallest_sums(monkeypatch, protocol, owners, query):
-    monkeypatch.setattr(distances, "_BLOCK_PAIRS", 200)
+    monkeypatch.setattr(distances, "BLOCK_PAIRS", 200)
     frames = gaussian(40, 12, owners, classes=0)
     fields = {"protocol": protocol, "transform_bins": 8, "task": "regress", "query": query}
 

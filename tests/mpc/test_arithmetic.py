@@ -54,7 +54,7 @@ def test_is_negative_reads_the_top_bit_of_the_ring(data, bits, seed):
 
 
 def test_many_batches_compare_right_and_each_share_alone_is_a_coin_toss(monkeypatch):
-    monkeypatch.setattr(compare, "_BATCH_BITS", 64 * 3001)
+    monkeypatch.setattr(compare, "COMPARED_BITS", 64 * 3001)
     own = np.zeros((2, 100, 100, 1), np.uint64)
     own[0, :3] = 1
     a, b = run_pair(lambda channel: less_than(Session(channel), own[+channel.is_first], 64))

@@ -13,7 +13,8 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.workers.mpc import fetch, tweaked_hash
 from fedwarren.workers.mpc.base_ot import exchange_base_ots
 from fedwarren.workers.mpc.lanes import run_lanes
-from fedwarren.workers.mpc.ot import CHUNK, Session
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import OTS_PER_MESSAGE
 from fedwarren.workers.mpc.prg import Prg
 from fedwarren.workers.mpc.transpose import transpose_bits
 from fedwarren.workers.mpc.tweaked_hash import TweakedHash
@@ -148,7 +149,8 @@ def test_no_pynacl_that_passes_points_of_twice_the_order_can_be_installed():
 
 @given(
     st.lists(
-        st.tuples(st.sampled_from([0, 1, 63, 64, 65, CHUNK + 9]), st.integers(1, 50)), max_size=3
+        st.tuples(st.sampled_from([0, 1, 63, 64, 65, OTS_PER_MESSAGE + 9]), st.integers(1, 50)),
+        max_size=3,
     )
 )
 def test_extended_ots_give_the_chosen_pad_in_both_directions(batches):

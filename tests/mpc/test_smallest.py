@@ -38,7 +38,7 @@ def test_a_large_network_selects_from_random_and_falling_lists(k, spare, seed):
 def test_the_smallest_records_come_out_in_order_with_their_riders(
     monkeypatch, ranked_pairs, k, spare, bits, seed
 ):
-    monkeypatch.setattr(smallest, "_RANKED_PAIRS", ranked_pairs)
+    monkeypatch.setattr(smallest, "RANKED_PAIRS", ranked_pairs)
     rng, count, words = np.random.default_rng(seed), k + spare, ring.words_for(bits)
     keys = [
         [int.from_bytes(rng.bytes(12)) % ((1 << bits - 1) - 1) for _ in range(count)] for _ in "ab"

@@ -8,7 +8,7 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.service import CANCELLED
 from fedwarren.jobs.errors.transport import MALFORMED
 from fedwarren.jobs.messaging import messages as m
-from fedwarren.jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.packing import pack, unpack
 from tests.support.transport import raises
 
 TOKEN, ERROR, PACKED = "0" * 24, FedwarrenError(CANCELLED, "private"), ["cancelled", "a", ""]

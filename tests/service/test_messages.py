@@ -12,7 +12,7 @@ from fedwarren.jobs.messaging import envelope
 from fedwarren.jobs.messaging.messages import CONTROL, STATUS, WORK, Report
 from fedwarren.jobs.messaging.messenger import Messenger
 from fedwarren.jobs.messaging.order import Order
-from fedwarren.jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.packing import pack, unpack
 from fedwarren.jobs.settings import SubmitterSettings
 from fedwarren.jobs.spec.documents import parse_job
 from fedwarren.workers.config.settings import WorkerSettings

@@ -17,8 +17,8 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors import transport as reasons
 from fedwarren.jobs.keys.identity import Identity, Keyring
 from fedwarren.workers.channel import Mesh
-from fedwarren.workers.channel.link import VERSION, WINDOW_BYTES
 from fedwarren.workers.channel.mesh import READ_AHEAD_BYTES
+from fedwarren.workers.mpc.parameters import LINK_MARK, WINDOW_BYTES
 from tests.support.transport import altered, keyrings, raises
 
 KEYS = keyrings("abc")
@@ -265,7 +265,9 @@ TAMPERING = {
     "replayed": lambda body: [body, body],
     "dropped": lambda body: [],
     "cut off": lambda body: [body[:-1]],
-    "another version": lambda body: [body.replace(bytes([VERSION]), bytes([VERSION + 1]), 1)],
+    "another first byte": lambda body: [
+        body.replace(bytes([LINK_MARK]), bytes([LINK_MARK + 1]), 1)
+    ],
 }
 
 

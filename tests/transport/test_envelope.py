@@ -13,7 +13,7 @@ from fedwarren.jobs.errors import transport as reasons
 from fedwarren.jobs.keys.identity import Certificate, Identity, Keyring
 from fedwarren.jobs.messaging import envelope
 from fedwarren.jobs.messaging.envelope import Expired, seal, sign, unseal, verify
-from fedwarren.jobs.messaging.packing import pack, unpack
+from fedwarren.jobs.packing import pack, unpack
 from tests.support.transport import keyrings, raises
 
 KEYS = keyrings(["analyst", "bank", "telco", "insurer"])

@@ -10,11 +10,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import Fault, FedwarrenError
 from fedwarren.jobs.errors import transport as reasons
 from fedwarren.jobs.keys.identity import Certificate, Identity, Keyring
-from fedwarren.jobs.messaging.packing import pack
-from fedwarren.workers.channel.link import PREFIX_BYTES, WINDOW_BYTES, Frame, Link
+from fedwarren.jobs.packing import pack
+from fedwarren.workers.channel.link import PREFIX_BYTES, Frame, Link
+from fedwarren.workers.mpc.parameters import PROTOCOL_VERSION, WINDOW_BYTES
 from tests.support.transport import keyrings, raises
 
 KEYS = keyrings("ab")
@@ -112,6 +113,23 @@ def test_a_frame_that_is_out_of_place_or_unknown_is_refused(kind):
     pair.a.send(kind, [b"job"])
     with raises(reasons.BAD_MESSAGE, party="a"):
         pair.deliver()
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+def test_a_peer_of_another_protocol_version_is_named_and_not_tried_again(monkeypatch, step):
+    send = Link.send
+
+    def greet_as_another_release(link, kind, parts=()):
+        if link.peer == "a" and kind is Frame.GREETING:
+            parts = [(PROTOCOL_VERSION + step).to_bytes(4), b"whatever else it says"]
+        send(link, kind, parts)
+
+    monkeypatch.setattr(Link, "send", greet_as_another_release)
+    with raises(reasons.DIFFERENT_RELEASE, party="b") as caught:
+        Pair().deliver()
+    assert f"b speaks protocol version {PROTOCOL_VERSION + step}" in str(caught.value)
+    assert "Run the same release" in caught.value.public()
+    assert caught.value.reason.fault is Fault.FATAL
 
 
 def test_a_whole_recorded_conversation_cannot_be_played_to_a_new_attempt():

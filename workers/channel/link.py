@@ -1,6 +1,6 @@
 """The conversation with one peer: TLS, frames and credit. It never waits.
 
-A message is a version byte, the sender's place among the parties, and whole TLS records. One with
+A message is a fixed byte, the sender's place among the parties, and whole TLS records. One with
 no records is a knock, which says that the sender's mailbox exists. After the handshake each
 message holds one frame.
 """
@@ -12,25 +12,28 @@ from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import Any
 
-from fedwarren.jobs.errors import FedwarrenError, Reason
+from fedwarren.jobs.errors import MAX_COLUMN_NAME, FedwarrenError, Reason
 from fedwarren.jobs.errors import transport as reasons
 from fedwarren.jobs.errors.encoding import pack_error
 from fedwarren.jobs.keys.identity import Keyring
-from fedwarren.jobs.messaging.packing import pack, unpack
-from fedwarren.jobs.spec.fields import MAX_COLUMN_NAME
+from fedwarren.jobs.packing import pack, unpack
 from fedwarren.workers.channel.tls import pinned_context
 from fedwarren.workers.mpc.channel import read_backlog
+from fedwarren.workers.mpc.parameters import (
+    LINK_MARK,
+    MAX_FRAME_BYTES,
+    PROTOCOL_VERSION,
+    WINDOW_BYTES,
+)
 
-VERSION = 1
 PREFIX_BYTES = 2
 # With TLS's overhead this just fits four AMQP frames, and it stays in the processor's cache.
 CHUNK_BYTES = 520_000
-# What may be on its way to a peer, or twice this while both send. The broker holds no more.
-WINDOW_BYTES = 8 << 20
-MAX_FRAME_BYTES = 4 << 20
 
 # Kind, length of the payload, and how many bytes of data in all the sender has taken in.
 _HEADER = struct.Struct("!BIQ")
+# A greeting starts with the protocol version, in every release.
+_VERSION_BYTES = 4
 _RECORD_BYTES = 1 << 14
 
 
@@ -52,10 +55,10 @@ class Link:
         send: Callable[[str, bytes], None],
     ) -> None:
         self.peer = peer
-        self.peer_prefix = bytes([VERSION, names.index(peer)])
+        self.peer_prefix = bytes([LINK_MARK, names.index(peer)])
         self.is_secure = self.is_confirmed = self.has_left = False
         self._name, self._names, self._binding, self._send = keyring.name, names, binding, send
-        self._prefix = bytes([VERSION, names.index(keyring.name)])
+        self._prefix = bytes([LINK_MARK, names.index(keyring.name)])
         self._pinned = [certificate.der for certificate in keyring.certificates(peer)]
         self._is_server = keyring.name > peer
         self._has_begun = False
@@ -157,7 +160,7 @@ class Link:
         if self._tls.getpeercert(binary_form=True) not in self._pinned:
             raise FedwarrenError(reasons.UNKNOWN_CERTIFICATE, party=self.peer)
         self.is_secure = True
-        self.send(Frame.GREETING, [self._binding])
+        self.send(Frame.GREETING, [PROTOCOL_VERSION.to_bytes(_VERSION_BYTES), self._binding])
 
     def _take_frame(self) -> None:
         kind, size, self._credited = _HEADER.unpack(self._decrypt(_HEADER.size))
@@ -170,8 +173,7 @@ class Link:
             return
         payload = self._decrypt(size)
         if kind == Frame.GREETING:
-            if payload != self._binding:
-                raise FedwarrenError(reasons.DIFFERENT_JOB, party=self.peer)
+            self._check_greeting(payload)
             self.is_confirmed = True
         elif kind == Frame.GOODBYE:
             self.has_left = True
@@ -180,6 +182,18 @@ class Link:
             raise self._failure(bytes(payload))
         elif kind != Frame.ALIVE:
             raise FedwarrenError(reasons.BAD_MESSAGE, party=self.peer)
+
+    def _check_greeting(self, greeting: memoryview) -> None:
+        # The version comes first, since another release may describe the same job otherwise.
+        if (version := int.from_bytes(greeting[:_VERSION_BYTES])) != PROTOCOL_VERSION:
+            detail = (
+                f"The worker of {self.peer} speaks protocol version {version}, and that of "
+                f"{self._name} version {PROTOCOL_VERSION}. "
+                "Run the same release of fedwarren at every party."
+            )
+            raise FedwarrenError(reasons.DIFFERENT_RELEASE, detail, party=self.peer)
+        if greeting[_VERSION_BYTES:] != self._binding:
+            raise FedwarrenError(reasons.DIFFERENT_JOB, party=self.peer)
 
     def _failure(self, payload: bytes) -> FedwarrenError:
         try:

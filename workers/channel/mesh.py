@@ -12,9 +12,10 @@ from fedwarren.jobs.broker import Address, Broker
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors import transport as reasons
 from fedwarren.jobs.keys.identity import Keyring
-from fedwarren.jobs.messaging.packing import pack
-from fedwarren.workers.channel.link import CHUNK_BYTES, PREFIX_BYTES, WINDOW_BYTES, Frame, Link
+from fedwarren.jobs.packing import pack
+from fedwarren.workers.channel.link import CHUNK_BYTES, PREFIX_BYTES, Frame, Link
 from fedwarren.workers.mpc.channel import Channel, Parties
+from fedwarren.workers.mpc.parameters import CHANNEL_DOMAIN, WINDOW_BYTES
 
 SILENCE_SECONDS = 20.0
 # Once the broker says that a peer's mailbox is gone, its last words may still be on their way.
@@ -23,8 +24,6 @@ KEEP_ALIVE_SECONDS = 0.25
 TICK_SECONDS = 0.02
 # While this party computes, a peer may run this far ahead. While it waits there is no limit.
 READ_AHEAD_BYTES = 4 * WINDOW_BYTES
-
-_BINDING_DOMAIN = "fedwarren/channel/1"
 
 
 class Mesh:
@@ -230,4 +229,4 @@ def _chunks(parts: Iterable[bytes | memoryview]) -> Iterator[list[memoryview]]:
 
 
 def _digest(*fields: object) -> bytes:
-    return hashlib.sha256(pack([_BINDING_DOMAIN, *fields])).digest()
+    return hashlib.sha256(pack([CHANNEL_DOMAIN, *fields])).digest()

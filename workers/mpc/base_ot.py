@@ -10,9 +10,8 @@ from nacl.exceptions import CryptoError
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.transport import BAD_MESSAGE
 from fedwarren.workers.mpc.channel import Channel
-from fedwarren.workers.mpc.prg import SEED_BYTES, Bits, Bytes
-
-_DOMAIN = b"fedwarren1/co15"
+from fedwarren.workers.mpc.parameters import BASE_OT_DOMAIN, SEED_BYTES
+from fedwarren.workers.mpc.prg import Bits, Bytes
 
 
 def exchange_base_ots(channel: Channel, choices: Bits) -> tuple[Bytes, Bytes]:
@@ -69,7 +68,7 @@ def random_scalar() -> bytes:
 
 def _key(index: int, *points: bytes) -> bytes:
     transcript = b"".join([index.to_bytes(4, "little"), *points])
-    return hashlib.blake2b(transcript, digest_size=SEED_BYTES, person=_DOMAIN).digest()
+    return hashlib.blake2b(transcript, digest_size=SEED_BYTES, person=BASE_OT_DOMAIN).digest()
 
 
 def _array(items: list[bytes]) -> Bytes:

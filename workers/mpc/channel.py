@@ -2,9 +2,9 @@
 
 import functools
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import msgpack
 import numpy as np
@@ -13,12 +13,7 @@ from pydantic import TypeAdapter
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.transport import BAD_MESSAGE
-
-if TYPE_CHECKING:
-    from fedwarren.workers.mpc.ot import Session
-
-WIRE_VERSION = 2
-MAX_VALUE_BYTES = 1 << 26
+from fedwarren.workers.mpc.parameters import MAX_VALUE_BYTES, PROTOCOL_VERSION
 
 T = TypeVar("T")
 
@@ -62,12 +57,19 @@ class Channel:
         self.bytes_sent = 0
         self.bytes_received = 0
         self.rounds = 0
-        self.session: Session | None = None
+        self._set_up: dict[object, Any] = {}
 
     @property
     def is_first(self) -> bool:
         """Whether this party comes before its peer in name order."""
         return self.name < self.peer
+
+    def once(self, set_up: Callable[["Channel"], T]) -> T:
+        """What `set_up` made of this channel the first time that it was asked for."""
+        if set_up not in self._set_up:
+            self._set_up[set_up] = set_up(self)
+        made: T = self._set_up[set_up]
+        return made
 
     def send(self, tag: str, array: NDArray[Any]) -> None:
         header = _header(tag, array.dtype, array.shape)
@@ -140,7 +142,7 @@ _validator = functools.cache(TypeAdapter[Any])
 
 
 def _header(tag: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
-    header: bytes = msgpack.packb([WIRE_VERSION, tag, dtype.str, shape])
+    header: bytes = msgpack.packb([PROTOCOL_VERSION, tag, dtype.str, shape])
     return header
 
 

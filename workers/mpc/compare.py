@@ -6,11 +6,8 @@ from fedwarren.workers.mpc import ring
 from fedwarren.workers.mpc.channel import Channel
 from fedwarren.workers.mpc.gates import Triples, and_packed, finish_triples, request_triples
 from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import COMPARED_BITS
 from fedwarren.workers.mpc.prg import Bits, Bytes, Words, random_bits
-
-# Bits compared in one go. Both parties must agree on it. It bounds memory, and is about 15 MB
-# of traffic each way, so that a slow link is kept busy between waits.
-_BATCH_BITS = 1 << 22
 
 # A leaf's table is 32 bits: for each digit the receiver might have, whether the sender's digit
 # is less (low half) and whether it is equal (high half).
@@ -27,7 +24,7 @@ def less_than(session: Session, own: Words, bits: int) -> Bits:
     """
     flat = own.reshape(-1, own.shape[-1])
     less = np.empty(len(flat), np.bool_)
-    step = _BATCH_BITS // bits
+    step = COMPARED_BITS // bits
     for start in range(0, len(flat), step):
         less[start : start + step] = _compare_batch(session, flat[start : start + step], bits)
     return less.reshape(own.shape[:-1])

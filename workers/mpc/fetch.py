@@ -9,6 +9,12 @@ Follows: Naor and Pinkas, "Oblivious Transfer and Polynomial Evaluation" (1999).
 
 The receiver calls `request`, the sender `respond`, and the receiver `collect`. Only the last two
 wait, so parties may fetch from each other at once.
+
+A *line* is a row or a column of the grid. The receiver makes one OT for each bit of its choice.
+Those of the low bits give it the key of one column, and the rest the key of one row. A line's key
+stretches into a pad for each place along it. An entry is sent under its row's pad and its column's,
+so only the entry where the receiver's two lines cross can be opened. Each `_all_` function below is
+the sender's side of a step, and the `_one_` function beside it is the receiver's.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,13 +27,11 @@ from numpy.typing import NDArray
 from fedwarren.workers.mpc import ring
 from fedwarren.workers.mpc.kernels import kernel
 from fedwarren.workers.mpc.ot import Session
-from fedwarren.workers.mpc.prg import SEED_BYTES, Bytes, Words, random_words
+from fedwarren.workers.mpc.parameters import FETCH_WORDS_PER_MESSAGE, SEED_BYTES
+from fedwarren.workers.mpc.prg import Bytes, Words, random_words
 from fedwarren.workers.mpc.tweaked_hash import TweakedHash
 
 Indices = NDArray[np.int64]
-
-# Words of entries in one message. Both parties must agree on it. More would leave the cache.
-_CHUNK_WORDS = 1 << 18
 
 
 class Fields:
@@ -37,6 +41,7 @@ class Fields:
         self._places = list(zip(accumulate(widths, initial=0), widths, strict=False))
         self.bytes = -(-sum(widths) // 8)
         self.words = ring.words_for(sum(widths))
+        # Set at the highest bit of each field.
         self.top_bits = ring.constant(sum(1 << end - 1 for end in accumulate(widths)), self.words)
 
     def pack(self, numbers: Sequence[Words]) -> Words:
@@ -57,16 +62,23 @@ class Fields:
 
 @dataclass(frozen=True, repr=False)
 class Tables:
-    """What the sender offers: transfer t's entry v is `entries[starts[t] + slots[v, views[t]]]`."""
+    """What the sender offers. Transfers share entries, so each names its own without a copy.
+
+    Transfer t's entry v is `entries[starts[t] + slots[v, views[t]]]`.
+    """
 
     entries: Words
+    # [entry, view]. A view is a list of offsets; in KNN, the rows of one bucket.
     slots: NDArray[np.int32]
+    # For each transfer, where its offsets count from (in KNN, its query's first row), and its view.
     starts: Indices
     views: Indices
 
 
 @dataclass(frozen=True, repr=False)
 class Request:
+    """What the receiver keeps between `request` and `collect`."""
+
     size: int
     choices: Indices
     keys: Words
@@ -74,7 +86,8 @@ class Request:
 
 def request(session: Session, choices: Indices, size: int) -> Request:
     """Choose one of `size` entries in each transfer."""
-    bits = sum(_Grid(size).bits)
+    grid = _Grid(size)
+    bits = grid.column_bits + grid.row_bits
     choice_bits = (choices >> np.arange(bits)[:, None]) & 1 != 0
     keys = session.receive_random(choice_bits, SEED_BYTES).view(np.uint64)
     return Request(size, choices, keys.reshape(bits, -1, 2))
@@ -83,20 +96,23 @@ def request(session: Session, choices: Indices, size: int) -> Request:
 def respond(session: Session, tables: Tables, fields: Fields) -> list[Words]:
     """Send every entry, masked and padded, and return the sender's shares of each field."""
     grid, transfers, hasher = _Grid(len(tables.slots)), len(tables.starts), session.sender_hash
-    column_bits, row_bits = grid.bits
+    column_bits, row_bits = grid.column_bits, grid.row_bits
     pairs = session.send_random((column_bits + row_bits) * transfers, SEED_BYTES)
     keys = np.stack(pairs).view(np.uint64).reshape(2, column_bits + row_bits, transfers, 2)
+    # All of a transfer's entries get one mask. The receiver's share is its entry plus the mask, and
+    # the sender's is minus the mask.
     masks = random_words((fields.words, transfers))
-    planes = np.ascontiguousarray(tables.entries.T)
+    entries_by_word = np.ascontiguousarray(tables.entries.T)
 
     for part in grid.chunks(transfers, fields):
         column_keys = _all_line_keys(hasher, keys[:, :column_bits, part], grid.columns)
         row_keys = _all_line_keys(hasher, keys[:, column_bits:, part], grid.rows)
         cells = grid.size * (part.stop - part.start)
+        # `_seal` may write up to 8 bytes past the end.
         message, carries = np.empty(cells * fields.bytes + 8, np.uint8), np.zeros(cells, np.uint8)
         for word in range(fields.words):
             _seal(
-                (planes[word], tables.slots, tables.starts[part], tables.views[part]),
+                (entries_by_word[word], tables.slots, tables.starts[part], tables.views[part]),
                 (masks[word, part], fields.top_bits[word], carries),
                 _all_pads(hasher, column_keys, grid.rows),
                 _all_pads(hasher, row_keys, grid.columns),
@@ -111,7 +127,7 @@ def respond(session: Session, tables: Tables, fields: Fields) -> list[Words]:
 def collect(session: Session, asked: Request, fields: Fields) -> list[Words]:
     """Open the chosen entries, and return the receiver's shares of each field."""
     grid, hasher = _Grid(asked.size), session.receiver_hash
-    column_bits, shape = grid.bits[0], (grid.rows, grid.columns)
+    column_bits, shape = grid.column_bits, (grid.rows, grid.columns)
     entries = np.zeros((len(asked.choices), fields.words), np.uint64)
 
     for part in grid.chunks(len(entries), fields):
@@ -122,8 +138,8 @@ def collect(session: Session, asked: Request, fields: Fields) -> list[Words]:
         cells = grid.size * len(choices)
         message = session.channel.receive("fetch/entries", np.uint8, (cells * fields.bytes,))
         for word in range(fields.words):
-            plane = message[8 * word * cells :][: 8 * cells].reshape(grid.size, len(choices), -1)
-            chosen = plane[choices, np.arange(len(choices))]
+            sealed = message[8 * word * cells :][: 8 * cells].reshape(grid.size, len(choices), -1)
+            chosen = sealed[choices, np.arange(len(choices))]
             entries.view(np.uint8)[part, 8 * word : 8 * word + chosen.shape[1]] = chosen
             entries[part, word] ^= _one_pad(hasher, column_keys, shape[::-1], columns, rows)
             entries[part, word] ^= _one_pad(hasher, row_keys, shape, rows, columns)
@@ -136,12 +152,13 @@ class _Grid:
     def __init__(self, size: int) -> None:
         bits = max(2, (size - 1).bit_length())
         self.size = size
-        self.bits = (bits // 2, bits - bits // 2)
-        self.columns = 1 << self.bits[0]
+        self.column_bits, self.row_bits = bits // 2, bits - bits // 2
+        self.columns = 1 << self.column_bits
         self.rows = -(-size // self.columns)
 
     def chunks(self, transfers: int, fields: Fields) -> Iterator[slice]:
-        step = max(16, _CHUNK_WORDS // (self.size * fields.words))
+        """The transfers that go in each message."""
+        step = max(16, FETCH_WORDS_PER_MESSAGE // (self.size * fields.words))
         for start in range(0, transfers, step):
             yield slice(start, min(start + step, transfers))
 
@@ -197,34 +214,38 @@ def _seal(
     row_pads: Words,
     message: Bytes,
     width: int,
-    line: Words,
+    scratch: Words,
 ) -> None:
-    """Write one word of every entry, `width` bytes each, as [entry, transfer]."""
+    """Mask and pad one word of every entry, and write `width` bytes of it, as [entry, transfer].
+
+    `carries` takes the additions' carries on to the call for the next word.
+    """
     entries, slots, starts, views = tables
     masks, top_bits, carries = masking
     columns, transfers = column_pads.shape[1], starts.size
-    # Three short loops over a slot's transfers run faster than one that does it all.
+    # Three short loops over a slot's transfers run faster than one that does it all: they look the
+    # entries up, mask and pad them, and write them out.
     for slot in range(slots.shape[0]):
         positions = slots[slot]
         for transfer in range(transfers):
             place = starts[transfer] + positions[np.uint64(views[transfer])]
-            line[transfer] = entries[np.uint64(place)]
+            scratch[transfer] = entries[np.uint64(place)]
 
         row, column = slot // columns, slot % columns
-        along_row, column_lane = row_pads[column // 2, row], np.uint64(column % 2)
-        along_column, row_lane = column_pads[row // 2, column], np.uint64(row % 2)
+        along_row, column_parity = row_pads[column // 2, row], np.uint64(column % 2)
+        along_column, row_parity = column_pads[row // 2, column], np.uint64(row % 2)
         carry = carries[slot * transfers :]
         for transfer in range(transfers):
             # Adding without each field's top bit keeps a carry from crossing into the next field.
-            left, right = line[transfer] & ~top_bits, masks[transfer] & ~top_bits
+            left, right = scratch[transfer] & ~top_bits, masks[transfer] & ~top_bits
             total = left + right + carry[transfer]
             carry[transfer] = ((left & right) | ((left | right) & ~total)) >> np.uint64(63)
-            total ^= (line[transfer] ^ masks[transfer]) & top_bits
-            pad = along_row[transfer, column_lane] ^ along_column[transfer, row_lane]
-            line[transfer] = total ^ pad
+            total ^= (scratch[transfer] ^ masks[transfer]) & top_bits
+            pad = along_row[transfer, column_parity] ^ along_column[transfer, row_parity]
+            scratch[transfer] = total ^ pad
 
         for transfer in range(transfers):
             # All eight bytes make one store. The next entry overwrites those beyond the width.
-            start, sealed = np.uint64((slot * transfers + transfer) * width), line[transfer]
+            start, sealed = np.uint64((slot * transfers + transfer) * width), scratch[transfer]
             for byte in range(8):
                 message[start + np.uint64(byte)] = sealed >> np.uint64(8 * byte)

@@ -28,18 +28,17 @@ from numpy.typing import NDArray
 from fedwarren.workers.mpc.blake2s import hash_blocks
 from fedwarren.workers.mpc.channel import Channel
 from fedwarren.workers.mpc.ot import Session
-from fedwarren.workers.mpc.prg import SEED_BYTES, Prg, Words, random_bits, random_words
+from fedwarren.workers.mpc.parameters import (
+    CODE_BITS,
+    OPRF_DOMAIN,
+    OPRFS_PER_MESSAGE,
+    OPRFS_PER_PASS,
+    SEED_BYTES,
+)
+from fedwarren.workers.mpc.prg import Prg, Words, random_bits, random_words
 from fedwarren.workers.mpc.transpose import transpose_bits
 
-# Two codewords differ in under 128 bits with probability 2**-102.
-CODE_BITS = 512
 _CODE_WORDS = CODE_BITS // 64
-_DOMAIN = b"fw1/kkrt"
-
-# Functions in one message. Both parties must agree on it.
-_MESSAGE = 4096
-# Functions for one pass over the 512 streams: long, since each call to AES has a fixed cost.
-_PASS = 15 * _MESSAGE
 
 
 def receive(channel: Channel, inputs: Words) -> Words:
@@ -68,7 +67,7 @@ class Sender:
         self._code = _Code(code_key)
         # Repeated for each row, as numpy is slow to broadcast so short an axis.
         packed = np.packbits(secret, bitorder="little").view(np.uint64)
-        self._secret = np.tile(packed, (_MESSAGE, 1))
+        self._secret = np.tile(packed, (OPRFS_PER_MESSAGE, 1))
         self._keys = np.empty((count, _CODE_WORDS), np.uint64)
         for functions, pads in zip(_messages(count), _stream_rows(seeds, count), strict=True):
             masks = channel.receive("oprf/extend", np.uint64, pads.shape)
@@ -95,9 +94,10 @@ class _Code:
 
     def __init__(self, key: Words) -> None:
         self._cipher = Cipher(algorithms.AES128(key.tobytes()), modes.ECB()).encryptor()
-        self._counters = np.zeros((_MESSAGE, _CODE_WORDS), np.uint64)
+        self._counters = np.zeros((OPRFS_PER_MESSAGE, _CODE_WORDS), np.uint64)
         self._counters[:, ::2] = np.arange(self._BLOCKS)
-        self._buffer = np.empty((_MESSAGE + 1, _CODE_WORDS), np.uint64)  # AES wants spare room
+        # AES wants spare room.
+        self._buffer = np.empty((OPRFS_PER_MESSAGE + 1, _CODE_WORDS), np.uint64)
 
     def encode(self, inputs: Words) -> Words:
         """The codewords, which the next call overwrites."""
@@ -108,20 +108,23 @@ class _Code:
 
 
 def _messages(count: int) -> list[slice]:
-    return [slice(start, min(start + _MESSAGE, count)) for start in range(0, count, _MESSAGE)]
+    return [
+        slice(start, min(start + OPRFS_PER_MESSAGE, count))
+        for start in range(0, count, OPRFS_PER_MESSAGE)
+    ]
 
 
 def _stream_rows(seeds: NDArray[np.uint8], count: int) -> Iterator[Words]:
     """Row j holds bit j of every seed's stream. The rows come a message at a time."""
     streams = [Prg(seed.tobytes()).xor_into for seed in seeds]
-    columns = np.empty((CODE_BITS, -(-min(count, _PASS) // 64)), np.uint64)
+    columns = np.empty((CODE_BITS, -(-min(count, OPRFS_PER_PASS) // 64)), np.uint64)
     targets: Sequence[memoryview] = [column.data for column in columns.view(np.uint8)]
     zeros = bytes(len(targets[0]))
-    for start in range(0, count, _PASS):
+    for start in range(0, count, OPRFS_PER_PASS):
         for stream, target in zip(streams, targets, strict=True):
             stream(zeros, target)
         rows = transpose_bits(columns)
-        for message in _messages(min(_PASS, count - start)):
+        for message in _messages(min(OPRFS_PER_PASS, count - start)):
             yield rows[message]
 
 
@@ -129,4 +132,4 @@ def _hash(functions: NDArray[np.integer], inputs: Words, rows: Words) -> Words:
     """H, which overwrites `rows`. They fill a block of BLAKE2s, so the inputs are XORed in."""
     for word in range(2):
         rows[:, word] ^= inputs[:, word]
-    return hash_blocks(rows.view(np.uint8), functions.astype(np.uint64), _DOMAIN, 2)
+    return hash_blocks(rows.view(np.uint8), functions.astype(np.uint64), OPRF_DOMAIN, 2)

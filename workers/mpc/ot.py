@@ -6,13 +6,10 @@ import numpy as np
 
 from fedwarren.workers.mpc.base_ot import exchange_base_ots
 from fedwarren.workers.mpc.channel import Channel
-from fedwarren.workers.mpc.prg import SEED_BYTES, Bits, Bytes, Words, random_bits
-from fedwarren.workers.mpc.softspoken import BASE_OTS, TREES, ExtensionReceiver, ExtensionSender
+from fedwarren.workers.mpc.parameters import BASE_OTS, OT_HASH_DOMAIN, OTS_PER_MESSAGE, SEED_BYTES
+from fedwarren.workers.mpc.prg import Bits, Bytes, Words, random_bits
+from fedwarren.workers.mpc.softspoken import TREES, ExtensionReceiver, ExtensionSender
 from fedwarren.workers.mpc.tweaked_hash import TweakedHash
-
-# Transfers in one message. Both parties must agree on it. More would fall out of the cache.
-CHUNK = 61_952
-_DOMAIN = b"fedwarren1/tmmo"
 
 
 class Session:
@@ -38,29 +35,27 @@ class Session:
     @classmethod
     def on(cls, channel: Channel) -> "Session":
         """The channel's session, which is set up the first time that both parties ask for it."""
-        if channel.session is None:
-            channel.session = cls(channel)
-        return channel.session
+        return channel.once(cls)
 
     def receive_random(self, choices: Bits, size: int) -> Bytes:
         """The chosen pad of each transfer, [transfer, size]. This sends, and waits for nothing."""
         choices = choices.reshape(-1)
         pads = np.empty((choices.size, size), np.uint8)
-        for start in range(0, choices.size, CHUNK):
-            corrections, blocks = self._receiver.extend(choices[start : start + CHUNK])
+        for start in range(0, choices.size, OTS_PER_MESSAGE):
+            corrections, blocks = self._receiver.extend(choices[start : start + OTS_PER_MESSAGE])
             self.channel.send("ot/extend", corrections)
-            _hash_into([pads[start : start + CHUNK]], self.receiver_hash, blocks)
+            _hash_into([pads[start : start + OTS_PER_MESSAGE]], self.receiver_hash, blocks)
         return pads
 
     def send_random(self, count: int, size: int) -> tuple[Bytes, Bytes]:
         """Both pads of each transfer, [transfer, size]. This waits for `receive_random`."""
         zero, one = np.empty((2, count, size), np.uint8)
-        deltas = np.tile(self._sender.delta, (min(count, CHUNK), 1))
-        for start in range(0, count, CHUNK):
-            length = min(CHUNK, count - start)
+        deltas = np.tile(self._sender.delta, (min(count, OTS_PER_MESSAGE), 1))
+        for start in range(0, count, OTS_PER_MESSAGE):
+            length = min(OTS_PER_MESSAGE, count - start)
             corrections = self.channel.receive("ot/extend", np.uint64, (TREES, -(-length // 64)))
             blocks = self._sender.extend(corrections, length)
-            pads = [zero[start : start + CHUNK], one[start : start + CHUNK]]
+            pads = [zero[start : start + OTS_PER_MESSAGE], one[start : start + OTS_PER_MESSAGE]]
             _hash_into(pads, self.sender_hash, blocks, blocks ^ deltas[:length])
         return zero, one
 
@@ -68,7 +63,9 @@ class Session:
 def _hash_for(receivers_sums: Bytes, senders_sums: Bytes) -> TweakedHash:
     """Each direction of each session gets its own AES keys, which neither party can choose."""
     said = receivers_sums.tobytes() + senders_sums.tobytes()
-    return TweakedHash(hashlib.blake2b(said, digest_size=SEED_BYTES, person=_DOMAIN).digest())
+    return TweakedHash(
+        hashlib.blake2b(said, digest_size=SEED_BYTES, person=OT_HASH_DOMAIN).digest()
+    )
 
 
 def _hash_into(sides: list[Bytes], hasher: TweakedHash, *secrets: Words) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
+from fedwarren.workers.mpc.parameters import SEED_BYTES
+
 Words = NDArray[np.uint64]
 Bits = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
-
-SEED_BYTES = 16
 
 
 class Prg:

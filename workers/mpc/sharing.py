@@ -6,7 +6,8 @@ import numpy as np
 
 from fedwarren.workers.mpc import ring
 from fedwarren.workers.mpc.channel import Parties
-from fedwarren.workers.mpc.prg import SEED_BYTES, Prg, Words, random_words
+from fedwarren.workers.mpc.parameters import SEED_BYTES
+from fedwarren.workers.mpc.prg import Prg, Words, random_words
 
 
 def masked_sum(parties: Parties, tag: str, values: Words) -> Words:

@@ -11,14 +11,8 @@ from fedwarren.workers.mpc.gates import select
 from fedwarren.workers.mpc.network import network
 from fedwarren.workers.mpc.one_hot import one_hot
 from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import GROUPS_FROM, RANKED_PAIRS, RANKED_WORDS
 from fedwarren.workers.mpc.prg import Words
-
-# With fewer records than this for each one kept, a network alone is as cheap as groups.
-_GROUPS_FROM = 8
-# Ranking takes twelve trips where a network takes over a hundred, for about three times the
-# work. It is used up to this many pairs of records, and this many words to select from.
-_RANKED_PAIRS = 1 << 16
-_RANKED_WORDS = 1 << 21
 
 
 def keep_smallest(session: Session, records: Words, k: int, bits: int) -> Words:
@@ -35,10 +29,8 @@ def keep_smallest(session: Session, records: Words, k: int, bits: int) -> Words:
     lists, count, fields, words = records.shape
     if k == 1:
         return _run_network(session, records, k, bits)
-    if count < _GROUPS_FROM * k:
-        is_small = (
-            lists * math.comb(count, 2) <= _RANKED_PAIRS and records.size * k <= _RANKED_WORDS
-        )
+    if count < GROUPS_FROM * k:
+        is_small = lists * math.comb(count, 2) <= RANKED_PAIRS and records.size * k <= RANKED_WORDS
         return (_rank_all_pairs if is_small else _run_network)(session, records, k, bits)
     size = round(math.sqrt(count / k))
     filler = np.zeros((lists, -count % size, fields, words), np.uint64)

@@ -13,14 +13,12 @@ import os
 import numpy as np
 
 from fedwarren.workers.mpc.kernels import kernel
-from fedwarren.workers.mpc.prg import SEED_BYTES, Bits, Bytes, Prg, Words
+from fedwarren.workers.mpc.parameters import BASE_OTS, SEED_BYTES, SEED_TREE_DEPTH, SEED_TREE_DOMAIN
+from fedwarren.workers.mpc.prg import Bits, Bytes, Prg, Words
 from fedwarren.workers.mpc.transpose import transpose_bits
 
-BASE_OTS = 128
-DEPTH = 4
-TREES = BASE_OTS // DEPTH
-LEAVES = 1 << DEPTH
-_DOMAIN = b"fedwarren1/ggm"
+TREES = BASE_OTS // SEED_TREE_DEPTH
+LEAVES = 1 << SEED_TREE_DEPTH
 
 
 class ExtensionReceiver:
@@ -29,8 +27,8 @@ class ExtensionReceiver:
     def __init__(self, key_pairs: Bytes) -> None:
         nodes = np.frombuffer(os.urandom(TREES * SEED_BYTES), np.uint8).reshape(TREES, 1, -1)
         # For the sender: each level's XOR of left children and of right, under the base OT keys.
-        self.level_sums = key_pairs.reshape(DEPTH, TREES, 2, SEED_BYTES).copy()
-        for level in range(DEPTH):
+        self.level_sums = key_pairs.reshape(SEED_TREE_DEPTH, TREES, 2, SEED_BYTES).copy()
+        for level in range(SEED_TREE_DEPTH):
             children = _children(nodes)
             self.level_sums[level] ^= np.bitwise_xor.reduce(children, axis=2)
             nodes = children.reshape(TREES, -1, SEED_BYTES)
@@ -49,8 +47,8 @@ class ExtensionSender:
 
     def __init__(self, base_choices: Bits, chosen_keys: Bytes, level_sums: Bytes) -> None:
         trees = np.arange(TREES)
-        sides = base_choices.reshape(DEPTH, TREES).astype(np.intp)
-        keys = chosen_keys.reshape(DEPTH, TREES, SEED_BYTES)
+        sides = base_choices.reshape(SEED_TREE_DEPTH, TREES).astype(np.intp)
+        keys = chosen_keys.reshape(SEED_TREE_DEPTH, TREES, SEED_BYTES)
         missing = np.zeros(TREES, np.intp)
         nodes = np.zeros((TREES, 1, SEED_BYTES), np.uint8)
         for level, side in enumerate(sides):
@@ -69,7 +67,7 @@ class ExtensionSender:
     def extend(self, corrections: Words, count: int) -> Words:
         """Return the block that the receiver gets for choice 0, for each of `count` transfers."""
         rows, _ = _expand(self._streams, corrections.shape[1])
-        by_tree = rows.reshape(TREES, DEPTH, -1)
+        by_tree = rows.reshape(TREES, SEED_TREE_DEPTH, -1)
         by_tree ^= corrections[:, None, :] & self._delta_masks
         return transpose_bits(rows)[:count]
 
@@ -77,7 +75,9 @@ class ExtensionSender:
 def _children(nodes: Bytes) -> Bytes:
     """Expand [tree, node, 16] to [tree, side, node, 16], as in a GGM tree."""
     digests = b"".join(
-        hashlib.blake2b(node.tobytes(), digest_size=2 * SEED_BYTES, person=_DOMAIN).digest()
+        hashlib.blake2b(
+            node.tobytes(), digest_size=2 * SEED_BYTES, person=SEED_TREE_DOMAIN
+        ).digest()
         for node in nodes.reshape(-1, SEED_BYTES)
     )
     return np.frombuffer(digests, np.uint8).reshape(TREES, -1, 2, SEED_BYTES).swapaxes(1, 2).copy()
@@ -89,7 +89,7 @@ def _streams(leaves: Bytes) -> list[list[Prg]]:
 
 def _expand(streams: list[list[Prg]], words: int) -> tuple[Words, Words]:
     """For each tree, the XOR of the leaves' streams that have each bit set, and of them all."""
-    rows = np.empty((TREES, DEPTH, words), np.uint64)
+    rows = np.empty((TREES, SEED_TREE_DEPTH, words), np.uint64)
     totals = np.empty((TREES, words), np.uint64)
     leaves = np.empty((LEAVES, words), np.uint64)
     targets = [leaf.data for leaf in leaves.view(np.uint8)]
@@ -104,7 +104,7 @@ def _expand(streams: list[list[Prg]], words: int) -> tuple[Words, Words]:
 @kernel("u8[:, ::1], u8[:, ::1], u8[::1]")
 def _fold(leaves: Words, rows: Words, total: Words) -> None:
     # From the top bit down: the upper half gives that bit's row, and is folded into the lower.
-    for bit in range(DEPTH - 1, -1, -1):
+    for bit in range(len(rows) - 1, -1, -1):
         row = rows[bit]
         for word in range(row.size):
             row[word] = 0

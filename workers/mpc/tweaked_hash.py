@@ -18,10 +18,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
 from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.parameters import BLOCKS_PER_KEY
 from fedwarren.workers.mpc.prg import Prg, Words
-
-# Both parties must agree on it. libOTe has 1024, but here a new key costs as much as 2000 blocks.
-BLOCKS_PER_KEY = 8192
 
 _ECB = modes.ECB()
 

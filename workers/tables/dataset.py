@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fedwarren.jobs.errors import FedwarrenError, Reason
+from fedwarren.jobs.errors import MAX_COLUMN_NAME, FedwarrenError, Reason
 from fedwarren.jobs.errors.data import (
     EMPTY_ID,
     MISSING_COLUMN,
@@ -20,7 +20,6 @@ from fedwarren.jobs.errors.data import (
     UNUSABLE_COLUMN,
 )
 from fedwarren.jobs.spec.documents import suggestion
-from fedwarren.jobs.spec.fields import MAX_COLUMN_NAME
 from fedwarren.workers.arrays import Cells, flags, from_numpy, texts
 from fedwarren.workers.protocols.dataset import ID_SEPARATOR, Categories, Kind, column_key
 from fedwarren.workers.protocols.units import Unit

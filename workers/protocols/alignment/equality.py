@@ -9,8 +9,7 @@ from nacl import bindings as sodium
 
 from fedwarren.workers.mpc.base_ot import checked_point, random_scalar
 from fedwarren.workers.mpc.channel import Channel
-
-_DOMAIN = b"fedwarren1/equal"
+from fedwarren.workers.mpc.parameters import EQUALITY_DOMAIN
 
 
 def both_hold(channel: Channel, value: bytes) -> bool:
@@ -31,7 +30,7 @@ def both_hold(channel: Channel, value: bytes) -> bool:
     def confirmation(sender: str, receiver: str, points: bytes) -> bytes:
         # With the names, neither echoing a party nor relaying another's messages proves anything.
         said = msgpack.packb([sender, receiver, points])
-        return hashlib.blake2b(said, digest_size=32, key=key, person=_DOMAIN).digest()
+        return hashlib.blake2b(said, digest_size=32, key=key, person=EQUALITY_DOMAIN).digest()
 
     proof = confirmation(channel.name, channel.peer, own + theirs)
     heard = _exchange(channel, "equal/confirm", proof)
@@ -40,7 +39,7 @@ def both_hold(channel: Channel, value: bytes) -> bool:
 
 def _hash_to_group(value: bytes) -> bytes:
     # One Elligator map reaches only half of the group; the sum of two is uniform.
-    wide = hashlib.blake2b(value, person=_DOMAIN).digest()
+    wide = hashlib.blake2b(value, person=EQUALITY_DOMAIN).digest()
     halves = [sodium.crypto_core_ed25519_from_uniform(half) for half in (wide[:32], wide[32:])]
     return sodium.crypto_core_ed25519_add(*halves)
 

@@ -25,11 +25,11 @@ from fedwarren.jobs.errors.alignment import UNLUCKY_HASH, UNPROVEN_IDS
 from fedwarren.workers.mpc import okvs
 from fedwarren.workers.mpc.blake2s import hash_blocks
 from fedwarren.workers.mpc.channel import Channel, Parties
+from fedwarren.workers.mpc.parameters import ID_SUMS_DOMAIN
 from fedwarren.workers.mpc.prg import Words, random_words
 from fedwarren.workers.protocols.alignment.lookup import ABSENT, Lookup
 from fedwarren.workers.protocols.alignment.pair import Rows, align_pair, list_hash, short_digests
 
-_DOMAIN = b"fw1/sums"
 _BATCH = 8192
 
 
@@ -106,5 +106,5 @@ def _joined(digests: Words, sums: Words) -> Words:
     for start in range(0, len(digests), _BATCH):
         batch, size = slice(start, start + _BATCH), min(_BATCH, len(digests) - start)
         blocks[:size, :4], blocks[:size, 4:6] = digests[batch], sums[batch]
-        joined[batch] = hash_blocks(blocks[:size].view(np.uint8), salts[:size], _DOMAIN, 4).T
+        joined[batch] = hash_blocks(blocks[:size].view(np.uint8), salts[:size], ID_SUMS_DOMAIN, 4).T
     return joined

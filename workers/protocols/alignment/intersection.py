@@ -23,13 +23,10 @@ from fedwarren.jobs.errors.alignment import UNLUCKY_HASH
 from fedwarren.workers.mpc import cuckoo, oprf
 from fedwarren.workers.mpc.channel import Channel
 from fedwarren.workers.mpc.cuckoo import candidate_buckets
+from fedwarren.workers.mpc.parameters import STATISTICAL_BITS, TAGGED_IDS_PER_MESSAGE
 from fedwarren.workers.mpc.prg import Words
 from fedwarren.workers.protocols.alignment.lookup import ABSENT, Lookup
 from fedwarren.workers.protocols.alignment.shuffle import secret_permutation
-
-STATISTICAL_BITS = 40
-# Ids whose tags go in one message. Both parties must agree on it.
-_MESSAGE = 16_384
 
 
 class Seeker:
@@ -55,8 +52,8 @@ class Seeker:
         lookup = Lookup(heads, _with_choice(tails.astype(tail_type), self._choices))
         every_choice = np.arange(cuckoo.CHOICES, dtype=np.uint8)[:, None]
         places = np.full(len(self._rows), ABSENT, np.int32)
-        for start in range(0, peer_count, _MESSAGE):
-            shape = (cuckoo.CHOICES, min(_MESSAGE, peer_count - start))
+        for start in range(0, peer_count, TAGGED_IDS_PER_MESSAGE):
+            shape = (cuckoo.CHOICES, min(TAGGED_IDS_PER_MESSAGE, peer_count - start))
             heads = channel.receive("psi/heads", np.uint64, shape)
             tails = channel.receive("psi/tails", tail_type, shape)
             found = lookup.find(heads.ravel(), _with_choice(tails, every_choice).ravel())
@@ -71,8 +68,8 @@ def offer(channel: Channel, digests: Words, seeker_count: int) -> NDArray[np.int
     tail_type = _tail_type(seeker_count, len(digests))
     rows = secret_permutation(len(digests))
     functions = oprf.Sender(channel, buckets)
-    for start in range(0, len(rows), _MESSAGE):
-        batch = digests.take(rows[start : start + _MESSAGE], axis=0)
+    for start in range(0, len(rows), TAGGED_IDS_PER_MESSAGE):
+        batch = digests.take(rows[start : start + TAGGED_IDS_PER_MESSAGE], axis=0)
         heads, tails = functions.evaluate(candidate_buckets(batch, buckets), batch[:, :2])
         channel.send("psi/heads", heads)
         channel.send("psi/tails", tails.astype(tail_type))

@@ -11,6 +11,7 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.alignment import UNPROVEN_IDS
 from fedwarren.workers.arrays import from_numpy
 from fedwarren.workers.mpc.channel import Channel
+from fedwarren.workers.mpc.parameters import COMMON_IDS_DOMAIN
 from fedwarren.workers.mpc.prg import Words
 from fedwarren.workers.protocols.alignment import intersection
 from fedwarren.workers.protocols.alignment.equality import both_hold
@@ -54,7 +55,7 @@ def short_digests(digests: Words, rows: Rows) -> Words:
 
 def list_hash(digests: Words) -> bytes:
     """Binds the digests, their number and their order. In an XOR, repeats would cancel."""
-    hasher = hashlib.sha256(b"fedwarren1/common")
+    hasher = hashlib.sha256(COMMON_IDS_DOMAIN)
     hasher.update(digests.data)
     return hasher.digest()
 

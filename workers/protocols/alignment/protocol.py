@@ -12,11 +12,9 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.alignment import TOO_MANY_IDS
 from fedwarren.workers.mpc.blake2s import hash_texts
 from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.mpc.parameters import ID_SALT_DOMAIN, MAX_IDS
 from fedwarren.workers.protocols.alignment.group import align_group
 from fedwarren.workers.protocols.alignment.pair import align_pair
-
-MAX_IDS = 100_000_000
-_DOMAIN = b"fw1/ids"
 
 
 def align(parties: Parties, ids: pa.LargeStringArray, leader: str) -> NDArray[np.int64]:
@@ -30,7 +28,7 @@ def align(parties: Parties, ids: pa.LargeStringArray, leader: str) -> NDArray[np
     counts, salt = _introduce(parties, len(ids))
     if min(counts.values()) == 0:
         return np.empty(0, np.int64)
-    digests = hash_texts(ids, salt, _DOMAIN.ljust(8, b"\0"))
+    digests = hash_texts(ids, salt, ID_SALT_DOMAIN.ljust(8, b"\0"))
     if len(counts) > 2:
         return align_group(parties, ids, digests, counts, _pair(parties.names, leader))
     [channel] = parties.channels.values()
@@ -67,4 +65,4 @@ def _introduce(parties: Parties, count: int) -> tuple[dict[str, int], bytes]:
         if not 0 <= counts[name] <= MAX_IDS:
             raise FedwarrenError(TOO_MANY_IDS, party=name)
     nonces = b"".join(nonce for _, nonce in said.values())
-    return counts, hashlib.blake2s(nonces, digest_size=8, person=_DOMAIN).digest()
+    return counts, hashlib.blake2s(nonces, digest_size=8, person=ID_SALT_DOMAIN).digest()

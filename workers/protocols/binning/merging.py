@@ -8,14 +8,13 @@ import numpy as np
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.binning import TOO_MUCH_TO_MERGE
 from fedwarren.jobs.spec.binning import BinningJob
+from fedwarren.workers.mpc.parameters import CHI_SQUARED_LIMIT
 from fedwarren.workers.protocols.binning.bins import FeatureBins, Floats, Ints
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
 from fedwarren.workers.protocols.binning.shapes import Limits, TooLarge, best_boundaries
 from fedwarren.workers.protocols.binning.statistics import event_rates
 
 MOST_CATEGORIES = 5000
-# Chi-squared with one degree of freedom exceeds this one time in twenty.
-_DIFFERENT = 3.841458820694124
 
 
 def merge(job: BinningJob, feature: FeatureBins, counts: Ints) -> Ints:
@@ -63,7 +62,7 @@ def _chi_merge(fine: Ints, limits: Limits) -> Ints:
     rows = counts.sum(axis=1)
     while len(starts) > 1:
         unlikeness = _chi_squared(counts[:, EVENT], counts[:, NON_EVENT])
-        if unlikeness.min() >= _DIFFERENT and len(starts) <= limits.most_bins:
+        if unlikeness.min() >= CHI_SQUARED_LIMIT and len(starts) <= limits.most_bins:
             is_small = rows < limits.fewest_rows
             if not is_small.any():
                 break

@@ -6,17 +6,15 @@ import numpy as np
 
 from fedwarren.jobs.spec.binning import Screening
 from fedwarren.jobs.spec.fields import MAX_PARTIES
+from fedwarren.workers.mpc.parameters import CORRELATION_UNITS, IV_DIGITS
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.mpc.prg import Bits
 from fedwarren.workers.protocols.binning.bins import MISSING, Floats
 from fedwarren.workers.protocols.binning.counted_bins import CountedBins
 
-# Correlations are added as whole numbers of 2**-36. One must pass the limit by more than the
-# parties' rounding can add up to, so that a copy of a feature is not above `max_corr: 1`.
-_UNITS = 1 << 36
+# A correlation must pass the limit by more than the parties' rounding can add up to, so that a
+# copy of a feature is not above `max_corr: 1`.
 _MARGIN = MAX_PARTIES
-# IVs that agree to this many digits are ranked in the job's order, alike on every machine.
-_DIGITS = 10
 _BLOCK_CELLS = 1 << 21
 
 
@@ -27,7 +25,7 @@ def find_rejections(
     reasons = [_own_fault(rules, tally, iv) for tally, iv in zip(tallies, ivs, strict=True)]
     ranked = sorted(
         (index for index, reason in enumerate(reasons) if reason is None),
-        key=lambda index: -round(ivs[index] or 0, _DIGITS),
+        key=lambda index: -round(ivs[index] or 0, IV_DIGITS),
     )
     if rules.max_corr is not None:
         is_alike = find_correlated(pool, [tallies[index] for index in ranked], rules.max_corr)
@@ -66,9 +64,11 @@ def find_correlated(pool: Pool, tallies: Sequence[CountedBins], limit: float) ->
     Follows: see `Pool.share_reaches`.
     """
     lower = np.tril_indices(len(tallies), -1)
-    own = np.rint(_own_products(tallies)[lower] * _UNITS).astype(np.int64)
-    above = round(limit * _UNITS) + _MARGIN
-    shares = pool.share_reaches("binning/correlated", np.stack([own, -own]), above, 2 * _UNITS)
+    own = np.rint(_own_products(tallies)[lower] * CORRELATION_UNITS).astype(np.int64)
+    above = round(limit * CORRELATION_UNITS) + _MARGIN
+    shares = pool.share_reaches(
+        "binning/correlated", np.stack([own, -own]), above, 2 * CORRELATION_UNITS
+    )
     is_alike = np.zeros((len(tallies), len(tallies)), np.bool_)
     either = None if shares is None else shares[0] ^ shares[1]
     is_alike[lower] = pool.open("binning/correlated", either, own.shape)
@@ -94,7 +94,7 @@ def _own_products(tallies: Sequence[CountedBins]) -> Floats:
 def _standard_scores(tally: CountedBins) -> Floats:
     """Each bin's WOE, shifted and scaled so that the pooled column has mean 0 and length 1."""
     woe, rows = tally.bins.woe_table(), tally.pooled.sum(axis=1)
-    if np.ptp(woe[rows > 0]) < 10.0**-_DIGITS:
+    if np.ptp(woe[rows > 0]) < 10.0**-IV_DIGITS:
         return np.zeros_like(woe)
     centred = woe - np.average(woe, weights=rows)
     scores: Floats = centred / np.sqrt(rows @ centred**2)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fedwarren.workers.mpc.parameters import PATTERN_PIECES, POSITION_PIECES
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.mpc.prg import Bits, Words
 from fedwarren.workers.protocols.binning.bins import Ints
@@ -20,11 +21,6 @@ from fedwarren.workers.protocols.binning.sorted_column import (
     to_keys,
     to_values,
 )
-
-# The most pieces that a round splits a window into; all parties must agree. More pieces take
-# fewer rounds and more comparisons. Patterns have many more bits to find, by cheaper comparisons.
-_POSITION_PIECES = 8
-_PATTERN_PIECES = 16
 
 
 class Bracket(NamedTuple):
@@ -61,7 +57,7 @@ def bracket_by_positions(
 
     low = np.maximum(rank - np.repeat(totals - first_sizes, lengths), 0)
     high = np.minimum(rank, np.repeat(first_sizes, lengths))
-    given = _smallest_true(is_enough, low, high, fewest_rows, _POSITION_PIECES)
+    given = _smallest_true(is_enough, low, high, fewest_rows, POSITION_PIECES)
     return _bracket_ties(pool, columns, lengths, given if is_first else rank - given)
 
 
@@ -108,7 +104,7 @@ def bracket_by_counts(
         return pool.reaches("binning/probe", np.concatenate(counts), rank[:, None], pooled_rows)
 
     low, high = (to_keys(np.full(len(rank), end)) for end in (-np.inf, np.inf))
-    value = to_values(_smallest_true(is_enough, low, high, (1 << 64) - 1, _PATTERN_PIECES))
+    value = to_values(_smallest_true(is_enough, low, high, (1 << 64) - 1, PATTERN_PIECES))
     return [
         Bracket(column.below(at), column.up_to(at))
         for column, at in _by_column(columns, lengths, value)
@@ -140,7 +136,7 @@ def locate_hidden_cuts(
 
     # Past its end a column gives AFTER_ALL, so each search may span the larger party's rows.
     low = np.zeros(2 * len(last), np.int64)
-    counts = _smallest_true(is_above, low, low + most_rows, most_rows, _POSITION_PIECES)[own]
+    counts = _smallest_true(is_above, low, low + most_rows, most_rows, POSITION_PIECES)[own]
     return np.split(counts, np.cumsum(lengths)[:-1])
 
 

@@ -10,14 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fedwarren.workers.mpc.parameters import BIN_COST, UNITS_PER_IV
 from fedwarren.workers.protocols.binning.bins import Floats, Ints
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
 from fedwarren.workers.protocols.binning.statistics import event_rates, woe_and_iv
 
-# IV is counted in whole units, so that sums are exact and ties fall alike on every machine. Each
-# bin costs a few, so that rounding never pays for a cut that adds nothing.
-_UNITS_PER_IV = 2.0**40
-_BIN_COST = 2
 _MOST_TABLE_ENTRIES = 100_000_000
 
 
@@ -97,7 +94,7 @@ class _Search:
             return
         events, non_events, stops = events[allowed], non_events[allowed], allowed + start + 1
         iv = woe_and_iv(events, non_events, self.limits.all_events, self.limits.all_non_events)[1]
-        gain = np.rint(iv * _UNITS_PER_IV) - _BIN_COST
+        gain = np.rint(iv * UNITS_PER_IV) - BIN_COST
         places = stops * (stops - 1) // 2 + start
         if start == 0:
             self.best[places, :, 0] = gain[:, None]

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fedwarren.workers.mpc.parameters import MOST_SORTED_VALUES
 from fedwarren.workers.mpc.prg import Words
 from fedwarren.workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints
-
-# The most values that a party holds sorted, at 8 bytes each. All parties must agree on it.
-MOST_SORTED_VALUES = 125_000_000
 
 _SIGN = np.uint64(1 << 63)
 BEFORE_ALL = np.uint64(0)

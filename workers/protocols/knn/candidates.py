@@ -1,4 +1,10 @@
-"""Shares of the rows that may be a query's neighbours, and of a bound on all the others."""
+"""Shares of the rows that may be a query's neighbours, and of a bound on all the others.
+
+Each party *nominates* the rows that are nearest by its own columns, one to a bucket. A nominee's
+pooled distance is the sum of every party's distance to it, which the nominating party fetches into
+shares. A row's *key* is that sum with the row's number below it, so that no two keys tie. The *cap*
+stands for an infinite distance: a candidate that has it from any party never counts as a neighbour.
+"""
 
 from dataclasses import dataclass
 
@@ -32,24 +38,25 @@ class Candidates:
     bounds: Words
 
 
-def record_shape(this: Pass, labels: Labels) -> tuple[int, int]:
-    return 2 if labels.bits else 1, ring.words_for(max(this.key_bits, labels.bits))
+def record_shape(knn_pass: Pass, labels: Labels) -> tuple[int, int]:
+    """A candidate's fields, and the words in each."""
+    return 2 if labels.bits else 1, ring.words_for(max(knn_pass.key_bits, labels.bits))
 
 
-def all_rows(parties: Parties, this: Pass, labels: Labels, distances: Floats) -> Candidates:
+def all_rows(parties: Parties, knn_pass: Pass, labels: Labels, distances: Floats) -> Candidates:
     """Make every row a candidate. A party's own distances are its shares, so nothing is sent."""
-    records = np.zeros((len(distances), this.rows, *record_shape(this, labels)), np.uint64)
+    records = np.zeros((len(distances), knn_pass.rows, *record_shape(knn_pass, labels)), np.uint64)
     words = records.shape[-1]
-    rows = np.arange(this.rows) * (parties.name == labels.holder)
-    records[:, :, 0] = _keys(this, _capped(this, distances), rows, words)
+    rows = np.arange(knn_pass.rows) * (parties.name == labels.holder)
+    records[:, :, 0] = _keys(knn_pass, _capped(knn_pass, distances), rows, words)
     if labels.values is not None:
         records[:, :, 1] = ring.shift_left(labels.values, 0, words)
-    limits = ring.from_floats(np.full(len(distances), this.limit), words)
-    return Candidates(records, ring.shift_left(limits, this.row_bits, words))
+    limits = ring.from_floats(np.full(len(distances), knn_pass.limit), words)
+    return Candidates(records, ring.shift_left(limits, knn_pass.row_bits, words))
 
 
 def nominated_rows(
-    parties: Parties, this: Pass, labels: Labels, distances: Floats, buckets: Buckets
+    parties: Parties, knn_pass: Pass, labels: Labels, distances: Floats, buckets: Buckets
 ) -> Candidates:
     """Make each party's nearest rows candidates, with the others' distances fetched into shares.
 
@@ -61,41 +68,42 @@ def nominated_rows(
     """
     nominees = buckets.nominate(distances)
     sessions = {peer: Session.on(parties.channels[peer]) for peer in sorted(parties.channels)}
-    slots, size = nominees.slots.reshape(-1), len(buckets.members)
-    requests = {peer: fetch.request(session, slots, size) for peer, session in sessions.items()}
+    slots, bucket_size = nominees.slots.reshape(-1), len(buckets.members)
+    requests = {
+        peer: fetch.request(session, slots, bucket_size) for peer, session in sessions.items()
+    }
 
-    own = _capped(this, distances)
-    cap = ring.from_floats(np.array(this.cap), own.shape[-1])
+    # Our own nominees start from our distances to them. An empty bucket gets the cap.
+    own = _capped(knn_pass, distances)
+    cap = ring.from_floats(np.array(knn_pass.cap), own.shape[-1])
     queries, is_empty = np.arange(len(own)), nominees.rows < 0
-    lists = {name: _List(this, labels, len(own)) for name in parties.names}
-    lists[parties.name].add(
-        np.where(is_empty[..., None], cap, own[queries[:, None], nominees.rows])
-    )
+    lists = {name: _NomineeShares(knn_pass, labels, len(own)) for name in parties.names}
+    our_list = lists[parties.name]
+    our_list.add(np.where(is_empty[..., None], cap, own[queries[:, None], nominees.rows]))
     if labels.values is not None:
-        lists[parties.name].add_labels(labels.values[nominees.rows])
-    bounds = _threshold(this, distances, own, nominees, record_shape(this, labels)[1])
+        our_list.add_labels(labels.values[nominees.rows])
+    bounds = _threshold(knn_pass, distances, own, nominees, record_shape(knn_pass, labels)[1])
 
-    # A row counts only in the list of the last party that nominated it, so earlier parties
-    # are told that our nominees are infinitely far.
+    # A row that several parties nominate must count once, and it does in the last one's list: we
+    # offer later parties our true distances, and earlier ones the cap for each of our nominees.
     for is_earlier in (False, True):
         peers = [peer for peer in sessions if (peer < parties.name) == is_earlier]
         if peers and is_earlier:
             own[np.nonzero(~is_empty)[0], nominees.rows[~is_empty]] = cap
         for peer in peers:
-            fields = _fields(this, labels, parties.name)
+            fields = _fields(knn_pass, labels, parties.name)
             entries = fields.pack([own] if labels.values is None else [own, labels.values])
             tables = fetch.Tables(
                 entries.reshape(-1, fields.words),
                 buckets.members,
-                starts=np.repeat(queries * this.rows, this.buckets),
-                views=np.tile(np.arange(this.buckets), len(own)),
+                starts=np.repeat(queries * knn_pass.rows, knn_pass.buckets),
+                views=np.tile(np.arange(knn_pass.buckets), len(own)),
             )
             lists[peer].add(*fetch.respond(sessions[peer], tables, fields))
     for peer, session in sessions.items():
-        lists[parties.name].add(
-            *fetch.collect(session, requests[peer], _fields(this, labels, peer))
-        )
+        our_list.add(*fetch.collect(session, requests[peer], _fields(knn_pass, labels, peer)))
 
+    # Only the party that nominated a row knows its number, so the others' shares of that are 0.
     records = [
         shares.records(np.maximum(nominees.rows, 0) * (name == parties.name))
         for name, shares in lists.items()
@@ -103,12 +111,13 @@ def nominated_rows(
     return Candidates(np.concatenate(records, axis=1), bounds)
 
 
-class _List:
+class _NomineeShares:
     """Our running shares of the distances and labels of one party's nominees."""
 
-    def __init__(self, this: Pass, labels: Labels, queries: int) -> None:
-        self._this = this
-        self._shares = np.zeros((queries, this.buckets, *record_shape(this, labels)), np.uint64)
+    def __init__(self, knn_pass: Pass, labels: Labels, queries: int) -> None:
+        self._pass = knn_pass
+        shape = (queries, knn_pass.buckets, *record_shape(knn_pass, labels))
+        self._shares = np.zeros(shape, np.uint64)
 
     def add(self, distances: Words, labels: Words | None = None) -> None:
         self._add(0, distances)
@@ -120,7 +129,7 @@ class _List:
 
     def records(self, rows: Rows) -> Words:
         shares = self._shares
-        shares[:, :, 0] = _keys(self._this, shares[:, :, 0], rows, shares.shape[-1])
+        shares[:, :, 0] = _keys(self._pass, shares[:, :, 0], rows, shares.shape[-1])
         return shares
 
     def _add(self, field: int, numbers: Words) -> None:
@@ -130,35 +139,39 @@ class _List:
         )
 
 
-def _fields(this: Pass, labels: Labels, sender: str) -> fetch.Fields:
-    has_labels = labels.bits and sender == labels.holder
-    return fetch.Fields([this.distance_bits, labels.bits] if has_labels else [this.distance_bits])
+def _fields(knn_pass: Pass, labels: Labels, sender: str) -> fetch.Fields:
+    """What the sender's entries hold: a distance and, at the label party, any label."""
+    label = [labels.bits] if labels.bits and sender == labels.holder else []
+    return fetch.Fields([knn_pass.distance_bits, *label])
 
 
-def _capped(this: Pass, distances: Floats) -> Words:
+def _capped(knn_pass: Pass, distances: Floats) -> Words:
     """[query, term, row] floats as [query, row, word] integers, none above the cap."""
-    words = ring.words_for(this.distance_bits)
-    capped = ring.from_floats(np.minimum(distances[:, 0], this.cap), words)
+    words = ring.words_for(knn_pass.distance_bits)
+    capped = ring.from_floats(np.minimum(distances[:, 0], knn_pass.cap), words)
     if distances.shape[1] == 1:
         return capped
-    rests = np.where(distances[:, 0] < this.cap, distances[:, 1], 0)
+    rests = np.where(distances[:, 0] < knn_pass.cap, distances[:, 1], 0)
     return ring.add(capped, ring.from_floats(rests, words))
 
 
-def _keys(this: Pass, distances: Words, rows: Rows, words: int) -> Words:
-    keys = ring.shift_left(distances, this.row_bits, words)
+def _keys(knn_pass: Pass, distances: Words, rows: Rows, words: int) -> Words:
+    """Put the rows' numbers below the distances. Both may be shares."""
+    keys = ring.shift_left(distances, knn_pass.row_bits, words)
     keys[..., 0] |= rows.astype(np.uint64)
     return keys
 
 
-def _threshold(this: Pass, distances: Floats, own: Words, nominees: Nominees, words: int) -> Words:
+def _threshold(
+    knn_pass: Pass, distances: Floats, own: Words, nominees: Nominees, words: int
+) -> Words:
     """Our part of the bound: the key of our nearest row left out, held to the limit.
 
     A row that all left out is at least the sum of these distances away. If exactly that far, its
     number is at least each of these rows' numbers, and so at least their mean.
     """
     queries, rows = np.arange(len(own)), nominees.first_left_out
-    is_near = distances[queries, 0, rows] < this.limit
-    limit = ring.from_floats(np.array(this.limit), own.shape[-1])
+    is_near = distances[queries, 0, rows] < knn_pass.limit
+    limit = ring.from_floats(np.array(knn_pass.limit), own.shape[-1])
     nearest = np.where(is_near[:, None], own[queries, rows], limit)
-    return _keys(this, nearest, is_near * (rows // this.parties), words)
+    return _keys(knn_pass, nearest, is_near * (rows // knn_pass.parties), words)

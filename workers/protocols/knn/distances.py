@@ -6,16 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.parameters import BLOCK_PAIRS
 from fedwarren.workers.protocols.knn.features import Floats, Rows, Space
 
-# Query-row pairs handled at once. All parties must agree on it.
-_BLOCK_PAIRS = 1 << 21
 _TILE = 512  # training rows that stay in the cache while every query visits them
 
 
 def blocks(count: int, rows: int) -> Iterator[slice]:
     """Cut `count` queries into blocks whose distances to `rows` rows take bounded memory."""
-    step = max(1, _BLOCK_PAIRS // rows)
+    step = max(1, BLOCK_PAIRS // rows)
     for start in range(0, count, step):
         yield slice(start, min(start + step, count))
 

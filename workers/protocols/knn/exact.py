@@ -15,6 +15,7 @@ from fedwarren.workers.mpc.compare import is_negative
 from fedwarren.workers.mpc.gates import open_bits
 from fedwarren.workers.mpc.lanes import run_lanes
 from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import CANDIDATE_WORDS, LANES, LANES_FROM
 from fedwarren.workers.mpc.prg import Bits, Words
 from fedwarren.workers.mpc.sharing import share_to_pair
 from fedwarren.workers.mpc.smallest import keep_smallest
@@ -25,12 +26,6 @@ from fedwarren.workers.protocols.knn.nominate import Buckets, public_permutation
 from fedwarren.workers.protocols.knn.passes import Pass, plan_passes
 from fedwarren.workers.protocols.knn.tally import Tally
 
-# All parties must agree on the next three.
-# Words of candidates that a lane holds at once. A batch takes a few hundred trips whatever its
-# size, so larger batches wait less and take more memory.
-_BATCH_WORDS = 3 << 19
-# Two lanes keep a slow line full. They pay off from this many query-row pairs.
-_LANES, _LANES_FROM = 2, 1 << 24
 # The share of a pass that goes to fetching, for the progress bar.
 _FETCHING = 0.7
 
@@ -55,9 +50,9 @@ def search_exact(
         progress(float(done.mean()))
 
     def search(queries: Rows, lane: Parties) -> list[int]:
-        return _Search(lane, job, space, tally).run(queries, permutations, mark)
+        return _LaneSearch(lane, job, space, tally).run(queries, permutations, mark)
 
-    lanes = np.array_split(np.arange(total), _LANES if rows * total >= _LANES_FROM else 1)
+    lanes = np.array_split(np.arange(total), LANES if rows * total >= LANES_FROM else 1)
     return add_passes(run_lanes(parties, [partial(search, queries) for queries in lanes]))
 
 
@@ -66,7 +61,7 @@ def add_passes(counts: Iterable[list[int]]) -> list[int]:
     return [sum(level) for level in zip_longest(*counts, fillvalue=0)]
 
 
-class _Search:
+class _LaneSearch:
     """One lane of `search_exact`, which has its Inputs, Learns and Follows."""
 
     def __init__(self, parties: Parties, job: KnnJob, space: Space, tally: Tally) -> None:
@@ -78,21 +73,21 @@ class _Search:
         self, pending: Rows, permutations: Rows, mark: Callable[[Rows, float], None]
     ) -> list[int]:
         rows, entered = len(self._space.train), []
-        for this in plan_passes(self._job, rows, len(self._space.queries)):
+        for knn_pass in plan_passes(self._job, rows, len(self._space.queries)):
             if not len(pending):
                 break
             entered.append(len(pending))
-            buckets = Buckets(permutations, this.buckets) if this.buckets else None
-            fields, words = candidates.record_shape(this, self._tally.labels)
-            most = max(1, _BATCH_WORDS // (this.candidates * fields * words))
+            buckets = Buckets(permutations, knn_pass.buckets) if knn_pass.buckets else None
+            fields, words = candidates.record_shape(knn_pass, self._tally.labels)
+            most = max(1, CANDIDATE_WORDS // (knn_pass.candidates * fields * words))
             left = []
             for batch in np.array_split(pending, -(-len(pending) // most)):
-                shares = np.empty((len(batch), this.candidates + 1, fields, words), np.uint64)
+                shares = np.empty((len(batch), knn_pass.candidates + 1, fields, words), np.uint64)
                 for block in blocks(len(batch), rows):
-                    if (found := self._gather(this, buckets, batch[block])) is not None:
+                    if (found := self._gather(knn_pass, buckets, batch[block])) is not None:
                         shares[block] = found
                     mark(batch[block], _FETCHING)
-                certified = self._settle(this, batch, shares)
+                certified = self._settle(knn_pass, batch, shares)
                 mark(batch[certified], 1)
                 left.append(batch[~certified])
             pending = np.concatenate(left)
@@ -100,24 +95,24 @@ class _Search:
             raise FedwarrenError(TOO_FAR)
         return entered
 
-    def _gather(self, this: Pass, buckets: Buckets | None, queries: Rows) -> Words | None:
+    def _gather(self, knn_pass: Pass, buckets: Buckets | None, queries: Rows) -> Words | None:
         """The pair's shares of each query's candidates, with its bound as one more, last."""
-        distances = partial_distances(self._space, queries, this.fraction_bits)
+        distances = partial_distances(self._space, queries, knn_pass.fraction_bits)
         if self._space.scaled and not self._job.opens_neighbours:
             # The order is the same without our least distance, and more queries fit a narrow key.
             least = distances.min(axis=2, keepdims=True)
-            distances -= np.where(least < 2.0 ** (64 + this.fraction_bits), least, 0)
+            distances -= np.where(least < 2.0 ** (64 + knn_pass.fraction_bits), least, 0)
         labels = self._tally.labels
         if buckets is None:
-            found = candidates.all_rows(self._parties, this, labels, distances)
+            found = candidates.all_rows(self._parties, knn_pass, labels, distances)
         else:
-            found = candidates.nominated_rows(self._parties, this, labels, distances, buckets)
+            found = candidates.nominated_rows(self._parties, knn_pass, labels, distances, buckets)
         bounds = np.zeros_like(found.records[:, :1])
         bounds[:, 0, 0] = found.bounds
         shares = np.concatenate([found.records, bounds], axis=1)
         return share_to_pair(self._parties, self._pair, "knn/candidates", shares)
 
-    def _settle(self, this: Pass, queries: Rows, shares: Words) -> Bits:
+    def _settle(self, knn_pass: Pass, queries: Rows, shares: Words) -> Bits:
         """Tally the queries whose k-th candidate is below the bound, and say which they were."""
         name, channels = self._parties.name, self._parties.channels
         if name in self._bystanders:
@@ -127,12 +122,12 @@ class _Search:
                 .astype(bool)
             )
         session = Session.on(channels[self._pair[name == self._pair[0]]])
-        nearest = keep_smallest(session, shares[:, :-1], max(self._job.k), this.key_bits)
+        nearest = keep_smallest(session, shares[:, :-1], max(self._job.k), knn_pass.key_bits)
         margin = ring.subtract(nearest[:, -1, 0], shares[:, -1, 0])
-        certified = open_bits(session.channel, is_negative(session, margin, this.key_bits))
+        certified = open_bits(session.channel, is_negative(session, margin, knn_pass.key_bits))
         if name == self._pair[0]:
             for bystander in self._bystanders:
                 channels[bystander].send("knn/certified", certified.view(np.uint8))
         if certified.any():
-            self._tally.open(session, this, queries[certified], nearest[certified])
+            self._tally.open(session, knn_pass, queries[certified], nearest[certified])
         return certified

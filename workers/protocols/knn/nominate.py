@@ -5,17 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from fedwarren.workers.mpc import cuckoo
+from fedwarren.workers.mpc.parameters import ROW_PERMUTATION_SEED
 from fedwarren.workers.mpc.prg import Prg
 from fedwarren.workers.protocols.knn.distances import nearest_rows
 from fedwarren.workers.protocols.knn.features import Floats, Rows
 
-# The permutations are public, and need only be the same everywhere and look random.
-_PUBLIC_SEED = b"fedwarren1/rows."
-
 
 def public_permutations(rows: int) -> Rows:
     noise = np.empty((cuckoo.CHOICES, rows), np.uint64)
-    Prg(_PUBLIC_SEED).fill(noise)
+    Prg(ROW_PERMUTATION_SEED).fill(noise)
     # With the row in the low bits no two are equal, so any sort gives the same order.
     low_bits = np.uint64((1 << rows.bit_length()) - 1)
     tagged = noise & ~low_bits | np.arange(rows, dtype=np.uint64)

@@ -10,33 +10,31 @@ from itertools import count
 
 from fedwarren.jobs.spec.knn import KnnJob
 from fedwarren.workers.mpc.cuckoo import CHOICES
-
-# With `scale: none`, rounding may swap only distances within 1e-18. That needs 60.8 bits.
-_UNSCALED_FRACTION_BITS = 61
-# For distances that are shown, inverted or transformed, where even tiny ones must be right.
-_SHOWN_FRACTION_BITS = 90
-# Bits before the point in each pass. The last is the limit: about 3e38.
-_SCALED_RANGES = (8, 16, 72, 128)
-_UNSCALED_RANGES = (40, 40, 72, 128)
-MAX_RANGE_BITS = 128
-
-# Buckets in a party's first table, as a multiple of the depth at which k rows are expected in
-# every party's list. More buckets cost comparisons, and fewer cost second passes. These certify
-# about nine queries in ten or more, on independent normal columns.
-_DEPTH_FOR_TWO, _DEPTH_FOR_MORE = 0.8, 0.6
-# Below this many candidates in all, doubling the depth costs less than a second pass would.
-_SMALL_JOB = 3000
+from fedwarren.workers.mpc.parameters import (
+    DEPTH_FOR_MORE,
+    DEPTH_FOR_TWO,
+    EUCLIDEAN_FRACTION_BITS,
+    MANHATTAN_FRACTION_BITS,
+    MAX_RANGE_BITS,
+    MOST_NOMINATED_SHARE,
+    SCALED_RANGES,
+    SHOWN_FRACTION_BITS,
+    SMALL_JOB,
+    UNSCALED_FRACTION_BITS,
+    UNSCALED_RANGES,
+)
 
 
 def fraction_bits(job: KnnJob) -> int:
     """Bits after the point. Each party rounds by half a unit, for each of the two rows compared."""
     party_bits = (len(job.parties) - 1).bit_length()
     if job.opens_neighbours or job.protocol != "exact":
-        return _SHOWN_FRACTION_BITS + party_bits
+        return SHOWN_FRACTION_BITS + party_bits
     if job.scale == "none":
-        return _UNSCALED_FRACTION_BITS + party_bits
-    # 2**-27 is under 1e-8. Manhattan distances are not squared, and squaring magnifies errors.
-    return (27 if job.metric == "euclidean" else 30) + party_bits
+        return UNSCALED_FRACTION_BITS + party_bits
+    if job.metric == "euclidean":
+        return EUCLIDEAN_FRACTION_BITS + party_bits
+    return MANHATTAN_FRACTION_BITS + party_bits
 
 
 @dataclass(frozen=True)
@@ -81,13 +79,13 @@ class Pass:
 def plan_passes(job: KnnJob, rows: int, queries: int) -> Iterator[Pass]:
     """Ever deeper and wider passes. The last takes every row at the full width."""
     parties, k = len(job.parties), max(job.k)
-    ranges = _SCALED_RANGES if job.scale == "standard" else _UNSCALED_RANGES
+    ranges = SCALED_RANGES if job.scale == "standard" else UNSCALED_RANGES
     # The k-th distance varies most for small k, so those look a little deeper.
     expected = rows * ((k + 1) / rows) ** (1 / parties)
-    depth = expected * (_DEPTH_FOR_TWO if parties == 2 else _DEPTH_FOR_MORE)
-    for level in count(1 if queries * parties * depth < _SMALL_JOB else 0):
+    depth = expected * (DEPTH_FOR_TWO if parties == 2 else DEPTH_FOR_MORE)
+    for level in count(1 if queries * parties * depth < SMALL_JOB else 0):
         buckets = CHOICES * math.ceil(max(depth * 2**level, 2 * k) / CHOICES)
-        if parties * buckets > 0.75 * rows:
+        if parties * buckets > MOST_NOMINATED_SHARE * rows:
             buckets = 0
         range_bits = ranges[min(level, len(ranges) - 1)]
         yield Pass(parties, rows, buckets, fraction_bits(job), range_bits)

@@ -10,14 +10,11 @@ from fedwarren.jobs.spec.knn import KnnJob
 from fedwarren.workers.mpc import ring
 from fedwarren.workers.mpc.one_hot import one_hot
 from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import LABEL_MAGNITUDE_BITS
 from fedwarren.workers.mpc.prg import Words
 from fedwarren.workers.protocols.knn.candidates import Labels
 from fedwarren.workers.protocols.knn.features import Floats, Rows
 from fedwarren.workers.protocols.knn.passes import Pass
-
-# A label is rounded to this many bits of the largest, so means keep a float's precision unless
-# the labels span twelve orders of magnitude.
-_MAGNITUDE_BITS = 92
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +35,7 @@ class Tally(ABC):
         self.labels = Labels(job.label_party, 0, None)
 
     @abstractmethod
-    def open(self, session: Session, this: Pass, queries: Rows, nearest: Words) -> None:
+    def open(self, session: Session, knn_pass: Pass, queries: Rows, nearest: Words) -> None:
         """Score queries from shares of their sorted neighbours, [query, rank, field, word]."""
 
     def _open_sums(self, session: Session, shares: Words, bits: int) -> Words | None:
@@ -71,7 +68,7 @@ class Votes(Tally):
         numbers = None if targets.values is None else ring.from_floats(targets.values, 1)
         self.labels = Labels(job.label_party, max(1, (targets.classes - 1).bit_length()), numbers)
 
-    def open(self, session: Session, this: Pass, queries: Rows, nearest: Words) -> None:
+    def open(self, session: Session, knn_pass: Pass, queries: Rows, nearest: Words) -> None:
         classes, bits = self._targets.classes, max(self._job.k).bit_length()
         votes = one_hot(session, nearest[:, :, 1, 0], self.labels.bits, classes, bits)
         if (counts := self._open_sums(session, votes[..., None], bits)) is not None:
@@ -89,15 +86,15 @@ class Means(Tally):
 
     def __init__(self, job: KnnJob, targets: Targets, queries: int) -> None:
         super().__init__(job, targets, queries)
-        bits, numbers = _MAGNITUDE_BITS + 1 + max(job.k).bit_length(), None
+        bits, numbers = LABEL_MAGNITUDE_BITS + 1 + max(job.k).bit_length(), None
         if targets.values is not None:
-            self._exponent = math.frexp(np.abs(targets.values).max())[1] - _MAGNITUDE_BITS
+            self._exponent = math.frexp(np.abs(targets.values).max())[1] - LABEL_MAGNITUDE_BITS
             whole = np.rint(np.ldexp(targets.values, -self._exponent))
             above, below = (ring.from_floats(np.maximum(side, 0), 2) for side in (whole, -whole))
             numbers = ring.truncate(ring.subtract(above, below), bits)
         self.labels = Labels(job.label_party, bits, numbers)
 
-    def open(self, session: Session, this: Pass, queries: Rows, nearest: Words) -> None:
+    def open(self, session: Session, knn_pass: Pass, queries: Rows, nearest: Words) -> None:
         bits = self.labels.bits
         if (sums := self._open_sums(session, nearest[:, :, 1], bits)) is not None:
             is_negative = ring.shift_left(sums, 1 - bits, 1) != 0
@@ -122,11 +119,11 @@ class Neighbours(Tally):
         self.rows = np.zeros((queries, max(job.k)), np.int64)
         self.distances = np.zeros((queries, max(job.k)))
 
-    def open(self, session: Session, this: Pass, queries: Rows, nearest: Words) -> None:
-        if (keys := self._open(session, nearest[:, :, 0], this.key_bits)) is not None:
-            rows = (keys[..., 0] % np.uint64(1 << this.row_bits)).astype(np.int64)
-            units = ring.to_floats(ring.shift_left(keys, -this.row_bits, keys.shape[-1]))
-            self.record(queries, rows, np.ldexp(units, -this.fraction_bits))
+    def open(self, session: Session, knn_pass: Pass, queries: Rows, nearest: Words) -> None:
+        if (keys := self._open(session, nearest[:, :, 0], knn_pass.key_bits)) is not None:
+            rows = (keys[..., 0] % np.uint64(1 << knn_pass.row_bits)).astype(np.int64)
+            units = ring.to_floats(ring.shift_left(keys, -knn_pass.row_bits, keys.shape[-1]))
+            self.record(queries, rows, np.ldexp(units, -knn_pass.fraction_bits))
 
     def record(self, queries: Rows, rows: Rows, sums: Floats) -> None:
         """Score queries from their sorted neighbours and sums of partial distances."""

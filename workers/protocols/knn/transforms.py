@@ -8,9 +8,10 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.knn import TOO_FAR
 from fedwarren.jobs.spec.knn import KnnJob
 from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.mpc.parameters import MAX_RANGE_BITS
 from fedwarren.workers.protocols.knn.distances import blocks, nearest_rows, partial_distances
 from fedwarren.workers.protocols.knn.features import Floats, Space
-from fedwarren.workers.protocols.knn.passes import MAX_RANGE_BITS, fraction_bits
+from fedwarren.workers.protocols.knn.passes import fraction_bits
 from fedwarren.workers.protocols.knn.tally import Neighbours
 
 

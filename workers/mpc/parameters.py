@@ -1,0 +1,136 @@
+"""The constants that all parties to a job must share.
+
+Parties compare `PROTOCOL_VERSION` when they meet, and nothing else here. So it must rise whenever
+a release changes one of these values or any message; tests/wire notices both.
+
+What a party may choose for itself (cache tiles, timeouts) stays beside its code, as does what is
+part of an algorithm's definition. The daemon imports this module, so it imports nothing. A Numba
+kernel must not read it: its cached code would keep the old value.
+"""
+
+PROTOCOL_VERSION = 2
+
+# ---- Affect security, and must agree ----
+
+# A seed or key, and the base OTs that OT extension starts from: 128-bit computational security.
+SEED_BYTES = 16
+BASE_OTS = 128
+# A false match in alignment has probability 2**-40.
+STATISTICAL_BITS = 40
+# The OPRF's code. Two codewords differ in under 128 bits with probability 2**-102.
+CODE_BITS = 512
+# Blocks that the transfers' hash takes under one AES key. Each doubling loses one bit.
+# libOTe has 1024, but here a new key costs as much as 2000 blocks.
+BLOCKS_PER_KEY = 8192
+
+# Each use of a hash has its own string, so that no value of one can pass for another's. BLAKE2b
+# takes up to 16 bytes, and BLAKE2s (the `fw1` strings) 8.
+BASE_OT_DOMAIN = b"fedwarren1/co15"
+SEED_TREE_DOMAIN = b"fedwarren1/ggm"
+OT_HASH_DOMAIN = b"fedwarren1/tmmo"
+EQUALITY_DOMAIN = b"fedwarren1/equal"
+COMMON_IDS_DOMAIN = b"fedwarren1/common"
+OPRF_DOMAIN = b"fw1/kkrt"
+ID_SALT_DOMAIN = b"fw1/ids"
+ID_SUMS_DOMAIN = b"fw1/sums"
+
+# ---- Must agree, and never change: parties need them to reach the greeting ----
+
+# The first byte of every message between parties.
+LINK_MARK = 1
+# Hashed with the job and the attempt into the name of a mailbox, and into the greeting.
+CHANNEL_DOMAIN = "fedwarren/channel/1"
+
+# ---- Must agree: the link ----
+
+# What may be on its way to a peer, or twice this while both send. The broker holds no more.
+WINDOW_BYTES = 8 << 20
+# The largest frame, and the largest list of names or counts, that a party accepts.
+MAX_FRAME_BYTES = 4 << 20
+MAX_VALUE_BYTES = 1 << 26
+
+# ---- Must agree: transfers and comparisons ----
+
+# Levels of a seed tree in SoftSpokenOT. More send fewer bytes, and each doubles the work.
+SEED_TREE_DEPTH = 4
+# Transfers, and words of fetched entries, in one message. More would fall out of the cache.
+OTS_PER_MESSAGE = 61_952
+FETCH_WORDS_PER_MESSAGE = 1 << 18
+# Bits compared in one go. It bounds memory, and is about 15 MB of traffic each way, so that a slow
+# link is kept busy between waits.
+COMPARED_BITS = 1 << 22
+# Keeping the k smallest. With fewer records than this for each one kept, a network alone is as
+# cheap as groups.
+GROUPS_FROM = 8
+# Ranking takes twelve trips where a network takes over a hundred, for about three times the
+# work. It is used up to this many pairs of records, and this many words to select from.
+RANKED_PAIRS = 1 << 16
+RANKED_WORDS = 1 << 21
+
+# ---- Must agree: alignment ----
+
+# Each party checks the others' counts too, before it allocates anything.
+MAX_IDS = 100_000_000
+# Functions of the OPRF in one message, and in one pass over its streams. A pass is long, since each
+# call to AES has a fixed cost.
+OPRFS_PER_MESSAGE = 4096
+OPRFS_PER_PASS = 15 * OPRFS_PER_MESSAGE
+# Ids whose tags go in one message, so that the peer looks some up while more are made.
+TAGGED_IDS_PER_MESSAGE = 16_384
+
+# ---- Must agree: binning ----
+
+# The most pieces that a round of the search splits a window into. More take fewer rounds and more
+# comparisons. Patterns have many more bits to find, by cheaper comparisons.
+POSITION_PIECES = 8
+PATTERN_PIECES = 16
+# The most values that a party holds sorted, at 8 bytes each. It decides which columns go together.
+MOST_SORTED_VALUES = 125_000_000
+# Correlations are added as whole numbers of 2**-36.
+CORRELATION_UNITS = 1 << 36
+
+# Each party merges and ranks for itself, and these make all arrive at the same bins.
+# IV is counted in whole units, so that sums are exact and ties fall alike on every machine. Each
+# bin costs a few, so that rounding never pays for a cut that adds nothing.
+UNITS_PER_IV = 2.0**40
+BIN_COST = 2
+# IVs that agree to this many digits are ranked in the job's order.
+IV_DIGITS = 10
+# Chi-squared with one degree of freedom exceeds this one time in twenty.
+CHI_SQUARED_LIMIT = 3.841458820694124
+
+# ---- Must agree: KNN ----
+
+# The permutations that deal rows into buckets are public. They need only look random.
+ROW_PERMUTATION_SEED = b"fedwarren1/rows."
+# Query-row pairs handled at once, which bounds the memory of distances.
+BLOCK_PAIRS = 1 << 21
+# Words of candidates that a lane holds at once. A batch takes a few hundred trips whatever its
+# size, so larger batches wait less and take more memory.
+CANDIDATE_WORDS = 3 << 19
+# Two lanes keep a slow line full. They pay off from this many query-row pairs.
+LANES, LANES_FROM = 2, 1 << 24
+
+# A distance's bits after the point. 2**-27 is under 1e-8. Manhattan distances are not squared, and
+# squaring magnifies errors.
+EUCLIDEAN_FRACTION_BITS, MANHATTAN_FRACTION_BITS = 27, 30
+# With `scale: none`, rounding may swap only distances within 1e-18. That needs 60.8 bits.
+UNSCALED_FRACTION_BITS = 61
+# For distances that are shown, inverted or transformed, where even tiny ones must be right.
+SHOWN_FRACTION_BITS = 90
+# Its bits before the point in each pass. The last is the limit: about 3e38.
+MAX_RANGE_BITS = 128
+SCALED_RANGES = (8, 16, 72, MAX_RANGE_BITS)
+UNSCALED_RANGES = (40, 40, 72, MAX_RANGE_BITS)
+# A label is rounded to this many bits of the largest, so means keep a float's precision unless
+# the labels span twelve orders of magnitude.
+LABEL_MAGNITUDE_BITS = 92
+
+# Buckets in a party's first table, as a multiple of the depth at which k rows are expected in
+# every party's list. More buckets cost comparisons, and fewer cost second passes. These certify
+# about nine queries in ten or more, on independent normal columns.
+DEPTH_FOR_TWO, DEPTH_FOR_MORE = 0.8, 0.6
+# Below this many candidates in all, doubling the depth costs less than a second pass would.
+SMALL_JOB = 3000
+# Once the lists would hold more than this share of the rows, taking every row is cheaper.
+MOST_NOMINATED_SHARE = 0.75
