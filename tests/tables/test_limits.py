@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fedwarren.jobs.spec.documents import parse_job
-from fedwarren.workers.tables import stored
+from fedwarren.workers.tables import raw_table
 from tests.tables.helpers import FRAME, refusal, saved
 
 CAPPED = """
@@ -75,7 +75,7 @@ def test_oversized_files_are_refused_within_the_caps(tmp_path):
 
 
 def test_rows_of_a_csv_are_limited(tmp_path, monkeypatch):
-    monkeypatch.setattr(stored, "MAX_ROWS", 2)
+    monkeypatch.setattr(raw_table, "MAX_ROWS", 2)
     assert saved(tmp_path, "x\n1\n2\n").rows == 2
     assert refusal(saved, tmp_path, "x\n1\n2\n3\n").reason.code == "table-too-large"
 

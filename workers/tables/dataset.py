@@ -27,8 +27,8 @@ from fedwarren.workers.tables import ids as id_text
 from fedwarren.workers.tables.column import Column, Complain, Reading
 from fedwarren.workers.tables.floats import from_decimals, from_durations
 from fedwarren.workers.tables.missing import FIRST_MISSING, Missing
+from fedwarren.workers.tables.raw_table import RawTable, unreadable
 from fedwarren.workers.tables.source import Meaning
-from fedwarren.workers.tables.stored import Stored, unreadable
 from fedwarren.workers.tables.text import is_text, tidy
 
 _NAMES_SHOWN = 12
@@ -41,13 +41,13 @@ _KEYS_THAT_NAME = {
 class TableDataset:
     """Implements `workers.protocols.dataset.Dataset`, which documents the methods."""
 
-    def __init__(self, stored: Stored, keys: Meaning, for_first_bins: bool = False) -> None:
-        self._stored = stored
+    def __init__(self, raw: RawTable, keys: Meaning, for_first_bins: bool = False) -> None:
+        self._raw = raw
         self._keys = keys
         markers = FIRST_MISSING if for_first_bins and keys.missing is None else keys.missing
-        self._missing = Missing(markers, keys.also_missing, stored.decimal)
-        self._reading = Reading(self._missing, stored.decimal, for_first_bins)
-        self._names = _final_names(stored, keys.rename)
+        self._missing = Missing(markers, keys.also_missing, raw.decimal)
+        self._reading = Reading(self._missing, raw.decimal, for_first_bins)
+        self._names = _final_names(raw, keys.rename)
         self._positions = {column_key(name): at for at, name in enumerate(self._names)}
         self._kept: dict[int, Column] = {}
         self._kinds: dict[int, Kind] = {}
@@ -55,7 +55,7 @@ class TableDataset:
 
     @property
     def rows(self) -> int:
-        return self._stored.rows
+        return self._raw.rows
 
     @property
     def columns(self) -> list[str]:
@@ -63,7 +63,7 @@ class TableDataset:
 
     @property
     def origin(self) -> str:
-        return self._stored.origin
+        return self._raw.origin
 
     @property
     def id_format(self) -> str:
@@ -72,18 +72,18 @@ class TableDataset:
     @property
     def facts(self) -> dict[str, Any]:
         """How the table was read, for run.json."""
-        return {**self._stored.facts, "rows": self.rows, "columns": len(self._names)}
+        return {**self._raw.facts, "rows": self.rows, "columns": len(self._names)}
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for copies of the same input, read in the same way, wherever they are kept."""
         way = [self.facts, self._names, self._keys.model_dump(include=set(Meaning.model_fields))]
-        return hashlib.sha256(json.dumps([self._stored.checksum(), way]).encode()).hexdigest()[:32]
+        return hashlib.sha256(json.dumps([self._raw.checksum(), way]).encode()).hexdigest()[:32]
 
     def kind(self, column: str) -> Kind:
         at = self._find(column)
         if at not in self._kinds:
-            is_known = not len(self._missing.numbers) and self._stored.has_numbers(at)
+            is_known = not len(self._missing.numbers) and self._raw.has_numbers(at)
             self._kinds[at] = Kind.NUMERIC if is_known else self._column(at).kind
         return self._kinds[at]
 
@@ -93,7 +93,7 @@ class TableDataset:
     def unit(self, column: str) -> Unit:
         at = self._find(column)
         if at not in self._units:
-            self._units[at] = Unit() if self._stored.has_numbers(at) else self._column(at).unit()
+            self._units[at] = Unit() if self._raw.has_numbers(at) else self._column(at).unit()
         return self._units[at]
 
     def categories(self, column: str) -> Categories:
@@ -155,8 +155,8 @@ class TableDataset:
         wanted = from_numpy(rows)
         columns = []
         for at in range(len(self._names)):
-            cells = self._id_cells(at) if at in id_positions else self._stored.read(at)
-            if at not in id_positions and self._stored.facts["format"] in ("csv", "xlsx"):
+            cells = self._id_cells(at) if at in id_positions else self._raw.read(at)
+            if at not in id_positions and self._raw.facts["format"] in ("csv", "xlsx"):
                 cells = self._column(at).for_output()
             columns.append(cells.take(wanted))
         return pa.Table.from_arrays(columns, self._names)
@@ -206,16 +206,14 @@ class TableDataset:
 
     def _only(self, rows: NDArray[np.int64], why: str) -> "TableDataset":
         return (
-            self
-            if len(rows) == self.rows
-            else TableDataset(self._stored.only(rows, why), self._keys)
+            self if len(rows) == self.rows else TableDataset(self._raw.only(rows, why), self._keys)
         )
 
     def _find(self, column: str) -> int:
         if (at := self._positions.get(column_key(column))) is not None:
             return at
         listed = ", ".join(self._names[:_NAMES_SHOWN]) + ", …" * (len(self._names) > _NAMES_SHOWN)
-        keys = _KEYS_THAT_NAME.get(self._stored.facts["format"], "`rename`")
+        keys = _KEYS_THAT_NAME.get(self._raw.facts["format"], "`rename`")
         raise FedwarrenError(
             MISSING_COLUMN,
             f"{self._stored.origin} has no column '{column}'.{suggestion(column, self._names)} "
@@ -227,15 +225,15 @@ class TableDataset:
         if at in self._kept:
             return self._kept[at]
         column = Column(self._cells(at), self._reading, self._complain(at))
-        if self._stored.in_memory:
+        if self._raw.in_memory:
             self._kept[at] = column
         return column
 
     def _id_cells(self, at: int) -> Cells:
-        return id_text.id_cells(self._cells(at), self._stored.exact_below, self._complain(at))
+        return id_text.id_cells(self._cells(at), self._raw.exact_below, self._complain(at))
 
     def _cells(self, at: int) -> Cells:
-        cells = self._stored.read(at)
+        cells = self._raw.read(at)
         try:
             return _simplest(cells)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -244,27 +242,25 @@ class TableDataset:
 
     def _complain(self, at: int) -> Complain:
         # Kept columns hold this. If it held the dataset, the cycle would keep it all past its job.
-        return partial(_error, self._stored, self._names[at])
+        return partial(_error, self._raw, self._names[at])
 
 
-def _error(stored: Stored, name: str, reason: Reason, row: int, problem: str) -> FedwarrenError:
+def _error(raw: RawTable, name: str, reason: Reason, row: int, problem: str) -> FedwarrenError:
     place = f"{stored.origin}, column '{name}', row {stored.row_number(row)}"
     return FedwarrenError(reason, f"{place}: {problem}", column=name)
 
 
-def _final_names(stored: Stored, rename: Mapping[str, str]) -> list[str]:
+def _final_names(raw: RawTable, rename: Mapping[str, str]) -> list[str]:
     new_names = {column_key(old): new for old, new in rename.items()}
-    names = [
-        new_names.get(column_key(name), name) for name in tidy(texts(stored.names)).to_pylist()
-    ]
+    names = [new_names.get(column_key(name), name) for name in tidy(texts(raw.names)).to_pylist()]
     seen: dict[str, int] = {}
     for at, name in enumerate(names):
         if len(name) > MAX_COLUMN_NAME:
             problem = f"the name of column {at + 1} is over {MAX_COLUMN_NAME} characters long."
-            raise unreadable(stored.origin, f"{problem} Shorten it, or set `separator`.")
+            raise unreadable(raw.origin, f"{problem} Shorten it, or set `separator`.")
         if (first := seen.setdefault(column_key(name), at)) != at:
             raise unreadable(
-                stored.origin,
+                raw.origin,
                 f"the column name '{name}' is repeated (columns {first + 1} and {at + 1}). "
                 "Give each its own name, or set `names` if the table has no header.",
             )

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from fedwarren.workers.tables.raw_table import RawTable, unreadable
 from fedwarren.workers.tables.source import DatasetSource
-from fedwarren.workers.tables.stored import Stored, unreadable
 
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # Files of SAS, Stata and SPSS. Stata's have had a mark only since its version 13.
@@ -19,7 +19,7 @@ _STATISTICAL: dict[str, bytes | tuple[bytes, ...]] = {
 }
 
 
-def read_source(source: DatasetSource, expected: Sequence[str] = ()) -> Stored:
+def read_source(source: DatasetSource, expected: Sequence[str] = ()) -> RawTable:
     if source.path is None:
         from fedwarren.workers.tables.readers.query import read_query
 
@@ -31,7 +31,7 @@ def read_source(source: DatasetSource, expected: Sequence[str] = ()) -> Stored:
         raise unreadable(source.path, problem) from None
 
 
-def _read_file(path: Path, source: DatasetSource, expected: Sequence[str]) -> Stored:
+def _read_file(path: Path, source: DatasetSource, expected: Sequence[str]) -> RawTable:
     """Read a file by its first bytes, since exports often have the wrong extension."""
     start = _PARQUET if path.is_dir() else _first_bytes(path)
     if start.startswith(_PARQUET) or path.suffix.lower() == ".parquet":

@@ -6,7 +6,7 @@ import io
 import zlib
 from pathlib import Path
 
-from fedwarren.workers.tables.stored import too_large, unreadable
+from fedwarren.workers.tables.raw_table import too_large, unreadable
 
 MAX_TEXT_BYTES = 8 * 2**30
 # Tables shrink to a tenth or so. A file that unpacks to far more is built to exhaust memory.

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fedwarren.workers.arrays import text_buffers, whole
+from fedwarren.workers.tables.raw_table import MAX_ROWS, RawTable, check_size, too_large, unreadable
 from fedwarren.workers.tables.readers.decoding import read_bytes, to_utf8
 from fedwarren.workers.tables.readers.layout import (
     HEAD_ROWS,
@@ -23,7 +24,6 @@ from fedwarren.workers.tables.readers.layout import (
 )
 from fedwarren.workers.tables.readers.rows import blank, data_rows
 from fedwarren.workers.tables.source import DatasetSource
-from fedwarren.workers.tables.stored import MAX_ROWS, Stored, check_size, too_large, unreadable
 
 MAX_LINE_BYTES = 4 * 2**20
 
@@ -81,7 +81,7 @@ class _Text:
         return sum(sizes)
 
 
-def read_delimited(path: Path, source: DatasetSource, expected: Sequence[str]) -> Stored:
+def read_delimited(path: Path, source: DatasetSource, expected: Sequence[str]) -> RawTable:
     text, encoding = _load(path, source)
     head = list(islice(text.rows(), (source.header_row or 0) + HEAD_ROWS))
     check_size(path, columns=max(map(len, head), default=0))
@@ -112,8 +112,8 @@ def read_delimited(path: Path, source: DatasetSource, expected: Sequence[str]) -
         "decimal": mark.usual or ".",
         "header_row": header_row or None,
     }
-    stored = data_rows(
-        Stored(
+    raw = data_rows(
+        RawTable(
             str(path),
             table.column_names,
             table.num_rows,
@@ -130,7 +130,7 @@ def read_delimited(path: Path, source: DatasetSource, expected: Sequence[str]) -
         raise unreadable(
             path, f"{problem} Copy it again, or if it is whole, end it with a new line."
         )
-    return stored
+    return raw
 
 
 def _load(path: Path, source: DatasetSource) -> tuple[_Text, str]:

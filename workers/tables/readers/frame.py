@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from fedwarren.workers.tables.stored import Stored, table_checksum
+from fedwarren.workers.tables.raw_table import RawTable, table_checksum
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def read_frame(frame: "pd.DataFrame") -> Stored:
+def read_frame(frame: "pd.DataFrame") -> RawTable:
     names = [str(name) for name in frame.columns]
     columns = [
         column.where(column.notna(), None) if column.dtype == object else column
         for _, column in frame.items()
     ]
     table = pa.Table.from_arrays([from_objects(column) for column in columns], names)
-    return Stored(
+    return RawTable(
         "The DataFrame",
         names,
         len(frame),

@@ -9,9 +9,9 @@ from fedwarren.workers.arrays import matches, texts, whole
 from fedwarren.workers.protocols.dataset import PADDING, column_key
 from fedwarren.workers.tables.missing import LIKE_A_MARKER, NO_NUMBER, USUAL_MISSING
 from fedwarren.workers.tables.numerals import DecimalMark, find_mark
+from fedwarren.workers.tables.raw_table import unreadable
 from fedwarren.workers.tables.readers.rows import blank
 from fedwarren.workers.tables.source import DatasetSource
-from fedwarren.workers.tables.stored import unreadable
 from fedwarren.workers.tables.text import is_text, tidy
 
 # How many rows are searched for the header.

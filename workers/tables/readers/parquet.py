@@ -16,10 +16,10 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.data import TABLE_CHANGED
 from fedwarren.workers.arrays import Cells, from_numpy, texts
 from fedwarren.workers.tables.numerals import DecimalMark
+from fedwarren.workers.tables.raw_table import RawTable, check_size, unreadable
 from fedwarren.workers.tables.readers.layout import SAVED_INDEX
 from fedwarren.workers.tables.readers.rows import without_empty_rows
 from fedwarren.workers.tables.source import DatasetSource
-from fedwarren.workers.tables.stored import Stored, check_size, unreadable
 
 _HELD_OPEN = 64
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -112,7 +112,7 @@ class _Part:
                 raise FedwarrenError(TABLE_CHANGED, f"{self.path} changed while it was being read.")
 
 
-def read_parquet(path: Path, source: DatasetSource) -> Stored:
+def read_parquet(path: Path, source: DatasetSource) -> RawTable:
     parts = _parts(path) if path.is_dir() else [_Part(path)]
     names = [name for name in parts[0].names if not re.fullmatch(SAVED_INDEX, name)]
     rows = sum(part.metadata.num_rows for part in parts)
@@ -138,7 +138,7 @@ def read_parquet(path: Path, source: DatasetSource) -> Stored:
             for found in part.statistics(name)
         )
 
-    stored = Stored(
+    raw = RawTable(
         str(path),
         names,
         rows,
@@ -150,7 +150,7 @@ def read_parquet(path: Path, source: DatasetSource) -> Stored:
         in_memory=False,
     )
     is_full = any(all(part.is_full(name) for part in parts) for name in names)
-    return stored if is_full else without_empty_rows(stored)
+    return raw if is_full else without_empty_rows(raw)
 
 
 def _parts(folder: Path) -> list[_Part]:

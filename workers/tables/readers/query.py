@@ -7,13 +7,13 @@ import sqlalchemy as sa
 
 from fedwarren.jobs.errors.data import UNREADABLE_TABLE
 from fedwarren.workers.tables.floats import from_decimals
+from fedwarren.workers.tables.raw_table import RawTable, check_size, table_checksum
 from fedwarren.workers.tables.readers.frame import from_objects
 from fedwarren.workers.tables.readers.layout import decimal_mark
 from fedwarren.workers.tables.readers.rows import without_empty_rows
 from fedwarren.workers.tables.results.formats import read_typed_csv
 from fedwarren.workers.tables.source import DatasetSource
 from fedwarren.workers.tables.sql import describe, parse_url, transaction
-from fedwarren.workers.tables.stored import Stored, check_size, table_checksum
 
 _BATCH_ROWS = 20_000
 _POSTGRES_NUMERIC = 1700
@@ -28,14 +28,14 @@ _POSTGRES_TYPES = {
 }
 
 
-def read_query(source: DatasetSource) -> Stored:
+def read_query(source: DatasetSource) -> RawTable:
     url = parse_url(source.url or "")
     origin = f"The query on {describe(url)}"
     query = (source.query or "").strip().rstrip(";")
     with transaction(url, UNREADABLE_TABLE, writes=False) as connection:
         table = fetch(connection, query, origin)
     return without_empty_rows(
-        Stored(
+        RawTable(
             origin,
             table.column_names,
             table.num_rows,

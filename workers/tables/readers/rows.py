@@ -17,7 +17,7 @@ from fedwarren.workers.arrays import (
     to_numpy,
 )
 from fedwarren.workers.tables.numerals import read_numerals
-from fedwarren.workers.tables.stored import Stored, unreadable
+from fedwarren.workers.tables.raw_table import RawTable, unreadable
 from fedwarren.workers.tables.text import holds, is_text, tidy
 
 Rows = NDArray[np.int64]
@@ -27,34 +27,34 @@ _SUMMARY = rf"(.* )?{_TOTAL}( .*)?|(?i:average|mean|count):?"
 _RULE = "-{2,}|={2,}"
 
 
-def without_empty_rows(stored: Stored, is_sheet: bool = False) -> Stored:
+def without_empty_rows(raw: RawTable, is_sheet: bool = False) -> RawTable:
     """The table less its rows with nothing in them.
 
     With one column, a null is a missing value, except on a sheet, which can't tell the two apart.
     """
-    if not stored.names:
-        raise unreadable(stored.origin, "it has no column with a name.")
-    first = stored.read(0)
+    if not raw.names:
+        raise unreadable(raw.origin, "it has no column with a name.")
+    first = raw.read(0)
     empty = np.flatnonzero(blank(first))
-    if len(stored.names) == 1 and len(empty) and not is_sheet:
+    if len(raw.names) == 1 and len(empty) and not is_sheet:
         cells = first.take(from_numpy(empty))
         empty = (
             empty[to_numpy(pc.binary_length(cells), np.int64) > 0] if is_text(first) else empty[:0]
         )
-    return _without(stored, _blank_after_first(stored, empty), "empty_rows")
+    return _without(raw, _blank_after_first(raw, empty), "empty_rows")
 
 
-def data_rows(stored: Stored, is_sheet: bool = False) -> Stored:
+def data_rows(raw: RawTable, is_sheet: bool = False) -> RawTable:
     """A grid less its empty rows, notes and repeated headers. Totals are refused."""
-    stored = without_empty_rows(stored, is_sheet)
-    if stored.rows and is_text(stored.read(0)):
-        first = tidy(stored.read(0))
+    raw = without_empty_rows(raw, is_sheet)
+    if raw.rows and is_text(raw.read(0)):
+        first = tidy(raw.read(0))
         odd = _wordy(first)
-        passed = np.union1d(_headers(stored, first, odd), _notes(stored, first, odd))
-        _check_no_subtotals(stored, first, odd[~np.isin(odd, passed)])
-        stored = _without(stored, passed, "note_rows")
-    _check_last_row(stored)
-    return stored
+        passed = np.union1d(_headers(raw, first, odd), _notes(raw, first, odd))
+        _check_no_subtotals(raw, first, odd[~np.isin(odd, passed)])
+        raw = _without(raw, passed, "note_rows")
+    _check_last_row(raw)
+    return raw
 
 
 def blank(cells: Cells) -> NDArray[np.bool_]:
@@ -64,14 +64,14 @@ def blank(cells: Cells) -> NDArray[np.bool_]:
     return flags(cells.is_null())
 
 
-def _without(stored: Stored, rows: Rows, why: str) -> Stored:
-    return stored.only(np.delete(np.arange(stored.rows), rows), why) if len(rows) else stored
+def _without(raw: RawTable, rows: Rows, why: str) -> RawTable:
+    return raw.only(np.delete(np.arange(raw.rows), rows), why) if len(rows) else raw
 
 
-def _blank_after_first(stored: Stored, rows: Rows) -> Rows:
-    for column in range(1, len(stored.names)):
+def _blank_after_first(raw: RawTable, rows: Rows) -> Rows:
+    for column in range(1, len(raw.names)):
         if len(rows):
-            rows = rows[blank(stored.read(column).take(from_numpy(rows)))]
+            rows = rows[blank(raw.read(column).take(from_numpy(rows)))]
     return rows
 
 
@@ -86,11 +86,11 @@ def _wordy(first: pa.LargeStringArray) -> Rows:
     return np.flatnonzero(is_wordy)
 
 
-def _headers(stored: Stored, first: pa.LargeStringArray, odd: Rows) -> Rows:
+def _headers(raw: RawTable, first: pa.LargeStringArray, odd: Rows) -> Rows:
     """The rows that repeat the header, as where files were joined, or that underline it."""
-    names = tidy(texts(stored.names))
-    if stored.names[0][-1:].isdigit():
-        odd = np.arange(stored.rows)
+    names = tidy(texts(raw.names))
+    if raw.names[0][-1:].isdigit():
+        odd = np.arange(raw.rows)
     lengths = np.diff(text_buffers(first)[0])[odd]
     odd = odd[np.isin(lengths, np.diff(text_buffers(names)[0]))]
     rows = odd[flags(pc.is_in(pc.utf8_lower(first.take(from_numpy(odd))), pc.utf8_lower(names)))]
@@ -98,53 +98,53 @@ def _headers(stored: Stored, first: pa.LargeStringArray, odd: Rows) -> Rows:
     in_place = np.ones(len(rows), bool)
     for column, name in enumerate(pc.utf8_lower(names)):
         if len(rows):
-            cells = pc.utf8_lower(tidy(stored.read(column).take(from_numpy(rows))))
+            cells = pc.utf8_lower(tidy(raw.read(column).take(from_numpy(rows))))
             is_rule = matches(cells, _RULE)
             kept = is_rule | flags(pc.is_in(cells, pc.utf8_lower(names)))
             in_place = (in_place & (is_rule | flags(pc.equal(cells, name))))[kept]
             rows = rows[kept]
     if not in_place.all():
         problem = f"row {stored.row_number(int(rows[in_place.argmin()]))} is a header"
-        raise unreadable(stored.origin, f"{problem} with the columns in another order. Correct it.")
+        raise unreadable(raw.origin, f"{problem} with the columns in another order. Correct it.")
     return rows
 
 
-def _notes(stored: Stored, first: pa.LargeStringArray, odd: Rows) -> Rows:
+def _notes(raw: RawTable, first: pa.LargeStringArray, odd: Rows) -> Rows:
     """The rows with only a first cell, which has more words than that of any fuller row."""
-    lone = _blank_after_first(stored, odd) if holds(first, b" ") else odd[:0]
-    if len(lone) in (0, stored.rows) or len(stored.names) == 1:
+    lone = _blank_after_first(raw, odd) if holds(first, b" ") else odd[:0]
+    if len(lone) in (0, raw.rows) or len(raw.names) == 1:
         return odd[:0]
     spaces = to_numpy(pc.count_substring(first, " "), np.int64)
     notes: Rows = lone[spaces[lone] > np.delete(spaces, lone).max()]
     return notes
 
 
-def _check_no_subtotals(stored: Stored, first: pa.LargeStringArray, odd: Rows) -> None:
+def _check_no_subtotals(raw: RawTable, first: pa.LargeStringArray, odd: Rows) -> None:
     """Refuse a row such as `North total`, if the rows that are not start with ids or numbers."""
-    if len(odd) and 2 * len(odd) <= stored.rows:
+    if len(odd) and 2 * len(odd) <= raw.rows:
         totals = odd[matches(first.take(from_numpy(odd)), _SUMMARY)]
         if len(totals):
-            raise _totals(stored, int(totals[0]), f"starts with {first[totals[0]].as_py()!r}")
+            raise _totals(raw, int(totals[0]), f"starts with {first[totals[0]].as_py()!r}")
 
 
-def _check_last_row(stored: Stored) -> None:
+def _check_last_row(raw: RawTable) -> None:
     """Refuse a last row that is called a total, or that has no id and sums a column."""
-    last = stored.rows - 1
-    for column in range(len(stored.names) if stored.rows > 2 else 0):
-        cells = stored.read(column)
+    last = raw.rows - 1
+    for column in range(len(raw.names) if raw.rows > 2 else 0):
+        cells = raw.read(column)
         cell = cells[last].as_py()
         if cell in (None, ""):
             continue
         is_total = isinstance(cell, str) and re.fullmatch(_TOTAL, cell.strip())
         if is_total and flags(pc.equal(cells, cells[last])).sum() == 1:
-            raise _totals(stored, last, f"starts with {cell!r}")
-        if not column or blank(stored.read(0)).sum() > 1:
+            raise _totals(raw, last, f"starts with {cell!r}")
+        if not column or blank(raw.read(0)).sum() > 1:
             return
-        values = read_numerals(tidy(cells), stored.decimal).values
+        values = read_numerals(tidy(cells), raw.decimal).values
         if np.count_nonzero(values > 0) > 2 and np.isclose(np.nansum(values[:-1]), values[-1]):
-            raise _totals(stored, last, f"has the sum of '{stored.names[column]}'")
+            raise _totals(raw, last, f"has the sum of '{stored.names[column]}'")
 
 
-def _totals(stored: Stored, row: int, sign: str) -> Exception:
+def _totals(raw: RawTable, row: int, sign: str) -> Exception:
     problem = f"row {stored.row_number(row)} {sign}, so it holds totals. Remove it."
-    return unreadable(stored.origin, problem)
+    return unreadable(raw.origin, problem)

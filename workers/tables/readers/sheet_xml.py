@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from fedwarren.workers.tables.stored import unreadable
+from fedwarren.workers.tables.raw_table import unreadable
 
 # A number format that writes a code, such as 000000 or "C"000-000.
 _CODE_FORMAT = re.compile(r'("[^"0]*"|\\[^0]|[- ])*0(0|\\?[- /])*0')

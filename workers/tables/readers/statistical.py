@@ -8,16 +8,16 @@ import pyarrow as pa
 import pyreadstat
 
 from fedwarren.workers.tables.numerals import DecimalMark
+from fedwarren.workers.tables.raw_table import RawTable, check_size, table_checksum, unreadable
 from fedwarren.workers.tables.readers.frame import cell_text, from_objects
 from fedwarren.workers.tables.readers.rows import without_empty_rows
 from fedwarren.workers.tables.source import DatasetSource
-from fedwarren.workers.tables.stored import Stored, check_size, table_checksum, unreadable
 
 # The formats that show a whole number with zeros in front: Z6. in SAS, %06.0f in Stata, N6 in SPSS.
 _PADDED = re.compile(r"[ZN](\d+)(?:\.0?)?|%0(\d+)\.0[fg]")
 
 
-def read_statistical(path: Path, source: DatasetSource, form: str) -> Stored:
+def read_statistical(path: Path, source: DatasetSource, form: str) -> RawTable:
     read = getattr(pyreadstat, f"read_{form}")
     # It asks iconv, which writes with hyphens what Python writes as euc_kr.
     options = {
@@ -39,7 +39,7 @@ def read_statistical(path: Path, source: DatasetSource, form: str) -> Stored:
     names = about.column_names
     table = pa.Table.from_arrays([_column(cells.pop(name), name, about) for name in names], names)
     return without_empty_rows(
-        Stored(
+        RawTable(
             str(path),
             names,
             table.num_rows,

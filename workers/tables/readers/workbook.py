@@ -20,6 +20,7 @@ from python_calamine import (
 
 from fedwarren.workers.arrays import from_numpy, texts
 from fedwarren.workers.protocols.dataset import column_key
+from fedwarren.workers.tables.raw_table import RawTable, check_size, too_large, unreadable
 from fedwarren.workers.tables.readers.decoding import check_expansion
 from fedwarren.workers.tables.readers.frame import cell_text
 from fedwarren.workers.tables.readers.layout import (
@@ -31,14 +32,13 @@ from fedwarren.workers.tables.readers.layout import (
 from fedwarren.workers.tables.readers.rows import data_rows
 from fedwarren.workers.tables.readers.sheet_xml import show_as_excel_does
 from fedwarren.workers.tables.source import DatasetSource
-from fedwarren.workers.tables.stored import Stored, check_size, too_large, unreadable
 
 MAX_WORKBOOK_BYTES = 2**30
 # Excel keeps 15 digits of a number and turns the rest into zeros.
 _EXACT_BELOW = 1e15
 
 
-def read_workbook(path: Path, source: DatasetSource, expected: Sequence[str]) -> Stored:
+def read_workbook(path: Path, source: DatasetSource, expected: Sequence[str]) -> RawTable:
     sheet, grid, merged = _read_sheet(path, source.sheet)
     origin = f"{path}, sheet '{sheet}'"
     check_size(origin, len(grid), len(grid[0]) if grid else 0)
@@ -60,7 +60,7 @@ def read_workbook(path: Path, source: DatasetSource, expected: Sequence[str]) ->
     columns = [_column(values, mark.usual or ".") for values in body]
     table = named_columns(origin, names, pa.Table.from_arrays(columns, [""] * len(columns)))
     checksum = hashlib.sha256(path.read_bytes()).hexdigest()
-    stored = Stored(
+    raw = RawTable(
         origin,
         table.column_names,
         table.num_rows,
@@ -71,7 +71,7 @@ def read_workbook(path: Path, source: DatasetSource, expected: Sequence[str]) ->
         lambda position: header_row + position + 1,
         exact_below=_EXACT_BELOW,
     )
-    return data_rows(stored, is_sheet=True)
+    return data_rows(raw, is_sheet=True)
 
 
 def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]], list[Any]]:

@@ -19,7 +19,7 @@ MAX_ROWS = 100_000_000
 
 
 @dataclass(frozen=True)
-class Stored:
+class RawTable:
     # What errors call the table.
     origin: str
     names: list[str]
@@ -37,7 +37,7 @@ class Stored:
     # From this size up, a float may be a longer id that was rounded.
     exact_below: float = 2.0**53
 
-    def only(self, rows: NDArray[np.int64], why: str) -> "Stored":
+    def only(self, rows: NDArray[np.int64], why: str) -> "RawTable":
         """Some of the rows. The facts count the others under the name `why`."""
         if len(rows) == self.rows:
             return self
