@@ -1,4 +1,4 @@
-"""The `Dataset` that protocols read, over any stored table."""
+"""The `Dataset` that protocols read, over any raw table."""
 
 import hashlib
 import json
@@ -111,7 +111,7 @@ class TableDataset:
             first, again = repeat
             shown = ids[again].as_py().replace(ID_SEPARATOR, ", ")[:80]
             problem = (
-                f"ids repeat: {shown!r} is also in row {self._stored.row_number(first)}. Keep one "
+                f"ids repeat: {shown!r} is also in row {self._raw.row_number(first)}. Keep one "
                 "row for each, or set the dataset's `duplicates` to first, last or latest:COLUMN."
             )
             raise self.error(REPEATED_ID, columns[0], again, problem)
@@ -216,7 +216,7 @@ class TableDataset:
         keys = _KEYS_THAT_NAME.get(self._raw.facts["format"], "`rename`")
         raise FedwarrenError(
             MISSING_COLUMN,
-            f"{self._stored.origin} has no column '{column}'.{suggestion(column, self._names)} "
+            f"{self._raw.origin} has no column '{column}'.{suggestion(column, self._names)} "
             f"It has: {listed}. Check the name, or set the dataset's {keys}.",
             column=column,
         )
@@ -246,7 +246,7 @@ class TableDataset:
 
 
 def _error(raw: RawTable, name: str, reason: Reason, row: int, problem: str) -> FedwarrenError:
-    place = f"{stored.origin}, column '{name}', row {stored.row_number(row)}"
+    place = f"{raw.origin}, column '{name}', row {raw.row_number(row)}"
     return FedwarrenError(reason, f"{place}: {problem}", column=name)
 
 

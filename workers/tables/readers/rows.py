@@ -104,7 +104,7 @@ def _headers(raw: RawTable, first: pa.LargeStringArray, odd: Rows) -> Rows:
             in_place = (in_place & (is_rule | flags(pc.equal(cells, name))))[kept]
             rows = rows[kept]
     if not in_place.all():
-        problem = f"row {stored.row_number(int(rows[in_place.argmin()]))} is a header"
+        problem = f"row {raw.row_number(int(rows[in_place.argmin()]))} is a header"
         raise unreadable(raw.origin, f"{problem} with the columns in another order. Correct it.")
     return rows
 
@@ -142,9 +142,9 @@ def _check_last_row(raw: RawTable) -> None:
             return
         values = read_numerals(tidy(cells), raw.decimal).values
         if np.count_nonzero(values > 0) > 2 and np.isclose(np.nansum(values[:-1]), values[-1]):
-            raise _totals(raw, last, f"has the sum of '{stored.names[column]}'")
+            raise _totals(raw, last, f"has the sum of '{raw.names[column]}'")
 
 
 def _totals(raw: RawTable, row: int, sign: str) -> Exception:
-    problem = f"row {stored.row_number(row)} {sign}, so it holds totals. Remove it."
+    problem = f"row {raw.row_number(row)} {sign}, so it holds totals. Remove it."
     return unreadable(raw.origin, problem)
