@@ -35,6 +35,12 @@ NOT_A_FEATURE = Reason(
     Fault.BAD_INPUT,
     "Column '{column}' is the id or the label, or is listed twice. Take it out of `features`.",
 )
+WEIGHT_UNUSED = Reason(
+    "weight-unused",
+    Fault.BAD_INPUT,
+    "`feature_weights` names '{column}', which is not among the job's features at {party}. "
+    "Correct its spelling, or add it to `features`.",
+)
 ID_NAME_TAKEN = Reason(
     "id-name-taken",
     Fault.BAD_INPUT,

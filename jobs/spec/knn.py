@@ -14,10 +14,12 @@ from fedwarren.jobs.spec.fields import (
     IdColumns,
     Name,
     as_list,
+    column_keys,
     distinct,
 )
 
 MAX_K = 1000
+MAX_WEIGHT = 1_000_000
 FEW = 3  # KNN on fewer neighbours, or fewer of a partner's columns, needs a disclosure
 
 
@@ -47,6 +49,7 @@ class KnnJob(BaseJob):
     ) = None
     scale: Literal["standard", "none"] = "standard"
     categorical: Columns | dict[Name, Columns] = []
+    feature_weights: dict[Name, dict[ColumnName, Annotated[float, Field(ge=0, le=MAX_WEIGHT)]]] = {}
     metric: Literal["euclidean", "manhattan"] = "euclidean"
     weights: Literal["uniform", "distance"] = "uniform"
     neighbours: bool = False
@@ -56,9 +59,12 @@ class KnnJob(BaseJob):
     @model_validator(mode="after")
     def _check_fields_agree(self) -> Self:
         by_party = self.categorical if isinstance(self.categorical, dict) else {}
-        for party in [self.label_party, *self.features, *by_party]:
+        for party in [self.label_party, *self.features, *by_party, *self.feature_weights]:
             if party not in self.parties:
                 raise ValueError(f"'{party}' is not one of the job's `parties`")
+        for party, weights in self.feature_weights.items():
+            if len(column_keys(weights)) < len(weights):
+                raise ValueError(f"`feature_weights` lists a column of '{party}' twice")
         if any(len(parts) != len(self.id) for parts in self.ids or []):
             raise ValueError("each of `ids` needs one value for each `id` column")
         return self
@@ -78,11 +84,15 @@ class KnnJob(BaseJob):
         return any(high - low < FEW for low, high in pairwise([0, *sorted(self.k)]))
 
     @property
+    def has_feature_weights(self) -> bool:
+        return any(self.feature_weights.values())
+
+    @property
     def disclosures(self) -> frozenset[Disclosure]:
         needed = {
             Disclosure.TRANSFORMED_DISTANCES: self.protocol != "exact",
             Disclosure.NEIGHBOURS: self.opens_neighbours or self.has_small_step,
-            Disclosure.SINGLE_FEATURES: self.scale == "none",
+            Disclosure.SINGLE_FEATURES: self.scale == "none" or self.has_feature_weights,
         }
         return frozenset(name for name, is_needed in needed.items() if is_needed)
 
@@ -96,11 +106,12 @@ class KnnJob(BaseJob):
     def features_at(self, party: str) -> list[str]:
         listed = self.categorical
         categorical = listed.get(party, []) if isinstance(listed, dict) else listed
-        return [*self.features.get(party, []), *categorical]
+        return [*self.features.get(party, []), *categorical, *self.feature_weights.get(party, {})]
 
     def columns_needed(self, party: str, dataset: str) -> list[str]:
         # `categorical` may list the columns of other parties.
-        return [*self.id, *self.features.get(party, []), *self.labels_at(party, dataset)]
+        named = [*self.features.get(party, []), *self.feature_weights.get(party, {})]
+        return [*self.id, *named, *self.labels_at(party, dataset)]
 
     @property
     def row_tables(self) -> dict[str, str]:

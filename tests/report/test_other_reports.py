@@ -1,9 +1,10 @@
+import json
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from tests.report.results import Page, knn_folders, result_folders
 
@@ -112,3 +113,24 @@ def test_alignment_shows_the_overlap_and_no_row(tmp_path):
     page = Page(result_folders(tmp_path, job, frames)["bank"])
     assert re.search(r"Rows at bank40\s+Held by every party1025\.0%", page.text)
     assert not re.search("person-|private", page.html)
+
+
+def test_the_gains_table_shares_tied_queries_out_evenly(folders):
+    scores = pd.read_parquet(folders["bank"] / "predictions.parquet").p_yes[:-5]
+    is_event = pd.Series(YES_NO[-60:-5] == "yes")
+    # Ten copies of each query, with its score's event rate, make every tenth whole.
+    rates = is_event.groupby(scores).transform("mean")[scores.sort_values(ascending=False).index]
+    caught = np.repeat(rates.to_numpy(), 10).reshape(10, -1).sum(axis=1).cumsum()
+    page = Page(folders["bank"])
+    rows = page.records("gains")
+    assert [row["Events caught"] for row in rows] == [f"{n / caught[-1]:.1%}" for n in caught]
+    assert rows[0]["Lift"] == f"{10 * caught[0] / caught[-1]:.2f}"
+    assert f"AUC {roc_auc_score(is_event, scores):.3f}" in page.text
+
+
+def test_what_the_partner_adds_has_an_interval_for_each_k(folders):
+    added = json.loads((folders["bank"] / "run.json").read_text())["added"]
+    assert [row["95% interval"] for row in Page(folders["bank"]).records("added")] == [
+        f"{each['low']:z.3f} to {each['high']:z.3f}" for each in added
+    ]
+    assert len(added) == 4

@@ -125,7 +125,7 @@ def counts_and_woe(bins: Sequence[BinRow]) -> Markup:
 def own_and_pooled(bins: Sequence[BinRow]) -> Markup:
     """Each bin's share of the party's own rows, over its share of everyone's."""
     chart = _bin_chart(bins, max(max(row.share or 0, row.own_share or 0) for row in bins))
-    chart.add_y_axis("share", lambda share: f"{100 * share:g}%")
+    chart.add_y_axis("share", _as_percent)
     chart.add("pooled", leather.Columns(), _by_bin(bins, lambda row: row.share))
     chart.add("own", leather.Columns(), _by_bin(bins, lambda row: row.own_share))
     return chart.markup("This party's share of rows in each bin, beside the pooled share")
@@ -141,6 +141,20 @@ def residuals(cells: Sequence[tuple[float, float, int]]) -> Markup:
     dots = leather.Dots(radius=lambda dot: 1.2 + 2.8 * math.sqrt(counts[dot.i] / most))
     chart.add("residuals", dots, [(across / x_unit, up / y_unit) for across, up, _ in cells])
     return chart.markup("Residuals against predictions")
+
+
+def roc_curve(points: Sequence[Point]) -> Markup:
+    """The share of events caught against that of non-events, over the diagonal of chance."""
+    chart = _Chart(leather.Linear(0, 1), leather.Linear(0, 1), 250, (62, 28, 44))
+    chart.add_x_axis("non-events caught", _as_percent)
+    chart.add_y_axis("events", _as_percent)
+    chart.add("chance", leather.Line(), [(0, 0), (1, 1)])
+    chart.add("woe", leather.Line(), points)
+    return chart.markup("ROC curve")
+
+
+def _as_percent(share: float) -> str:
+    return f"{100 * share:g}%"
 
 
 def _scale(low: float, high: float) -> tuple[Any, float]:

@@ -7,9 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from markupsafe import Markup
+from numpy.typing import NDArray
 
 from fedwarren.workers.arrays import texts, to_numpy
+from fedwarren.workers.protocols.roc import Roc
 from fedwarren.workers.report import charts
+from fedwarren.workers.report.ranking import Ranking, describe_ranking
 from fedwarren.workers.tables.results import Results
 
 TABLES = ("predictions", "actuals", "metrics")
@@ -31,7 +34,7 @@ class Confusion:
 
 def describe(results: Results) -> dict[str, Any]:
     job, tables = results.run["job"], results.tables
-    shown: dict[str, Any] = {"metrics": []}
+    shown: dict[str, Any] = {"metrics": [], "ranked": None, "added": results.run.get("added", [])}
     if "metrics" in tables:
         shown["metrics"] = tables["metrics"].to_pylist()
     if "actuals" in tables:
@@ -45,17 +48,32 @@ def describe(results: Results) -> dict[str, Any]:
             shares = [name for name in predictions.column_names if name not in job["id"]]
             classes = [name.removeprefix("p_") for name in shares if name.startswith("p_")]
             shown["confusion"] = _confusion(classes, predicted, actual)
+            if len(classes) == 2:
+                scores = predictions[f"p_{classes[1]}"].filter(known)
+                shown["ranked"] = _ranking(classes, scores, actual)
     return shown
+
+
+def _ranking(
+    classes: list[str], scores: pa.ChunkedArray, actual: pa.ChunkedArray
+) -> Ranking | None:
+    truth = _class_numbers(classes, actual)
+    is_known = truth < len(classes)
+    shares = to_numpy(scores.cast(pa.float64()), np.float64, np.nan)
+    return describe_ranking(Roc.of(shares[is_known], truth[is_known] == 1))
+
+
+def _class_numbers(classes: list[str], labels: pa.ChunkedArray) -> NDArray[np.int64]:
+    """A label that no training row had gets the number after the last class."""
+    names = texts(classes)
+    return to_numpy(pc.index_in(labels.cast(names.type), names), np.int64, len(classes))
 
 
 def _confusion(
     classes: list[str], predicted: pa.ChunkedArray, actual: pa.ChunkedArray
 ) -> Confusion:
-    width, names = len(classes), texts(classes)
-    rows, columns = (
-        to_numpy(pc.index_in(labels.cast(names.type), names), np.int64, width)
-        for labels in (actual, predicted)
-    )
+    width = len(classes)
+    rows, columns = (_class_numbers(classes, labels) for labels in (actual, predicted))
     counts = np.bincount(rows * width + columns, minlength=(width + 1) * width)
     return Confusion(classes, counts.reshape(width + 1, width).tolist())
 

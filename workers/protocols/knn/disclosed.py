@@ -60,6 +60,7 @@ def _inferred(job: KnnJob, needs: Collection[str]) -> list[str]:
         (LARGE_K_REFUSED.code in needs, rows, "a k leaves out only one or two rows"),
         (RARE_LABEL_REFUSED.code in needs, rows, "few training people have some label value"),
         (job.scale == "none", values, "unscaled, one column may outweigh the rest"),
+        (job.has_feature_weights, values, "weighted, one column may outweigh the rest"),
         (FEW_FEATURES_REFUSED.code in needs, values, "under three of that partner's columns count"),
     ]
     return [

@@ -77,8 +77,11 @@ def _accumulate(
             for column in range(train_codes.shape[0]):
                 # Between 0/1 indicators, each side that has a category differs in one place.
                 row_codes, code = train_codes[column, start:stop], asked_codes[column, query]
+                weight = weights[train.shape[0] + column]
+                step = weight if manhattan else weight * weight
                 for row in range(total.size):
-                    total[row] += (row_codes[row] != code) * ((row_codes[row] >= 0) + (code >= 0))
+                    places = (row_codes[row] != code) * ((row_codes[row] >= 0) + (code >= 0))
+                    total[row] += places * step
 
             for column in range(train.shape[0]):
                 values, value = train[column, start:stop], asked[column, query]
@@ -89,7 +92,7 @@ def _accumulate(
                         total[row] += gap if manhattan else gap * gap
                     continue
                 for row in range(total.size):
-                    gap = abs(values[row] - value)
+                    gap = abs(values[row] - value) * weight
                     # Dekker's product and Knuth's sum, which give what rounding lost.
                     split = gap * 134217729.0
                     high = split - (split - gap)

@@ -11,6 +11,7 @@ from fedwarren.jobs.errors.knn import (
     NO_COORDINATES,
     NOT_A_FEATURE,
     UNKNOWN_CATEGORICAL,
+    WEIGHT_UNUSED,
 )
 from fedwarren.jobs.spec.knn import KnnJob
 from fedwarren.workers.mpc.channel import Parties
@@ -45,10 +46,11 @@ class Points:
 
 @dataclass(frozen=True, repr=False)
 class Space:
-    """A party's share of the pooled table. Differences in numbers are multiplied by `weights`."""
+    """A party's share of the pooled table."""
 
     train: Points
     queries: Points
+    # What each column's differences are multiplied by: those of numbers, then those of text.
     weights: Floats
     # For each query, the training row that is the query itself, or -1.
     own_rows: Rows
@@ -87,6 +89,10 @@ def choose_features(job: KnnJob, party: str, train: Dataset) -> dict[str, list[s
             chosen["dates"].append(column)
         else:
             train.numbers(column)  # raises, with the file and row
+    used = set(map(column_key, chosen["numeric"] + chosen["text"]))
+    for column in job.feature_weights.get(party, {}):
+        if column_key(column) not in used:
+            raise FedwarrenError(WEIGHT_UNUSED, column=column)
     return chosen
 
 
@@ -111,7 +117,12 @@ def check_features(
 
 
 def build_space(
-    job: KnnJob, features: dict[str, list[str]], train: Sample, queries: Sample, own_rows: Rows
+    job: KnnJob,
+    party: str,
+    features: dict[str, list[str]],
+    train: Sample,
+    queries: Sample,
+    own_rows: Rows,
 ) -> Space:
     scaled = job.scale == "standard"
     points = [
@@ -121,11 +132,13 @@ def build_space(
         )
         for sample in (train, queries)
     ]
-    weights = np.empty(len(features["numeric"]))
+    given = {column_key(name): each for name, each in job.feature_weights.get(party, {}).items()}
+    columns = features["numeric"] + features["text"]
+    weights = np.array([given.get(column_key(column), 1) for column in columns], np.float64)
     for index, column in enumerate(features["numeric"]):
         for sample, target in zip((train, queries), points, strict=True):
             target.numbers[index] = _finite_numbers(sample, column)
-        weights[index] = _condition(points[0].numbers[index], points[1].numbers[index], scaled)
+        weights[index] *= _condition(points[0].numbers[index], points[1].numbers[index], scaled)
     for index, column in enumerate(features["text"]):
         points[0].codes[index], points[1].codes[index] = training_codes(train, queries, column)
     return Space(points[0], points[1], weights, own_rows, job.metric == "manhattan", scaled)

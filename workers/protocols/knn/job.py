@@ -11,6 +11,7 @@ from fedwarren.jobs.spec.knn import KnnJob
 from fedwarren.workers.protocols.alignment import align
 from fedwarren.workers.protocols.comparable import check_has_rows, check_id_formats, own_unit
 from fedwarren.workers.protocols.dataset import column_key
+from fedwarren.workers.protocols.knn.added import added_by_partners
 from fedwarren.workers.protocols.knn.consent import Consent
 from fedwarren.workers.protocols.knn.disclosed import disclosed, disclosures
 from fedwarren.workers.protocols.knn.exact import add_passes, search_exact
@@ -103,7 +104,7 @@ def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
     train = Sample(context.datasets[job.train], plan["train"])
     queries = Sample(context.datasets[job.query], plan["queries"][mine])
     with context.phase("read"):
-        space = build_space(job, plan["features"], train, queries, plan["own"][mine])
+        space = build_space(job, parties.name, plan["features"], train, queries, plan["own"][mine])
         values = LabelCoding.fit(job, train).encode(train) if has_labels else None
         targets = Targets(plan["classes"], values)
 
@@ -139,16 +140,17 @@ def finish(job: KnnJob, context: Context, plan: State, parts: Sequence[State]) -
         "floor": plan["floor"],
         "disclosures": disclosures(job, plan["needs"]),
     }
-    tables = {}
+    tables: dict[str, pa.Table] = {}
     if context.parties.name == job.label_party:
         with context.phase("count"):
-            tables = _tables(job, context, plan, parts)
+            tables, facts["added"] = _tables(job, context, plan, parts)
     return Outcome(tables, len(plan["train"]), disclosed(job, plan["needs"]), facts)
 
 
 def _tables(
     job: KnnJob, context: Context, plan: State, parts: Sequence[State]
-) -> dict[str, pa.Table]:
+) -> tuple[dict[str, pa.Table], list[State]]:
+    """The tables, and what the partners added to each measure."""
     train = Sample(context.datasets[job.train], plan["train"])
     queries = Sample(context.datasets[job.query], plan["queries"])
     asked = Sample(queries.dataset, plan["asked"])
@@ -162,14 +164,17 @@ def _tables(
 
     predictions = predictions_table(job, coding, asked, matched, scores[:, 0])
     tables = {"predictions": with_lacking(job, predictions, plan["lacking"])}
+    added = []
     if plan["has_truth"]:
         targets, truth = Targets(plan["classes"], coding.encode(train)), coding.encode(queries)
         tables["metrics"] = metrics_table(job, targets, truth, scores, joined.get("alone"))
+        if "alone" in joined:
+            added = added_by_partners(job, truth, scores, joined["alone"])
         tables["actuals"] = with_lacking(job, actuals_table(job, coding, asked), plan["lacking"])
     if job.neighbours:
         rows, distances = joined["rows"], joined["distances"]
         tables["neighbours"] = neighbours_table(job, train, asked, matched, rows, distances)
-    return tables
+    return tables, added
 
 
 def _places(rows: Rows, count: int) -> Rows:

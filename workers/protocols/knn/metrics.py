@@ -9,6 +9,7 @@ from fedwarren.workers.protocols.knn.distances import blocks, nearest_rows, part
 from fedwarren.workers.protocols.knn.features import Floats, Space
 from fedwarren.workers.protocols.knn.passes import fraction_bits
 from fedwarren.workers.protocols.knn.tally import Neighbours, Targets
+from fedwarren.workers.protocols.roc import Roc
 
 
 def scores_alone(job: KnnJob, space: Space, targets: Targets) -> Floats:
@@ -54,15 +55,11 @@ def _classification(truth: Floats, scores: Floats) -> dict[str, float | None]:
     figures: dict[str, float | None] = {"accuracy": float((scores.argmax(axis=1) == truth).mean())}
     if scores.shape[1] != 2:
         return figures
-    if not ((truth == 0).any() and (truth == 1).any()):
+    # A class that no training row had is on neither side.
+    roc = Roc.of(scores[truth >= 0, 1], truth[truth >= 0] == 1)
+    if not roc.has_both_classes:
         return figures | {"auc": None, "ks": None}
-    # The ROC curve has a point for each distinct score, from the highest down.
-    _, levels = np.unique(-scores[:, 1], return_inverse=True)
-    false, true = (
-        np.concatenate([[0], np.bincount(levels, truth == label).cumsum() / (truth == label).sum()])
-        for label in (0, 1)
-    )
-    return figures | {"auc": float(np.trapezoid(true, false)), "ks": float(abs(true - false).max())}
+    return figures | {"auc": roc.auc, "ks": roc.ks}
 
 
 def _regression(truth: Floats, scores: Floats) -> dict[str, float | None]:
