@@ -1,7 +1,8 @@
 """pika's connection settings and errors, in fedwarren's terms. No password passes through here."""
 
+import re
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -78,14 +79,27 @@ def connection_error(settings: pika.URLParameters, error: BaseException) -> Fedw
     return FedwarrenError(reasons.BROKER_UNREACHABLE, detail)
 
 
+def checked_software(properties: Mapping[str, object]) -> str:
+    """The broker's name and version, unless it is one that would lose jobs."""
+    software = f"{properties.get('product', '')} {properties.get('version', '')}".strip()[:80]
+    # RabbitMQ 3 takes a delivery limit of -1 literally, and not as no limit.
+    if re.match(r"RabbitMQ [0-3]\.", software):
+        detail = (
+            f"The broker runs {software}, which drops a job whose worker is interrupted. "
+            "Upgrade it to RabbitMQ 4."
+        )
+        raise FedwarrenError(reasons.BROKER_TOO_OLD, detail)
+    return software
+
+
 def operation_error(error: BaseException) -> FedwarrenError:
     if isinstance(error, exceptions.ChannelClosedByBroker) and error.reply_code in (
         ACCESS_REFUSED,
         PRECONDITION_FAILED,
     ):
         detail = (
-            f"The broker refused a request ({error.reply_text}). Check that it runs "
-            "RabbitMQ 4 or later, and that the account bears this party's name."
+            f"The broker refused a request ({error.reply_text}). "
+            "Check that the account bears this party's name."
         )
         return FedwarrenError(reasons.BROKER_REFUSED, detail)
     return lost(str(error) or type(error).__name__)

@@ -90,6 +90,8 @@ class Broker(ABC):
     broker.
     """
 
+    software = "the embedded broker"
+
     def __init__(self) -> None:
         self._ended: str | None = None
 

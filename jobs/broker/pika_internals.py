@@ -14,6 +14,11 @@ def on_close(thread_safe_channel: Any, closed: Callable[[Exception], None]) -> N
     thread_safe_channel._channel.add_on_close_callback(lambda _, reason: closed(reason))
 
 
+def server_properties(thread_safe_connection: Any) -> dict[str, Any]:
+    """What the broker said of itself. It is empty once the connection has closed."""
+    return thread_safe_connection._connection.server_properties or {}
+
+
 def drop_socket(select_connection: Any) -> None:
     """Hang up without waiting for the broker."""
     select_connection._adapter_disconnect_stream()

@@ -50,6 +50,12 @@ class RabbitBroker(Broker):
             )
         except amqp.PIKA_ERRORS as error:
             raise amqp.connection_error(settings, error) from None
+        try:
+            properties = pika_internals.server_properties(self._connection)
+            self.software = amqp.checked_software(properties)
+        except FedwarrenError:
+            self.close()
+            raise
 
     def send(self, to: Address, body: bytes, delay: float = 0.0) -> None:
         expiration = None
@@ -190,7 +196,12 @@ class RabbitBroker(Broker):
                 self._requests().exchange_declare(name, passive=passive, durable=True)
                 self._owners_seen.add(owner)
                 return
-        raise FedwarrenError(UNROUTABLE, party=owner)
+        # RabbitMQ 4.2.6 and 4.3.0 let it look only at what it could delete. A message that no queue
+        # takes also tells: `_publish` forgets an owner that has no exchange.
+        self._owners_seen.add(owner)
+        self._publish(Address(owner, "nobody"), b"", pika.BasicProperties())
+        if owner not in self._owners_seen:
+            raise FedwarrenError(UNROUTABLE, party=owner)
 
 
 class _RabbitDelivery(Delivery):

@@ -24,6 +24,9 @@ BROKER_UNTRUSTED = Reason(
     Fault.FATAL,
     "The broker's certificate could not be verified by {party}. Check the host name and CA file.",
 )
+BROKER_TOO_OLD = Reason(
+    "broker-too-old", Fault.FATAL, "The broker is older than RabbitMQ 4, and would lose jobs."
+)
 BROKER_LOST = Reason(
     "broker-lost",
     Fault.TRANSIENT,

@@ -24,8 +24,8 @@ class RabbitNode:
     `config` is added to its rabbitmq.conf. The account `guest` has full rights.
     """
 
-    def __init__(self, config=""):
-        self.prefix = conda.install(f"rabbitmq-server={VERSION}")
+    def __init__(self, config="", version=VERSION):
+        self.prefix = conda.install(f"rabbitmq-server={version}")
         self.folder = Path(tempfile.mkdtemp(prefix="fedwarren-rabbitmq-"))
         self._ports = ExitStack()
         self.port, epmd_port, dist_port = (

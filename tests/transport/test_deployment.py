@@ -3,11 +3,12 @@
 import json
 import os
 import queue
+import re
+import socket
+import ssl
 import subprocess
 import sys
 from contextlib import ExitStack
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,9 +16,7 @@ import pandas as pd
 import pika
 import pytest
 import yaml
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from pika.adapters.thread_safe_connection import Channel
 from pika.exceptions import ChannelClosedByBroker
 
 from fedwarren.jobs.broker import Address, amqp, connect
@@ -25,33 +24,23 @@ from fedwarren.jobs.broker.accounts import definitions
 from fedwarren.jobs.errors import transport as reasons
 from tests.support.federation import PATIENCE, Worker, fedwarren
 from tests.support.ports import reserved_port
-from tests.support.rabbitmq import VERSION, RabbitNode
+from tests.support.rabbitmq import RabbitNode
 from tests.support.transport import raises
 from tests.support.workloads import assert_pooled_answer
 
 ROOT = Path(__file__).parents[2]
 CONFIG = ROOT / "config" / "compose"
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+DEPLOYMENT = (ROOT / "docs" / "deployment.md").read_text()
 PARTIES = ["bank_a", "bank_b"]
 
 
 def make_broker_certificate(folder):
-    """A self-signed certificate for 127.0.0.1, which is also its own authority."""
+    """An authority, and a certificate for 127.0.0.1, by the commands in the docs."""
     folder.mkdir()
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=broker"), timedelta(days=1)
-    pem = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(
-            x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False
-        )
-        .sign(key, hashes.SHA256())
-        .public_bytes(serialization.Encoding.PEM)
-    )
-    form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-    (folder / "broker.key").write_bytes(key.private_bytes(*form, serialization.NoEncryption()))
-    (folder / "broker.pem").write_bytes(pem)
-    (folder / "ca.pem").write_bytes(pem)
+    [commands] = re.findall(r"```sh\n(openssl.*?)```", DEPLOYMENT, re.S)
+    commands = commands.replace("DNS:broker.example.org", "IP:127.0.0.1")
+    subprocess.run(["sh", "-ec", commands], cwd=folder, check=True, capture_output=True)
     return folder / "ca.pem"
 
 
@@ -90,8 +79,10 @@ def trial(tmp_path_factory, new_port):
         yield SimpleNamespace(folder=folder, urls=urls, ca_file=ca_file, port=port, node=node)
 
 
-def test_the_compose_broker_is_the_tested_version_and_imports_the_same_way():
-    assert SERVICES["rabbitmq"]["image"] == f"rabbitmq:{VERSION}"
+def test_the_compose_broker_is_the_documented_version_and_imports_as_the_tested_one_does():
+    image = SERVICES["rabbitmq"]["image"]
+    assert image in (ROOT / "docs" / "walkthrough.md").read_text()
+    assert image.replace("rabbitmq:", "RabbitMQ ") in DEPLOYMENT
     lines = (CONFIG / "rabbitmq.conf").read_text().splitlines()
     tested = (ROOT / "config" / "rabbitmq.conf").read_text().splitlines()
     assert {line for line in lines if not line.startswith("#")} <= set(tested)
@@ -143,6 +134,24 @@ def test_a_member_can_write_to_another_and_put_its_own_messages_back(trial):
             sender.consume(Address("bank_b", "work"), print)
 
 
+def test_accounts_work_where_looking_at_an_exchange_needs_the_right_to_declare_it(
+    trial, monkeypatch
+):
+    """RabbitMQ 4.2.6 and 4.3.0 check a passive declaration as any broker checks an active one."""
+    declare = Channel.exchange_declare
+    monkeypatch.setattr(
+        Channel, "exchange_declare", lambda self, name, **_: declare(self, name, durable=True)
+    )
+    arrived, own = queue.SimpleQueue(), Address("analyst", "control")
+    with connect(trial.urls["analyst"], ca_file=trial.ca_file) as broker:
+        broker.consume(own, arrived.put)
+        broker.send(own, b"hello")
+        assert arrived.get(timeout=PATIENCE).body == b"hello"
+        broker.mailbox(Address("analyst", "attempt"), PARTIES).close()
+        with raises(reasons.UNROUTABLE, party="stranger"):
+            broker.mailbox(Address("analyst", "attempt"), ["stranger"])
+
+
 TRESPASSES = {
     "consume": lambda channel: channel.basic_consume("bank_b.work", print),
     "get": lambda channel: channel.basic_get("bank_b.control"),
@@ -184,6 +193,16 @@ def test_a_broker_is_refused_without_the_right_authority_and_host_name(trial, tm
             connect(other_url, ca_file=ca_file)
 
 
+def test_the_documented_authority_passes_the_strict_checks_of_later_pythons(trial):
+    context = ssl.create_default_context(cafile=trial.ca_file)
+    context.verify_flags |= ssl.VERIFY_X509_STRICT
+    with (
+        socket.create_connection(("127.0.0.1", trial.port)) as plain,
+        context.wrap_socket(plain, server_hostname="127.0.0.1") as secure,
+    ):
+        assert secure.version() == "TLSv1.3"
+
+
 def test_a_ca_file_that_is_missing_or_would_go_unused_is_an_error(trial, tmp_path):
     with raises(reasons.BAD_BROKER_SETTING):
         connect(trial.urls["bank_a"], ca_file=tmp_path / "absent.pem")
@@ -194,3 +213,28 @@ def test_a_ca_file_that_is_missing_or_would_go_unused_is_an_error(trial, tmp_pat
 def test_a_name_that_would_own_everyones_exchange_gets_no_account():
     with raises(reasons.BAD_BROKER_SETTING):
         definitions({"to": "password"}, [])
+
+
+def test_a_restart_brings_back_no_old_password_and_no_removed_member(tmp_path):
+    def accounts(folder, *names):
+        made = fedwarren("accounts", *names, "--url", "amqp://HOST/fedwarren", "--out", folder)
+        assert made.returncode == 0, made.stderr
+        return [(folder / f"{name}.env").read_text().partition("=")[2].strip() for name in names]
+
+    def log_in(url):
+        connect(url.replace("HOST", f"127.0.0.1:{node.port}")).close()
+
+    old, removed = accounts(tmp_path / "definitions", "bank", "telco")
+    [new] = accounts(tmp_path / "later", "bank")
+    settings = (CONFIG / "rabbitmq.conf").read_text().replace("/etc/rabbitmq", str(tmp_path))
+    with RabbitNode(settings) as node:
+        log_in(removed)
+        node.ctl("import_definitions", tmp_path / "later" / "definitions.json")
+        node.ctl("delete_user", "telco")
+        node.save_queues()
+        node.kill()
+        node.start()
+        log_in(new)
+        for url in old, removed:
+            with raises(reasons.BROKER_REFUSED):
+                log_in(url)

@@ -13,6 +13,7 @@ from fedwarren.jobs.errors import transport as reasons
 from fedwarren.jobs.spec.fields import MAX_TIMEOUT
 from tests.support.federation import PATIENCE, wait_until
 from tests.support.ports import reserved_port
+from tests.support.rabbitmq import RabbitNode
 from tests.support.transport import loss_of, raises
 
 WORK = Address("bank", "work")
@@ -106,6 +107,12 @@ def test_a_failed_connection_says_why_and_shows_no_password(_node, caplog, url, 
     with reserved_port() as closed, raises(reason) as caught:
         connect(url.format(port=_node[0].port, closed=closed))
     assert "hunter2" not in f"{caught.value} {caught.value.__cause__} {caplog.text}"
+
+
+def test_rabbitmq_3_is_refused_before_it_can_lose_a_job():
+    with RabbitNode(version="3.13.7") as node, raises(reasons.BROKER_TOO_OLD) as caught:
+        connect(node.url)
+    assert "RabbitMQ 3.13.7" in str(caught.value)
 
 
 def test_the_slow_link_adds_its_delay_and_caps_its_bandwidth(private_rabbitmq):
