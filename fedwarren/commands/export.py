@@ -6,14 +6,19 @@ import typer
 
 def command(
     result_dir: Annotated[Path, typer.Argument(help="A binning job's result folder.")],
-    form: Annotated[Literal["sql", "json"], typer.Option("--as", help="What to print.")],
+    form: Annotated[Literal["sql", "json", "job"], typer.Option("--as", help="What to print.")],
 ) -> None:
-    """Print a finished job's bins as JSON, or as a SELECT from a table named `input`."""
+    """Print a finished job's bins as JSON, as a SELECT from `input`, or as a job to edit."""
+    from fedwarren.workers.protocols.binning.as_job import to_job
     from fedwarren.workers.protocols.binning.bins import Bins
     from fedwarren.workers.protocols.binning.sql import to_sql
     from fedwarren.workers.tables.missing import FIRST_MISSING, NO_NUMBER, USUAL_MISSING
     from fedwarren.workers.tables.results import read_run
 
-    bins = Bins.from_run(read_run(result_dir))
+    run = read_run(result_dir)
+    bins = Bins.from_run(run)
+    if form == "job":
+        print(to_job(run["job"], bins.features), end="")
+        return
     markers = (FIRST_MISSING, []) if bins.version == 1 else (USUAL_MISSING, NO_NUMBER)
     print(to_sql(bins, *markers) if form == "sql" else bins.model_dump_json(indent=2))

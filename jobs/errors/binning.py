@@ -43,6 +43,12 @@ BAD_SPECIAL = Reason(
     "The special values of '{column}' must all differ, and be numbers if it is numeric. "
     "Correct them.",
 )
+BAD_GROUPS = Reason(
+    "bad-groups",
+    Fault.BAD_INPUT,
+    "In the rule for '{column}', each of the `groups` must be all special values or all "
+    "categories, with no value in two. To group numbers, list the feature as `categorical`.",
+)
 SCREENING_NEEDS_LABEL = Reason(
     "screening-needs-label",
     Fault.BAD_INPUT,

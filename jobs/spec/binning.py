@@ -1,44 +1,15 @@
 """A job of `kind: binning`."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from fedwarren.jobs.spec.base import BaseJob
+from fedwarren.jobs.spec.bin_fields import BinsJob, Cuts
 from fedwarren.jobs.spec.disclosure import Disclosure
-from fedwarren.jobs.spec.fields import (
-    Cell,
-    ColumnName,
-    Columns,
-    Finite,
-    Model,
-    Name,
-    Share,
-    as_list,
-    column_key,
-    column_keys,
-)
-
-MAX_BINS = 1000
+from fedwarren.jobs.spec.fields import ColumnName, Columns, Finite, Name, column_key, column_keys
 
 
-def _less_infinities(cuts: Any) -> Any:
-    """The first and last bins reach to infinity anyway, and other tools list it as a cut."""
-    if not isinstance(cuts, list | tuple):
-        return cuts
-    return [cut for cut in cuts if str(cut).lstrip("+-.").lower() not in ("inf", "infinity")]
-
-
-class Screening(Model):
-    """Which binned features to keep."""
-
-    min_iv: Annotated[Finite, Field(ge=0)] = 0.02
-    top: Annotated[int, Field(ge=1)] | None = None
-    max_missing: Share | None = None
-    max_corr: Share | None = None
-
-
-class BinningJob(BaseJob):
+class BinningJob(BinsJob):
     """Bins, WOE and IV for parties with the same columns and different rows."""
 
     module = "binning"
@@ -49,44 +20,23 @@ class BinningJob(BaseJob):
     dataset: Name
     id: ColumnName | None = None
     label: ColumnName | None = None
-    event: Cell | None = None
     features: Annotated[Columns, Field(min_length=1)] | None = None
     exclude: Columns = []
-    bins: Annotated[int, Field(ge=1, le=MAX_BINS)] = 10
-    special: dict[
-        ColumnName, Annotated[list[Cell], Field(max_length=MAX_BINS), BeforeValidator(as_list)]
-    ] = {}
-    categorical: Columns = []
-    cuts: dict[
-        ColumnName,
-        Annotated[list[Finite], Field(max_length=MAX_BINS - 1), BeforeValidator(_less_infinities)],
-    ] = {}
+    cuts: dict[ColumnName, Cuts] = {}
     ranges: dict[ColumnName, tuple[Finite, Finite]] = {}
-    merge: Literal["none", "chi", "monotonic", "peak", "valley", "best"] = "none"
-    min_share: Share = 0.05
-    max_bins: Annotated[int, Field(ge=1)] | None = None
-    select: Screening | None = None
     encode: Literal["bin", "woe"] = "bin"
     compare: Name | None = None
     protocol: Literal["secure", "clear"] = "secure"
     publish_cuts: bool = True
 
-    @model_validator(mode="before")
-    @classmethod
-    def _check_limits_have_a_merge(cls, fields: Any) -> Any:
-        limits = [name for name in ("max_bins", "min_share") if fields.get(name) is not None]
-        if limits and "merge" not in fields:
-            raise ValueError(f"`{limits[0]}` limits merged bins. Set `merge`, or use `bins` alone")
-        # Defaults are left out of a job as it is sent, so `merge: none` must take its limits along.
-        unused = limits if fields.get("merge") == "none" else []
-        return {name: value for name, value in fields.items() if name not in unused}
-
     @model_validator(mode="after")
     def _check_fields_agree(self) -> Self:
         if len(self.parties) > 2 and (self.protocol == "clear" or not self.publish_cuts):
             raise ValueError("`protocol: clear` and `publish_cuts: false` need exactly two parties")
-        if self.label is None and (self.merge != "none" or self.encode == "woe" or self.event):
-            raise ValueError("`merge`, `event` and `encode: woe` need a `label`")
+        if self.label is None and (self.merges or self.encode == "woe" or self.event):
+            raise ValueError(
+                "`merge`, `missing: nearest`, `event` and `encode: woe` need a `label`"
+            )
         used = column_keys(self.features_at(self.parties[0]))
         for column in self.exclude:
             if column_key(column) in used:
@@ -117,7 +67,8 @@ class BinningJob(BaseJob):
         return [self.label] if self.label and dataset == self.dataset else []
 
     def features_at(self, party: str) -> list[str]:
-        return [*(self.features or []), *self.categorical, *self.special, *self.cuts, *self.ranges]
+        treated = [*self.special, *self.categorical, *self.cuts, *self.ranges, *self.rules]
+        return [*(self.features or []), *treated]
 
     def columns_needed(self, party: str, dataset: str) -> list[str]:
         if dataset == self.dataset:

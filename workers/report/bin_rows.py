@@ -80,16 +80,17 @@ def total_row(rows: Sequence[BinRow]) -> BinRow:
 
 
 def _name(row: Row, edges: Mapping[float, str]) -> str:
+    also = ", and missing" if row.get("value") else ""
     match row["kind"]:
         case "missing":
             return "Missing"
         case "other":
             return f"{row['value']}, and all others" if row["value"] else "All others"
         case "range" if row["upper"] is None:
-            return f"Range {row['bin']}"
+            return f"Range {row['bin']}{also}"
         case "range":
             opening = "(" if row["bin"] else "["
-            return f"{opening}{edges[row['lower']]}, {edges[row['upper']]}]"
+            return f"{opening}{edges[row['lower']]}, {edges[row['upper']]}]{also}"
     return str(row["value"])
 
 

@@ -1,13 +1,13 @@
 """A job's bins, and the one way that rows are put into them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pydantic import BaseModel, PlainSerializer, ValidationError
+from pydantic import BaseModel, PlainSerializer, ValidationError, model_serializer
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE
@@ -77,8 +77,16 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
     other: int = 0
     # The bin of each special value, in the job's order. Stored bins may give one MISSING.
     special: dict[str, int] = {}
+    # The bin of missing values.
+    missing: int = MISSING
     # For every bin that the `bins` table lists. The values are None if the job had no label.
     woe: dict[int, float | None] = {}
+
+    @model_serializer(mode="wrap")
+    def _less_unused(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        """Version 1 lacks these fields, and is written as it was."""
+        unused = [("missing", MISSING)]
+        return {name: value for name, value in dump(self).items() if (name, value) not in unused}
 
     @property
     def numbers(self) -> range:
@@ -91,7 +99,7 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
         if self.cuts is None:
             codes, values = dataset.categories(self.name)
             # A missing cell has code -1, which picks the last entry.
-            return np.array([*self.bins_of(values), MISSING], self.code_type)[codes]
+            return np.array([*self.bins_of(values), self.missing], self.code_type)[codes]
         return self.bins_of_numbers(dataset.numbers(self.name))
 
     def bins_of_numbers(self, values: Floats) -> Codes:
@@ -149,7 +157,7 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
             bins[:] = np.searchsorted(cuts, values)
         for value, number in self.special.items():
             bins[values == float(value)] = number
-        bins[np.isnan(values)] = MISSING
+        bins[np.isnan(values)] = self.missing
 
 
 class Bins(BaseModel, frozen=True, defer_build=True):

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fedwarren.workers.protocols.binning.bins import Codes, FeatureBins, Ints
+from fedwarren.workers.protocols.binning.bins import MISSING, Codes, FeatureBins, Ints
 from fedwarren.workers.protocols.steps import State
 
 
@@ -30,6 +30,10 @@ class CountedBins:
     moved_compare_rows: int = 0
     # The job's own cuts that did not pass the floor.
     dropped: list[float] | None = None
+    # The job's own cuts that merging removed.
+    merged_away: list[float] | None = None
+    # The pooled counts before any bins were joined, if some were.
+    fine: Ints | None = None
 
     @property
     def counted_codes(self) -> Codes:
@@ -43,6 +47,12 @@ class CountedBins:
         is_apart = bins.cuts is None and bins.other not in bins.categories.values()
         return is_apart and bool(2 * rows[bins.other] > rows.sum())
 
+    @property
+    def missing_rows(self) -> int:
+        """The pooled rows that were counted as missing, whichever bin has them now."""
+        counts = self.pooled if self.fine is None else self.fine
+        return int(counts[MISSING - self.bins.numbers.start].sum())
+
     def merged(self, groups: Ints) -> Self:
         """Give the bins from 0 up these new numbers."""
         old = self.bins
@@ -52,9 +62,20 @@ class CountedBins:
         else:
             categories = {name: int(groups[number]) for name, number in old.categories.items()}
             changes = {"categories": categories, "other": int(groups[-1])}
-        bins = old.model_copy(update=changes)
         targets = np.append(np.arange(old.numbers.start, 0), groups)
-        narrow, moved = targets.astype(bins.code_type), self.moved_codes
+        return self._renumbered(old.model_copy(update=changes), targets)
+
+    def with_missing_in(self, number: int) -> Self:
+        """Put the missing values in another bin. `own_rows` still has them apart."""
+        if number == MISSING:
+            return self
+        targets = np.array(self.bins.numbers)
+        targets[targets == MISSING] = number
+        joined = self._renumbered(self.bins.model_copy(update={"missing": number}), targets)
+        return replace(joined, own_rows=self.own_rows)
+
+    def _renumbered(self, bins: FeatureBins, targets: Ints) -> Self:
+        old, narrow, moved = self.bins, targets.astype(bins.code_type), self.moved_codes
         return replace(
             self,
             bins=bins,
@@ -62,7 +83,8 @@ class CountedBins:
             own_rows=add_up(bins, targets, self.own_rows),
             moved_codes=None if moved is None else old.look_up(narrow, moved),
             own=add_up(bins, targets, self.own),
-            pooled=add_up(bins, targets, self.pooled),
+            pooled=add_up(bins, targets, self.pooled) if len(self.pooled) else self.pooled,
+            fine=self.pooled if self.fine is None else self.fine,
         )
 
     def to_state(self) -> State:

@@ -19,7 +19,7 @@ def list_disclosures(job: BinningJob, plan: Plan) -> list[str]:
         "which given cuts passed the floor": has_given_cuts,
         "the categories that each party holds at least its floor of": has_categories,
         "for each feature, whether some party moved rows to keep its groups whole": plan.floor > 1,
-        "the bins and their pooled counts as they were before merging": job.merge != "none",
+        "the bins and their pooled counts as they were before merging": job.merges,
         "the pooled count of the `compare` dataset in each bin": job.compare is not None,
         "which pairs of WOE columns are correlated above `max_corr`": bool(
             job.select and job.select.max_corr is not None

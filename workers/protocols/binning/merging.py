@@ -7,28 +7,57 @@ import numpy as np
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.binning import TOO_MUCH_TO_MERGE
-from fedwarren.jobs.spec.binning import BinningJob
+from fedwarren.jobs.spec.bin_fields import BinsJob
 from fedwarren.workers.mpc.parameters import CHI_SQUARED_LIMIT
-from fedwarren.workers.protocols.binning.bins import FeatureBins, Floats, Ints
+from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, Floats, Ints
+from fedwarren.workers.protocols.binning.counted_bins import CountedBins
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
+from fedwarren.workers.protocols.binning.rules import category_groups
 from fedwarren.workers.protocols.binning.shapes import Limits, TooLarge, best_boundaries
 from fedwarren.workers.protocols.binning.statistics import event_rates
 
 MOST_CATEGORIES = 5000
 
 
-def merge(job: BinningJob, feature: FeatureBins, counts: Ints) -> Ints:
+def coarsen(job: BinsJob, tally: CountedBins) -> CountedBins:
+    """A feature's final bins: merged, and with its missing values placed, as its rule says."""
+    if merge_method(job, tally.bins) != "none":
+        tally = tally.merged(merge(job, tally.bins, tally.pooled))
+    if job.rule_for(tally.bins.name).missing == "nearest":
+        tally = tally.with_missing_in(nearest_to_missing(tally.bins, tally.pooled))
+    return tally
+
+
+def merge_method(job: BinsJob, feature: FeatureBins) -> str:
+    """A rule's cuts, or its groups of categories, are final unless it has a `merge` too."""
+    rule = job.rule_for(feature.name)
+    is_final = rule.cuts is not None or category_groups(feature, rule)
+    return rule.merge or ("none" if is_final else job.merge)
+
+
+def merge(job: BinsJob, feature: FeatureBins, counts: Ints) -> Ints:
     """The new number of each bin from 0 up, given the counts of all the feature's bins."""
-    fine = counts[-feature.numbers.start :]
-    fewest_rows = math.ceil(Fraction(str(job.min_share)) * int(counts.sum()))
-    totals = counts.sum(axis=0)
-    limits = Limits(fewest_rows, job.max_bins or len(fine), totals[EVENT], totals[NON_EVENT])
+    rule, method = job.rule_for(feature.name), merge_method(job, feature)
+    fine, totals = counts[-feature.numbers.start :], counts.sum(axis=0)
+    if method == "none":
+        return np.arange(len(fine))
+    share = job.min_share if rule.min_share is None else rule.min_share
+    fewest_rows = math.ceil(Fraction(str(share)) * int(counts.sum()))
+    most_bins = rule.max_bins or job.max_bins or len(fine)
+    limits = Limits(fewest_rows, most_bins, totals[EVENT], totals[NON_EVENT])
     try:
         if feature.cuts is None:
-            return _group_categories(job.merge, fine, limits)
-        return _join_neighbours(job.merge, fine, limits)
+            return _group_categories(method, fine, limits)
+        return _join_neighbours(method, fine, limits)
     except TooLarge:
         raise FedwarrenError(TOO_MUCH_TO_MERGE, column=feature.name) from None
+
+
+def nearest_to_missing(feature: FeatureBins, counts: Ints) -> int:
+    """The range or category whose event rate is closest to the missing values', if any has one."""
+    rates = event_rates(counts[:, EVENT], counts[:, NON_EVENT])
+    gaps = np.abs(rates[-feature.numbers.start :] - rates[MISSING - feature.numbers.start])
+    return MISSING if np.isnan(gaps).all() else int(np.nanargmin(gaps))
 
 
 def _join_neighbours(method: str, fine: Ints, limits: Limits) -> Ints:
@@ -46,7 +75,7 @@ def _group_categories(method: str, fine: Ints, limits: Limits) -> Ints:
     groups = np.full(len(fine), -1)
     if len(order):
         groups[order] = _join_neighbours(
-            method if method == "chi" else "rising", fine[order], limits
+            method if method == "chi" else "ascending", fine[order], limits
         )
     in_order = dict.fromkeys([*groups[groups != groups[-1]].tolist(), int(groups[-1])])
     number = {group: place for place, group in enumerate(in_order)}

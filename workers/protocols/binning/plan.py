@@ -1,6 +1,5 @@
 """Agreeing on which columns to bin, and how."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import TypeVar
@@ -11,15 +10,17 @@ from pydantic import BaseModel
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors import binning as reasons
 from fedwarren.jobs.errors.data import EXTRA_COLUMN, MISSING_COLUMN, NOTHING_TO_EXCLUDE
-from fedwarren.jobs.spec.binning import MAX_BINS, BinningJob
+from fedwarren.jobs.spec.bin_fields import MAX_BINS
+from fedwarren.jobs.spec.binning import BinningJob
 from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.fields import FLOOR
 from fedwarren.workers.arrays import texts
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.protocols.alignment import align
-from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, as_number
+from fedwarren.workers.protocols.binning.bins import FeatureBins
+from fedwarren.workers.protocols.binning.rules import with_special
 from fedwarren.workers.protocols.comparable import check_units, own_unit
-from fedwarren.workers.protocols.dataset import Dataset, Kind, category_key, column_key
+from fedwarren.workers.protocols.dataset import Dataset, Kind, column_key
 from fedwarren.workers.protocols.steps import Context
 
 MOST_BINS = 100
@@ -61,7 +62,7 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     )
     _check_job(job, most_bins)
     datasets = [context.datasets[name] for name in job.datasets]
-    named = [*(job.features or []), *job.special, *job.categorical, *job.cuts, *job.ranges]
+    named = job.features_at(context.parties.name)
     roles = [column for column in (job.id, job.label) if column]
     if not named + roles:
         _check_names_are_shared(context, datasets[0], _keys(job.exclude))
@@ -107,14 +108,9 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
                 _check_kinds(spelling[key], datasets, own_kind, kind, key in given)
             holds_numbers = kind <= {Kind.NUMERIC}
             is_ranged = holds_numbers and key not in categorical
-            features.append(
-                FeatureBins(
-                    name=spelling[key],
-                    holds_numbers=holds_numbers,
-                    cuts=given.get(key, []) if is_ranged else None,
-                    special=_special_bins(spelling[key], special.get(key, []), holds_numbers),
-                )
-            )
+            cuts = given.get(key, []) if is_ranged else None
+            feature = FeatureBins(name=spelling[key], holds_numbers=holds_numbers, cuts=cuts)
+            features.append(with_special(feature, special.get(key, []), job.rule_for(key)))
     ranged = [feature.name for feature in features if feature.cuts is not None]
     with context.phase("read"):
         units = [own_unit(datasets, name) for name in ranged]
@@ -131,7 +127,8 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
 
 
 def _check_job(job: BinningJob, most_bins: int) -> None:
-    sizes = [len(cuts) + 1 for cuts in job.cuts.values()] + list(map(len, job.special.values()))
+    sizes = [len(cuts) + 1 for cuts in [*job.cuts.values(), *job.ruled_cuts.values()]]
+    sizes += [*map(len, job.special.values()), *map(job.bins_for, job.rules)]
     if max([job.bins, *sizes]) > most_bins:
         raise FedwarrenError(reasons.TOO_MANY_BINS)
     if job.label is None and job.select and (job.select.top or job.select.max_corr is not None):
@@ -139,7 +136,7 @@ def _check_job(job: BinningJob, most_bins: int) -> None:
     roles = [column for column in (job.id, job.label) if column]
     for columns in (
         [*roles, *(job.features or [])],
-        [*job.cuts, *job.ranges, *job.categorical],
+        [*job.cuts, *job.ruled_cuts, *job.ranges, *job.categorical],
         list(job.special),
     ):
         seen = set()
@@ -235,20 +232,13 @@ def _check_kinds(
         raise FedwarrenError(reasons.CUTS_ON_TEXT, column=name)
 
 
-def _special_bins(name: str, values: list[str], holds_numbers: bool) -> dict[str, int]:
-    words = [unicodedata.normalize("NFC", value).strip() for value in values]
-    distinct = {as_number(word) if holds_numbers else category_key(word) for word in words}
-    if None in distinct or len(distinct) < len(words):
-        raise FedwarrenError(reasons.BAD_SPECIAL, column=name)
-    return {word: MISSING - place for place, word in enumerate(words, 1)}
-
-
 def _given_cuts(job: BinningJob) -> dict[str, list[float]]:
-    cuts = _by_key(job.cuts)
+    cuts = _by_key(job.cuts | job.ruled_cuts)
     for key, ends in _by_key(job.ranges).items():
         # In decimal, so that a tenth of [0, 1] is the 0.3 that a table would hold.
         low, high = (Fraction(str(end)) for end in ends)
-        cuts[key] = [float(low + (high - low) * step / job.bins) for step in range(1, job.bins)]
+        bins = job.bins_for(key)
+        cuts[key] = [float(low + (high - low) * step / bins) for step in range(1, bins)]
     return {key: sorted({cut + 0.0 for cut in values}) for key, values in cuts.items()}
 
 

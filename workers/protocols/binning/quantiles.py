@@ -37,7 +37,7 @@ class OwnEdges(NamedTuple):
 
 
 def find_edges(
-    pool: Pool, plan: Plan, columns: Sequence[SortedColumn], bins: int
+    pool: Pool, plan: Plan, columns: Sequence[SortedColumn], bins: Sequence[int]
 ) -> list[OwnEdges]:
     """Find where each feature's bins end in this party's own column.
 
@@ -47,7 +47,10 @@ def find_edges(
     Follows: CN112100678B for two parties; see `bracket_by_positions` and `bracket_by_counts`.
     """
     totals = pool.add("binning/present", np.array([column.size for column in columns]))
-    ranks = [_ranks(total, min(bins, max(1, total // plan.floor))) for total in totals]
+    ranks = [
+        _ranks(total, min(wanted, max(1, total // plan.floor)))
+        for total, wanted in zip(totals, bins, strict=True)
+    ]
     if len(plan.rows) == 2:
         brackets = bracket_by_positions(pool, columns, ranks, totals, min(plan.rows))
     else:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fedwarren.jobs.spec.binning import Screening
+from fedwarren.jobs.spec.bin_fields import Screening
 from fedwarren.jobs.spec.fields import MAX_PARTIES
 from fedwarren.workers.mpc.parameters import CORRELATION_UNITS, IV_DIGITS
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.mpc.prg import Bits
-from fedwarren.workers.protocols.binning.bins import MISSING, Floats
+from fedwarren.workers.protocols.binning.bins import Floats
 from fedwarren.workers.protocols.binning.counted_bins import CountedBins
 
 # A correlation must pass the limit by more than the parties' rounding can add up to, so that a
@@ -44,7 +44,7 @@ def find_rejections(
 
 
 def _own_fault(rules: Screening, tally: CountedBins, iv: float | None) -> str | None:
-    missing = tally.pooled[MISSING - tally.bins.numbers.start].sum()
+    missing = tally.missing_rows
     if rules.max_missing is not None and missing / max(tally.pooled.sum(), 1) > rules.max_missing:
         return f"max_missing: missing in over {rules.max_missing:g} of rows"
     if iv is not None and iv < rules.min_iv:

@@ -42,7 +42,8 @@ class Slope(NamedTuple):
 _MONOTONIC = [Slope(True, (0,)), Slope(False, (1,))]
 # The simpler slopes come first, and so win a tie.
 _SHAPES = {
-    "rising": _MONOTONIC[:1],
+    "ascending": [Slope(True, (0,))],
+    "descending": [Slope(False, (0,))],
     "monotonic": _MONOTONIC,
     "peak": [Slope(True, (0,)), Slope(False, (0, 1))],
     "valley": [Slope(False, (0,)), Slope(True, (0, 1))],

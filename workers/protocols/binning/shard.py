@@ -13,16 +13,16 @@ from fedwarren.jobs.spec.binning import BinningJob
 from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.mpc.prg import Words
-from fedwarren.workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints, as_number
+from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, Features, Floats, Ints
 from fedwarren.workers.protocols.binning.counted_bins import CountedBins
 from fedwarren.workers.protocols.binning.counting import Counter
 from fedwarren.workers.protocols.binning.floor import keep_given_cuts
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT, count_outcomes
-from fedwarren.workers.protocols.binning.merging import merge
+from fedwarren.workers.protocols.binning.merging import coarsen, merge
 from fedwarren.workers.protocols.binning.plan import Plan
 from fedwarren.workers.protocols.binning.quantiles import find_edges, publish_cuts, stand_ins_for
+from fedwarren.workers.protocols.binning.rules import with_categories
 from fedwarren.workers.protocols.binning.sorted_column import sort_in_batches
-from fedwarren.workers.protocols.dataset import category_key
 from fedwarren.workers.protocols.guard import Guard
 from fedwarren.workers.protocols.steps import Context, Phase
 
@@ -50,8 +50,7 @@ class Shard:
         with self._phase("count"):
             progress = partial(self._context.progress, "count")
             tallies = self._add_counts(self._counter.count([*self._features.values()], progress))
-            if self._job.merge != "none":
-                tallies = [self._merge(tally) for tally in tallies]
+            tallies = [self._coarsen(tally) for tally in tallies]
             if self._job.compare is not None:
                 tallies = self._compare(tallies, self._job.compare)
             tallies = self._note_exact(tallies)
@@ -74,12 +73,12 @@ class Shard:
         searched = [f for f in self._features.values() if f.name in self._plan.searched]
         if not searched:
             return
-        edges = []
-        for _, columns in sort_in_batches(self._dataset, searched, max(self._plan.rows)):
-            edges += find_edges(self._pool, self._plan, columns, self._job.bins)
+        edges, bins = [], [self._job.bins_for(feature.name) for feature in searched]
+        for batch, columns in sort_in_batches(self._dataset, searched, max(self._plan.rows)):
+            edges += find_edges(self._pool, self._plan, columns, bins[batch])
             self._context.progress("search", len(edges) / len(searched))
         if self._job.publish_cuts:
-            cuts = publish_cuts(self._pool, edges, self._job.bins)
+            cuts = publish_cuts(self._pool, edges, max(bins))
         else:
             cuts = [edge.stand_in_cuts() for edge in edges]
             self._lasts = {f.name: edge.last for f, edge in zip(searched, edges, strict=True)}
@@ -109,16 +108,9 @@ class Shard:
         own = {f.name: self._counter.common_categories(f) for f in categorical}
         named = self._context.parties.share_value("binning/categories", own, dict[str, list[str]])
         for feature in categorical:
-            found = sorted(name for by_party in named.values() for name in by_party[feature.name])
-            # Of a boolean's spellings the first wins, as the lower-case one may be the reader's.
-            names = sorted({category_key(name): name for name in reversed(found)}.values())
-            # A numeral that could be read in two ways, such as 1,234, stays as it was spelt.
-            holds_numbers = feature.holds_numbers and None not in map(as_number, names)
-            if holds_numbers:
-                names.sort(key=float)
-            numbers = {name: number for number, name in enumerate(names)}
-            changes = {"holds_numbers": holds_numbers, "categories": numbers, "other": len(names)}
-            self._features[feature.name] = feature.model_copy(update=changes)
+            found = [name for by_party in named.values() for name in by_party[feature.name]]
+            rule = self._job.rule_for(feature.name)
+            self._features[feature.name] = with_categories(feature, found, rule)
 
     def _add_counts(self, tallies: list[CountedBins]) -> list[CountedBins]:
         """Pool the label counts, now that every floor has been applied.
@@ -133,11 +125,17 @@ class Shard:
             raise FedwarrenError(ONE_CLASS, column=self._job.label)
         return [replace(t, pooled=counts) for t, counts in zip(tallies, pooled, strict=True)]
 
-    def _merge(self, tally: CountedBins) -> CountedBins:
-        groups = merge(self._job, tally.bins, tally.pooled)
-        if tally.bins.name in self._lasts:
-            self._lasts[tally.bins.name] = self._lasts[tally.bins.name][np.diff(groups) > 0]
-        return tally.merged(groups)
+    def _coarsen(self, fine: CountedBins) -> CountedBins:
+        name, tally = fine.bins.name, coarsen(self._job, fine)
+        if name in self._lasts:
+            # Stand-in cuts may be equal, so they cannot say which were kept.
+            groups = merge(self._job, fine.bins, fine.pooled)
+            self._lasts[name] = self._lasts[name][np.diff(groups) > 0]
+        if name in self._plan.searched:
+            return tally
+        return replace(
+            tally, merged_away=sorted({*(fine.bins.cuts or [])} - {*(tally.bins.cuts or [])})
+        )
 
     def _compare(self, tallies: list[CountedBins], name: str) -> list[CountedBins]:
         """Count the `compare` dataset into the final bins.
@@ -146,7 +144,7 @@ class Shard:
         Learns: everyone gets the pooled count in each bin.
         Follows: `Pool.add`, after `stand_ins_for` if the cuts are unpublished.
         """
-        features = {tally.bins.name: tally.bins for tally in tallies}
+        features = {t.bins.name: t.bins.model_copy(update={"missing": MISSING}) for t in tallies}
         counter = self._counter_of(name, len(features), None)
         if self._lasts:
             hidden, lasts = [features[name] for name in self._lasts], list(self._lasts.values())
@@ -154,6 +152,7 @@ class Shard:
             cuts = stand_ins_for(pool, counter.reader, hidden, lasts, self._plan.most_compare_rows)
             features |= _with_cuts(hidden, cuts)
         own = counter.count([*features.values()], lambda _: self._context.progress("count", 1))
+        own = [each.with_missing_in(t.bins.missing) for each, t in zip(own, tallies, strict=True)]
         pooled = self._pool.add_each("binning/compare", [each.own.sum(axis=1) for each in own])
         return [
             replace(tally, compared=counts, moved_compare_rows=later.moved_rows)

@@ -11,7 +11,7 @@ import numpy as np
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.binning import NUL_IN_SQL
-from fedwarren.workers.protocols.binning.bins import MISSING, Bins, FeatureBins, as_number
+from fedwarren.workers.protocols.binning.bins import Bins, FeatureBins, as_number
 from fedwarren.workers.protocols.dataset import PADDING, category_key, spell, twin
 
 # A condition and the bin that it gives.
@@ -48,7 +48,7 @@ def _cases(feature: FeatureBins, missing: Sequence[str], version: int) -> list[C
         text = f"REPLACE(TRIM(CAST({column} AS TEXT), spaces.padding), spaces.no_break, ' ')"
     named = feature.special | feature.categories
     markers = ["", *(marker for marker in missing if marker not in named)]
-    cases = [(f"{column} IS NULL OR {text} IN {_list(map(_text, markers))}", MISSING)]
+    cases = [(f"{column} IS NULL OR {text} IN {_list(map(_text, markers))}", feature.missing)]
 
     # SQLite keeps booleans as 1 and 0.
     is_boolean = set(map(category_key, named)) <= _BOOLEANS.keys()

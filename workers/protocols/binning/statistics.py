@@ -3,6 +3,7 @@
 import numpy as np
 
 from fedwarren.workers.protocols.binning.bins import Floats, Ints
+from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
 
 
 def woe_and_iv(
@@ -14,6 +15,14 @@ def woe_and_iv(
     non_event_share = (non_events + padding) / all_non_events
     woe = np.where(events + non_events > 0, np.log(event_share / non_event_share), 0.0)
     return woe, (event_share - non_event_share) * woe + 0.0
+
+
+def information_value(counts: Ints) -> float | None:
+    """A feature's IV from its bins' counts of each outcome, or None if a class is absent."""
+    events, non_events = counts[:, EVENT], counts[:, NON_EVENT]
+    if not events.any() or not non_events.any():
+        return None
+    return float(woe_and_iv(events, non_events, events.sum(), non_events.sum())[1].sum())
 
 
 def event_rates(events: Ints, non_events: Ints) -> Floats:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from fedwarren.jobs.spec.binning import BinningJob, Screening
+from fedwarren.jobs.spec.bin_fields import Screening
+from fedwarren.jobs.spec.binning import BinningJob
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.protocols.binning.bins import Bins
 from fedwarren.workers.protocols.binning.counted_bins import CountedBins
@@ -47,6 +48,7 @@ def finish(job: BinningJob, context: Context, state: State, parts: Sequence[Stat
         "floor": own_guard(context, job.dataset).floor,
         "moved_rows": {tally.bins.name: tally.moved_rows for tally in tallies},
         "dropped_cuts": {tally.bins.name: tally.dropped for tally in tallies if tally.dropped},
+        "merged_cuts": {t.bins.name: t.merged_away for t in tallies if t.merged_away},
         "date_columns": plan.dates,
         "mostly_other": [tally.bins.name for tally in tallies if tally.is_mostly_other],
     }

@@ -13,6 +13,7 @@ from fedwarren.workers.protocols.binning.counted_bins import CountedBins
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
 from fedwarren.workers.protocols.binning.statistics import (
     event_rates,
+    information_value,
     ks_and_gini,
     stability,
     woe_and_iv,
@@ -30,7 +31,7 @@ FEATURES = pa.schema(
     {"feature": _TEXT}
     | dict.fromkeys(["bins", "count", "missing"], _WHOLE)
     | dict.fromkeys(["iv", "ks", "gini", "stability"], _REAL)
-    | {"selected": pa.bool_(), "reason": _TEXT, "exact": pa.bool_()}
+    | {"selected": pa.bool_(), "reason": _TEXT, "exact": pa.bool_(), "fine_iv": _REAL}
 )
 OWN_BINS = pa.schema(
     {"feature": _TEXT} | dict.fromkeys(["bin", "count", "events", "position"], _WHOLE)
@@ -55,7 +56,7 @@ class Description:
             "feature": bins.name,
             "bins": len(numbers),
             "count": int(rows.sum()),
-            "missing": int(rows[MISSING - bins.numbers.start]),
+            "missing": tally.missing_rows,
             "iv": None,
             "exact": tally.is_exact,
         }
@@ -69,7 +70,8 @@ class Description:
             columns["event_rate"] = [None if np.isnan(rate) else rate for rate in rates]
             own["events"] = tally.own[listed, EVENT].tolist()
             ks, gini = ks_and_gini(events, non_events)
-            self.summary |= {"iv": float(iv.sum()), "ks": ks, "gini": gini}
+            fine_iv = float(iv.sum()) if tally.fine is None else information_value(tally.fine)
+            self.summary |= {"iv": float(iv.sum()), "ks": ks, "gini": gini, "fine_iv": fine_iv}
         if tally.compared is not None:
             self.summary["stability"] = stability(rows, tally.compared)
         if bins.cuts is not None:
@@ -126,20 +128,22 @@ def _rows(feature: str, columns: dict[str, list[Any]]) -> list[Row]:
 
 def _meanings(bins: FeatureBins, shows_cuts: bool) -> dict[int, Row]:
     """The `kind`, `lower`, `upper` and `value` of each bin."""
-    meanings: dict[int, Row] = {
-        number: {"kind": "special", "value": value} for value, number in bins.special.items()
+    members: dict[int, list[str]] = {number: [] for number in bins.numbers}
+    for name, number in (bins.categories | bins.special).items():
+        members[number].append(name)
+    if bins.missing != MISSING:
+        members[bins.missing].append("(missing)")
+    edges = [-np.inf, *(bins.cuts or []), np.inf]
+
+    def meaning(number: int) -> Row:
+        if number < 0:
+            return {"kind": "missing" if number == MISSING else "special"}
+        if bins.cuts is None:
+            return {"kind": "other" if number == bins.other else "category"}
+        ends = {"lower": edges[number], "upper": edges[number + 1]} if shows_cuts else {}
+        return {"kind": "range", **ends}
+
+    return {
+        number: meaning(number) | {"value": ", ".join(names) if names else None}
+        for number, names in members.items()
     }
-    meanings[MISSING] = {"kind": "missing"}
-    if bins.cuts is not None:
-        edges = [-np.inf, *bins.cuts, np.inf]
-        for number in range(len(edges) - 1):
-            ends = {"lower": edges[number], "upper": edges[number + 1]} if shows_cuts else {}
-            meanings[number] = {"kind": "range", **ends}
-        return meanings
-    members: dict[int, list[str]] = {bins.other: []}
-    for name, number in bins.categories.items():
-        members.setdefault(number, []).append(name)
-    for number, names in members.items():
-        kind = "other" if number == bins.other else "category"
-        meanings[number] = {"kind": kind, "value": ", ".join(names) if names else None}
-    return meanings

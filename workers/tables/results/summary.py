@@ -10,6 +10,10 @@ _PASSED_OVER = {
     "empty_ids": "no id",
     "duplicates": "an id that another row has",
 }
+_LOST_CUTS = {
+    "dropped_cuts": "Given cuts were dropped for leaving too few rows in a bin",
+    "merged_cuts": "Given cuts were merged away (those in `rules` stay, if it has no `merge`)",
+}
 
 
 def summarise(run: Mapping[str, Any]) -> list[str]:
@@ -26,6 +30,10 @@ def summarise(run: Mapping[str, Any]) -> list[str]:
     ]:
         if columns:
             lines.append(f"{sentence}: {', '.join(columns)}.")
+    for fact, fate in _LOST_CUTS.items():
+        if lost := run.get(fact):
+            cuts = [f"{name} at {', '.join(map(repr, values))}" for name, values in lost.items()]
+            lines.append(f"{fate}: {'; '.join(cuts)}.")
     return lines
 
 
