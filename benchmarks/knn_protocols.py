@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-import msgpack
 import numpy as np
 import pandas as pd
 
@@ -16,6 +15,7 @@ from fedwarren.workers.protocols.knn.nominate import Buckets, public_permutation
 from fedwarren.workers.protocols.knn.passes import plan_passes
 from tests.support.jobs import run_job
 from tests.support.knn_oracle import Pooled, assert_predictions, pool
+from tests.support.messages import arrays_sent
 from tests.support.real_knn import TABLES, real_job
 
 PROTOCOLS = ["exact", "bin_mean", "rank_weighted", "dispersion_weighted"]
@@ -40,25 +40,16 @@ def rank_correlation(case: Case, pooled: Pooled, protocol: str) -> float:
     run_job(STEPS, job, case.frames, list(Disclosure), received)
     truth = pooled.partial("b", 0).astype(float)
     if protocol != "exact":
-        seen = np.frombuffer(_first_body(received["a", "b"], "knn/transformed"))[: len(truth)]
+        seen = arrays_sent(received["a", "b"], "knn/transformed")[0][0]
     else:
         knn_pass = next(plan_passes(KnnJob.model_validate(job), len(truth), QUERIES))
         members = Buckets(public_permutations(len(truth)), knn_pass.buckets).members
-        body = np.frombuffer(_first_body(received["a", "b"], "fetch/entries"), np.uint8)
+        body = arrays_sent(received["a", "b"], "fetch/entries")[0]
         width = -(-knn_pass.distance_bits // 8)
-        entries = body.reshape(len(members), -1, width)[:, : knn_pass.buckets] @ 256.0 ** np.arange(
-            width
-        )
+        first_query = body.reshape(len(members), -1, width)[:, : knn_pass.buckets]
+        entries = first_query @ 256.0 ** np.arange(width)
         seen, truth = entries.ravel(), truth[members].ravel()
     return float(pd.Series(seen).corr(pd.Series(truth), method="spearman"))
-
-
-def _first_body(messages: list[bytes], tag: str) -> bytes:
-    message = next(message for message in messages if tag.encode() in message[:32])
-    header = msgpack.Unpacker()
-    header.feed(message[:100])
-    header.skip()
-    return message[header.tell() :]
 
 
 def main() -> None:

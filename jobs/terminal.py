@@ -56,3 +56,8 @@ class ProgressLine:
     def __exit__(self, *_: object) -> None:
         if self._shown and sys.stderr.isatty():
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def share_of(part: int, whole: int, what: str) -> str:
+    # Rounded down, so that 100% means all.
+    return f"{part:,} of {whole:,} {what} ({part * 1000 // max(whole, 1) / 10:g}%)"

@@ -1,6 +1,7 @@
 """A job of `kind: align`."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from fedwarren.jobs.spec.base import BaseJob
 from fedwarren.jobs.spec.disclosure import Disclosure
@@ -8,6 +9,7 @@ from fedwarren.jobs.spec.fields import (
     IdColumns,
     Name,
 )
+from fedwarren.jobs.terminal import share_of
 
 
 class AlignJob(BaseJob):
@@ -37,3 +39,8 @@ class AlignJob(BaseJob):
 
     def features_at(self, party: str) -> list[str]:
         return []
+
+    @classmethod
+    def describe_matches(cls, run: Mapping[str, Any]) -> list[str]:
+        held = run["datasets"][run["job"]["dataset"]]["rows"]
+        return [f"Matched {share_of(run['rows'], held, 'ids')}."]

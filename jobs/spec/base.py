@@ -1,7 +1,8 @@
 """What every kind of job declares."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, Field
 
@@ -68,3 +69,8 @@ class BaseJob(Model):
     def row_tables(self) -> dict[str, str]:
         """The result tables that have a row for each row of a dataset, with that dataset."""
         return {}
+
+    @classmethod
+    def describe_matches(cls, run: Mapping[str, Any]) -> list[str]:
+        """Sentences on how many of a party's ids were matched, from its run.json."""
+        return []

@@ -1,7 +1,8 @@
 """A job of `kind: knn`."""
 
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -17,6 +18,7 @@ from fedwarren.jobs.spec.fields import (
     column_keys,
     distinct,
 )
+from fedwarren.jobs.terminal import share_of
 
 MAX_K = 1000
 MAX_WEIGHT = 1_000_000
@@ -116,3 +118,11 @@ class KnnJob(BaseJob):
     @property
     def row_tables(self) -> dict[str, str]:
         return {} if self.ids else dict.fromkeys(["predictions", "actuals"], self.query)
+
+    @classmethod
+    def describe_matches(cls, run: Mapping[str, Any]) -> list[str]:
+        job, datasets = run["job"], run["datasets"]
+        asked = len(job["ids"]) if job.get("ids") else datasets[job["query"]]["rows"]
+        training = share_of(run["training_rows"], datasets[job["train"]]["rows"], "training ids")
+        queries = share_of(run["matched_queries"], asked, "query ids")
+        return [f"Matched {training} to a label, and {queries}."]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from fedwarren.workers.mpc import oprf
+from tests.support.messages import arrays_sent
 from tests.support.parties import run_pair
 
 
@@ -37,8 +38,7 @@ def test_one_input_for_every_function_gives_no_repeats_in_messages_or_values():
 
     values, _ = run(inputs, received)
 
-    sent = [message for message in received["b", "a"] if b"oprf/extend" in message[:20]]
-    words = np.concatenate([np.frombuffer(message[len(message) % 64 :], "u8") for message in sent])
+    words = np.concatenate(arrays_sent(received["b", "a"], "oprf/extend"), axis=None)
     assert len(np.unique(words)) == len(words) == 8 * len(inputs)
     assert len(np.unique(values)) == values.size
 

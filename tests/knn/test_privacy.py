@@ -3,6 +3,7 @@ import pytest
 
 from fedwarren.workers.protocols.knn import exact
 from tests.knn.cases import deal, gaussian, run
+from tests.support.messages import values_sent
 
 
 def sizes(received):
@@ -76,9 +77,9 @@ def test_nobody_can_tell_whether_the_label_party_holds_a_listed_id():
         frames, received = gaussian(20, 4), {}
         frames["b"]["query"] = frames["b"]["query"][:3]
         run(frames, received, ids=["query0", listed])
-        counts = [message[-19:-18] for message in received["b", "a"] if b"align/hello" in message]
-        seen.append((sizes(received), counts[1::2]))
-    assert seen[0] == seen[1] and seen[0][1] == [bytes([20]), bytes([2])]
+        counts = [count for count, _ in values_sent(received["b", "a"], "align/hello")]
+        seen.append((sizes(received), counts))
+    assert seen[0] == seen[1] and seen[0][1] == [20, 2]
 
 
 def test_only_the_label_party_is_shown_anything_and_a_retry_shares_no_bytes():

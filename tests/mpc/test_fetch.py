@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from fedwarren.workers.mpc import fetch, ring
 from fedwarren.workers.mpc.ot import Session
 from tests.mpc.numbers import joined, to_words
+from tests.support.messages import arrays_sent
 from tests.support.parties import run_pair
 
 
@@ -50,7 +51,8 @@ def test_a_table_of_equal_entries_looks_uniform_even_across_a_rectangle():
     tables = fetch.Tables(np.zeros((1, 2), np.uint64), np.zeros((64, 1), np.int32), zeros, zeros)
     _, [shares] = run_fetch(tables, zeros, fetch.Fields([128]), received)
 
-    words = np.frombuffer(received["b", "a"][-1][-64 * transfers * 16 :], np.uint64)
+    [entries] = arrays_sent(received["b", "a"], "fetch/entries")
+    words = entries.view(np.uint64)
     grid = words.reshape(2, 8, 8, transfers)
     rectangles = grid[:, 1:, 1:] ^ grid[:, 1:, :1] ^ grid[:, :1, 1:] ^ grid[:, :1, :1]
     for seen in (words, rectangles, grid[0] ^ grid[1], shares):

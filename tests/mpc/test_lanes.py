@@ -57,7 +57,7 @@ def test_lanes_take_turns_and_share_their_rounds():
 
     received = {}
     assert run_parties("ab", play, received) == dict.fromkeys("ab", (4, 8, 8))
-    assert [message[0] for message in received["a", "b"]] == [0, 1] * 4
+    assert [lane for lane, _ in map(lanes._PREFIX.unpack_from, received["a", "b"])] == [0, 1] * 4
 
 
 def test_an_error_in_one_lane_is_raised_and_frees_what_the_other_held():

@@ -18,6 +18,7 @@ from fedwarren.workers.mpc.parameters import OTS_PER_MESSAGE
 from fedwarren.workers.mpc.prg import Prg
 from fedwarren.workers.mpc.transpose import transpose_bits
 from fedwarren.workers.mpc.tweaked_hash import TweakedHash
+from tests.support.messages import arrays_sent
 from tests.support.parties import run_pair, run_parties
 
 
@@ -187,6 +188,6 @@ def test_pads_are_unrelated_and_the_sender_cannot_read_constant_choices():
     differences = pads[:, 0] ^ pads[:, 1]
     everything = np.concatenate([pads.reshape(-1, 16), differences.reshape(-1, 16)])
     assert len(np.unique(everything, axis=0)) == len(everything)
-    first, second = (np.frombuffer(m[-4096 * 4 :], np.uint8) for m in received["a", "b"][-2:])
+    first, second = (each.view(np.uint8) for each in arrays_sent(received["a", "b"], "ot/extend"))
     for seen in (first, second, first ^ second):
         assert abs(np.unpackbits(seen).mean() - 0.5) < 0.01

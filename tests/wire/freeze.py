@@ -7,14 +7,13 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-import msgpack
-
 from fedwarren.workers.channel.link import Frame
 from fedwarren.workers.mpc import parameters
 from fedwarren.workers.protocols.dataset import ID_SEPARATOR
 from fedwarren.workers.protocols.registry import steps_of
 from fedwarren.workers.protocols.units import UNITS
 from tests.support.jobs import run_job
+from tests.support.messages import decode
 from tests.wire.cases import CASES
 
 FROZEN = Path(__file__).with_name("frozen")
@@ -47,8 +46,9 @@ def trace(job, frames, allow):
     received, lines = {}, []
     run_job(steps_of(job["kind"]), job, frames, allow, received)
     for (recipient, sender), messages in sorted(received.items()):
-        headers, sizes = [_header(message) for message in messages], defaultdict(list)
-        for _, tag, dtype, shape in headers:
+        headers = [(tag, array.dtype.str, array.shape) for tag, array in map(decode, messages)]
+        sizes = defaultdict(list)
+        for tag, dtype, shape in headers:
             sizes[tag, dtype].append(math.prod(shape))
         lines.append(f"{sender} to {recipient}: {digest(headers)}")
         lines += [
@@ -56,12 +56,6 @@ def trace(job, frames, allow):
             for (tag, dtype), items in sizes.items()
         ]
     return lines
-
-
-def _header(message):
-    unpacker = msgpack.Unpacker()
-    unpacker.feed(message)
-    return unpacker.unpack()
 
 
 RECORDERS = {"parameters": shared_values} | {name: partial(trace, *CASES[name]) for name in CASES}

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
@@ -21,6 +21,10 @@ PADDING = (
     "\0\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
     "\u2008\u2009\u200a\u200b\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
+# Words that mean the same in any letter case, and what they count as. Only the first pair make a
+# column one of booleans; a label may use either.
+TRUE_FALSE = {"true": 1, "false": 0}
+YES_NO = {"yes": 1, "no": 0}
 
 
 def spell(number: float) -> str:
@@ -41,7 +45,11 @@ def category_key(value: str) -> str:
     A column of nothing but booleans is read in lower case, and one with other values as it is
     spelt. The same feature may be one at one party, or in one table, and the other in the next.
     """
-    return value.lower() if value.lower() in ("true", "false") else value
+    return value.lower() if value.lower() in TRUE_FALSE else value
+
+
+def are_booleans(values: Iterable[str]) -> bool:
+    return all(value.lower() in TRUE_FALSE for value in values)
 
 
 def id_text(parts: Sequence[str]) -> str:

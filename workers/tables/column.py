@@ -21,7 +21,7 @@ from fedwarren.workers.arrays import (
     whole,
     without,
 )
-from fedwarren.workers.protocols.dataset import Categories, Kind, spell
+from fedwarren.workers.protocols.dataset import TRUE_FALSE, Categories, Kind, are_booleans, spell
 from fedwarren.workers.protocols.units import Unit, common_unit
 from fedwarren.workers.tables.dates import DATE, iso_seconds
 from fedwarren.workers.tables.floats import from_singles
@@ -129,7 +129,7 @@ class Column:
         spellings = pc.replace_substring(words, "\xa0", " ").to_pylist()
         for at in np.flatnonzero(self._respelt(words, numerals)):
             spellings[at] = spell(float(numerals.values[at]))
-        if {word.lower() for word in spellings} <= {"true", "false"}:
+        if are_booleans(spellings):
             spellings = [word.lower() for word in spellings]
         values = sorted(set(spellings))
         position = {value: at for at, value in enumerate(values)}
@@ -140,8 +140,8 @@ class Column:
         if self.kind in (Kind.NUMERIC, Kind.EMPTY):
             return self._typed_numbers()
         codes, values = self.categories()
-        if set(values) <= {"true", "false"}:
-            distinct = from_numpy(np.array(values) == "true")
+        if are_booleans(values):
+            distinct = from_numpy(np.array([TRUE_FALSE[value] for value in values], np.bool_))
         else:
             distinct = texts(values).cast(pa.string())
         return distinct.take(from_numpy(codes, codes < 0))

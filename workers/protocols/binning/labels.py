@@ -8,14 +8,12 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.binning import EVENT_NOT_FOUND, SMALL_CLASS, UNNAMED_EVENT
 from fedwarren.workers.protocols.binning.bins import BLOCK_ROWS, Codes, Ints, as_number, renumber
 from fedwarren.workers.protocols.binning.people import Headcount, People
-from fedwarren.workers.protocols.dataset import Dataset, column_key
+from fedwarren.workers.protocols.dataset import TRUE_FALSE, YES_NO, Dataset, column_key
 from fedwarren.workers.protocols.guard import Boundaries, Boundary
 
 # The columns of a table of counts.
 NON_EVENT, EVENT, UNLABELLED = range(3)
 OUTCOMES = 3
-
-_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 def read_outcomes(
@@ -85,5 +83,5 @@ def _small_class(label: str, floor: int, who: str) -> FedwarrenError:
 def _meaning(value: str) -> Boundary:
     """A number, or else a word, in the form that the ledger keeps."""
     text = unicodedata.normalize("NFC", value).strip().casefold()
-    number = _WORDS.get(text, as_number(text))
-    return (0.0, text) if number is None else (number, "")
+    number = (TRUE_FALSE | YES_NO).get(text, as_number(text))
+    return (0.0, text) if number is None else (float(number), "")

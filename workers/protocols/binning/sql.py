@@ -12,14 +12,20 @@ import numpy as np
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.binning import NUL_IN_SQL
 from fedwarren.workers.protocols.binning.bins import Bins, FeatureBins, as_number
-from fedwarren.workers.protocols.dataset import PADDING, category_key, spell, twin
+from fedwarren.workers.protocols.dataset import (
+    PADDING,
+    TRUE_FALSE,
+    are_booleans,
+    category_key,
+    spell,
+    twin,
+)
 
 # A condition and the bin that it gives.
 Case = tuple[str, int]
 
 _LARGEST = sys.float_info.max
 _TINY = 2.0**-200
-_BOOLEANS = {"true": "1", "false": "0"}
 
 
 def to_sql(bins: Bins, missing: Sequence[str], no_number: Sequence[str] = ()) -> str:
@@ -51,13 +57,13 @@ def _cases(feature: FeatureBins, missing: Sequence[str], version: int) -> list[C
     cases = [(f"{column} IS NULL OR {text} IN {_list(map(_text, markers))}", feature.missing)]
 
     # SQLite keeps booleans as 1 and 0.
-    is_boolean = set(map(category_key, named)) <= _BOOLEANS.keys()
+    is_boolean = are_booleans(named)
     codes = _codes(feature, version)
     texts: dict[int, list[str]] = {}
     numbers: dict[int, list[float]] = {}
     for value, bin_number in named.items():
-        if (key := category_key(value)) in _BOOLEANS:
-            spellings = [key, _BOOLEANS[key]] if is_boolean else [key]
+        if (key := category_key(value)) in TRUE_FALSE:
+            spellings = [key, str(TRUE_FALSE[key])] if is_boolean else [key]
             cases.append((f"LOWER({text}) IN {_list(map(_text, spellings))}", bin_number))
         elif not feature.holds_numbers or value in codes:
             spellings = _spellings(value, named) if version > 1 else [value]

@@ -10,7 +10,7 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.knn import LABELS_DIFFER, NO_LABELS, NOT_A_QUANTITY, NOT_CLASSES
 from fedwarren.jobs.spec.knn import KnnJob
 from fedwarren.workers.arrays import flags, from_numpy, matches, texts, to_numpy
-from fedwarren.workers.protocols.dataset import Dataset, Kind, column_key
+from fedwarren.workers.protocols.dataset import YES_NO, Dataset, Kind, column_key
 from fedwarren.workers.protocols.knn.features import Floats, Rows, Sample, categorical_keys
 
 MAX_CLASSES = 100
@@ -99,7 +99,7 @@ def _names(labels: pa.Array) -> pa.Array:
     """The labels as text, with yes and no in one letter case."""
     names = labels.cast(pa.string())
     lower = pc.utf8_lower(names)
-    return pc.if_else(pc.is_in(lower, texts(["yes", "no"]).cast(pa.string())), lower, names)
+    return pc.if_else(pc.is_in(lower, texts(list(YES_NO)).cast(pa.string())), lower, names)
 
 
 def _whole_as_integers(labels: pa.Array) -> pa.Array:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fedwarren.jobs.spec.kinds import JOB_KINDS
 from fedwarren.jobs.terminal import counted
 
 _PASSED_OVER = {
@@ -18,7 +19,7 @@ _LOST_CUTS = {
 
 def summarise(run: Mapping[str, Any]) -> list[str]:
     """A sentence for the ids that matched, and for each thing that was left out."""
-    lines = _matches(run)
+    lines = JOB_KINDS[run["kind"]].describe_matches(run)
     for name, facts in run["datasets"].items():
         for fact, what in _PASSED_OVER.items():
             if facts.get(fact):
@@ -35,21 +36,3 @@ def summarise(run: Mapping[str, Any]) -> list[str]:
             cuts = [f"{name} at {', '.join(map(repr, values))}" for name, values in lost.items()]
             lines.append(f"{fate}: {'; '.join(cuts)}.")
     return lines
-
-
-def _matches(run: Mapping[str, Any]) -> list[str]:
-    job, rows = run["job"], {name: facts["rows"] for name, facts in run["datasets"].items()}
-    if run["kind"] == "align":
-        return [f"Matched {_share(run['rows'], rows[job['dataset']], 'ids')}."]
-    if run["kind"] != "knn":
-        return []
-    asked = len(job["ids"]) if job.get("ids") else rows[job["query"]]
-    return [
-        f"Matched {_share(run['training_rows'], rows[job['train']], 'training ids')} to a label, "
-        f"and {_share(run['matched_queries'], asked, 'query ids')}."
-    ]
-
-
-def _share(part: int, whole: int, what: str) -> str:
-    # Rounded down, so that 100% means all.
-    return f"{part:,} of {whole:,} {what} ({part * 1000 // max(whole, 1) / 10:g}%)"
