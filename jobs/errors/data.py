@@ -45,6 +45,24 @@ ID_FORMATS_DIFFER = Reason(
     "The parties read their ids in different ways, so equal ids might not match. "
     "Set the same `id_format` in every party's dataset. Only a phone's region may differ.",
 )
+UNICODE_DIFFERS = Reason(
+    "unicode-differs",
+    Fault.BAD_INPUT,
+    "The parties' libraries follow different versions of Unicode, so some ids of {party} might not "
+    "match. Install the same pyarrow at every party.",
+)
+PHONE_PLANS_DIFFER = Reason(
+    "phone-plans-differ",
+    Fault.BAD_INPUT,
+    "The parties have different numbering plans, so equal phone numbers might not match. "
+    "Install the same version of the package phonenumbers at every party.",
+)
+FAULTY_LIBRARY = Reason(
+    "faulty-library",
+    Fault.FATAL,
+    "The pyarrow of {party} does not compose accents, so its ids and categories would not match "
+    "others'. Install pyarrow 26 or later there.",
+)
 NOT_A_PHONE = Reason(
     "not-a-phone",
     Fault.BAD_INPUT,

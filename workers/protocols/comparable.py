@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.data import ID_FORMATS_DIFFER, NO_ROWS, UNITS_DIFFER
+from fedwarren.jobs.errors.data import ID_FORMATS_DIFFER, NO_ROWS, PHONE_PLANS_DIFFER, UNITS_DIFFER
 from fedwarren.workers.mpc.channel import Parties
 from fedwarren.workers.mpc.gates import and_bits
 from fedwarren.workers.mpc.pool import Pool
@@ -29,7 +29,7 @@ def check_id_formats(parties: Parties, datasets: Sequence[Dataset]) -> None:
     """Refuse to align ids that one party would change and another would not.
 
     Inputs: each party gives its datasets' `id_format`, which is from its config and not its rows.
-    Learns: everyone gets them, without a phone's region.
+    Learns: everyone gets them, without a phone's region, and for phones the library's version.
     Follows: no paper; they are sent as they are.
     """
     own = [dataset.id_format for dataset in datasets]
@@ -37,6 +37,14 @@ def check_id_formats(parties: Parties, datasets: Sequence[Dataset]) -> None:
         formats != own for formats in parties.share_value("id-formats", own, list[str]).values()
     ):
         raise FedwarrenError(ID_FORMATS_DIFFER)
+    if "phone" in own:
+        import phonenumbers
+
+        # Nearly every release changes some country's plan, and with it how a number is read.
+        versions = parties.share_value("phone-plans", phonenumbers.__version__, str)
+        if len(set(versions.values())) > 1:
+            held = ", ".join(f"{name} has {version[:20]}" for name, version in versions.items())
+            raise FedwarrenError(PHONE_PLANS_DIFFER, f"{PHONE_PLANS_DIFFER.sentence} Now {held}.")
 
 
 def own_unit(datasets: Sequence[Dataset], column: str) -> Unit | None:

@@ -29,7 +29,7 @@ from fedwarren.workers.tables.floats import from_decimals, from_durations
 from fedwarren.workers.tables.missing import FIRST_MISSING, Missing
 from fedwarren.workers.tables.raw_table import RawTable, unreadable
 from fedwarren.workers.tables.source import Meaning
-from fedwarren.workers.tables.text import is_text, tidy
+from fedwarren.workers.tables.text import check_accents_compose, is_text, tidy
 
 _NAMES_SHOWN = 12
 _KEYS_THAT_NAME = {
@@ -42,6 +42,7 @@ class TableDataset:
     """Implements `workers.protocols.dataset.Dataset`, which documents the methods."""
 
     def __init__(self, raw: RawTable, keys: Meaning, for_first_bins: bool = False) -> None:
+        check_accents_compose()
         self._raw = raw
         self._keys = keys
         markers = FIRST_MISSING if for_first_bins and keys.missing is None else keys.missing

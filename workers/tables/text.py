@@ -4,12 +4,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fedwarren.workers.arrays import Cells, text_buffers, whole
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import FAULTY_LIBRARY
+from fedwarren.workers.arrays import Cells, text_buffers, texts, whole
 from fedwarren.workers.protocols.dataset import PADDING
 
 
 def is_text(cells: Cells) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def check_accents_compose() -> None:
+    """pyarrow left them apart before version 26, and an installer can be made to ignore bounds."""
+    if pc.utf8_normalize(texts(["e\u0301"]), "NFC")[0].as_py() != "\u00e9":
+        detail = f"pyarrow {pa.__version__} does not compose accents. Install version 26 or later."
+        raise FedwarrenError(FAULTY_LIBRARY, detail)
 
 
 def tidy(cells: Cells) -> pa.LargeStringArray:

@@ -15,6 +15,7 @@ from fedwarren.workers.mpc.channel import Parties
 from fedwarren.workers.mpc.parameters import ID_SALT_DOMAIN, MAX_IDS
 from fedwarren.workers.protocols.alignment.group import align_group
 from fedwarren.workers.protocols.alignment.pair import align_pair
+from fedwarren.workers.protocols.alignment.unicode import check_settled, rules_digest
 
 
 def align(parties: Parties, ids: pa.LargeStringArray, leader: str) -> NDArray[np.int64]:
@@ -25,7 +26,7 @@ def align(parties: Parties, ids: pa.LargeStringArray, leader: str) -> NDArray[np
         and the first other party by name must not collude.
     Follows: CN114358311A, claim 2, by `align_pair` or `align_group`.
     """
-    counts, salt = _introduce(parties, len(ids))
+    counts, salt = _introduce(parties, ids)
     if min(counts.values()) == 0:
         return np.empty(0, np.int64)
     digests = hash_texts(ids, salt, ID_SALT_DOMAIN.ljust(8, b"\0"))
@@ -52,17 +53,21 @@ def _pair(parties: Sequence[str], leader: str) -> tuple[str, str]:
     return leader, min(name for name in parties if name != leader)
 
 
-def _introduce(parties: Parties, count: int) -> tuple[dict[str, int], bytes]:
+def _introduce(parties: Parties, ids: pa.LargeStringArray) -> tuple[dict[str, int], bytes]:
     """Agree on a fresh public salt that no choice of ids can anticipate.
 
-    Inputs: each party gives its number of ids.
-    Learns: everyone gets those numbers, and the salt.
+    Inputs: each party gives its number of ids, and a digest of its library's Unicode rules.
+    Learns: everyone gets those, and the salt. Where the digests differ, a party's refusal shows
+        that one of its ids has a character from after Unicode 3.2.
     Follows: no paper; the salt is a hash of a nonce from each.
     """
-    said = parties.share_value("align/hello", (count, os.urandom(16)), tuple[int, bytes])
-    counts = {name: count for name, (count, _) in said.items()}
+    own = rules_digest(), len(ids), os.urandom(16)
+    said = parties.share_value("align/hello", own, tuple[bytes, int, bytes])
+    if len({rules for rules, *_ in said.values()}) > 1:
+        check_settled(ids)
+    counts = {name: count for name, (_, count, _) in said.items()}
     for name in counts:
         if not 0 <= counts[name] <= MAX_IDS:
             raise FedwarrenError(TOO_MANY_IDS, party=name)
-    nonces = b"".join(nonce for _, nonce in said.values())
+    nonces = b"".join(nonce for *_, nonce in said.values())
     return counts, hashlib.blake2s(nonces, digest_size=8, person=ID_SALT_DOMAIN).digest()
