@@ -16,7 +16,6 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors import transport as reasons
 
 HEARTBEAT_SECONDS = 30
-BLOCKED_SECONDS = 60
 
 PIKA_ERRORS = (exceptions.AMQPError, AMQPConnectorException, OSError)
 ACCESS_REFUSED, NOT_FOUND, PRECONDITION_FAILED = 403, 404, 406
@@ -52,10 +51,14 @@ def parameters(url: str, ca_file: Path | None) -> pika.URLParameters:
         settings.ssl_options = pika.SSLOptions(context, settings.host)
     if settings.heartbeat is None:
         settings.heartbeat = HEARTBEAT_SECONDS
-    if settings.blocked_connection_timeout is None:
-        settings.blocked_connection_timeout = BLOCKED_SECONDS
-    settings.stack_timeout = REPLY_SECONDS
+    settings.stack_timeout = reply_seconds(settings)
     return settings
+
+
+def reply_seconds(settings: pika.URLParameters) -> float:
+    """How long the broker may take to answer. In AMQP, two missed heartbeats mean a dead line."""
+    beat = settings.heartbeat
+    return min(REPLY_SECONDS, 2 * beat) if isinstance(beat, int) and beat else REPLY_SECONDS
 
 
 def connection_error(settings: pika.URLParameters, error: BaseException) -> FedwarrenError:
@@ -111,6 +114,11 @@ def translated() -> Iterator[None]:
         yield
     except PIKA_ERRORS as error:
         raise operation_error(error) from None
+    except Exception as error:
+        # Once pika has had to force a connection shut, every call raises a plain `Exception`.
+        if type(error) is not Exception:
+            raise
+        raise lost(error) from None
 
 
 def _root_cause(error: BaseException) -> BaseException:

@@ -67,7 +67,11 @@ class EmbeddedBroker(Broker):
             raise FedwarrenError(UNROUTABLE, party=to.owner)
 
     def consume(
-        self, inbox: Address, handler: Callable[[Delivery], None], prefetch: int = 1
+        self,
+        inbox: Address,
+        handler: Callable[[Delivery], None],
+        prefetch: int = 1,
+        priority: int = 0,
     ) -> Consumer:
         return self._start(
             inbox, prefetch, lambda *fields: _EmbeddedDelivery(self, *fields).hand_to(handler)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, Self
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.transport import BROKER_LOST
+from fedwarren.jobs.errors.transport import BROKER_ALARM, BROKER_LOST, UNROUTABLE
 
 REPLY_SECONDS = 15.0
 RETRY_HANDLER_SECONDS = 5.0
@@ -70,6 +70,9 @@ class Mailbox(ABC):
     often, because that is when it does its input and output.
     """
 
+    # Whether the broker takes nothing for now, from anyone, so that silence says nothing of a peer.
+    is_held_up = False
+
     @abstractmethod
     def send(self, peer: str, body: bytes) -> None:
         """Send to the peer's mailbox of the same name."""
@@ -94,6 +97,7 @@ class Broker(ABC):
 
     def __init__(self) -> None:
         self._ended: str | None = None
+        self._alarm: str | None = None
 
     @abstractmethod
     def send(self, to: Address, body: bytes) -> None:
@@ -104,9 +108,16 @@ class Broker(ABC):
 
     @abstractmethod
     def consume(
-        self, inbox: Address, handler: Callable[[Delivery], None], prefetch: int = 1
+        self,
+        inbox: Address,
+        handler: Callable[[Delivery], None],
+        prefetch: int = 1,
+        priority: int = 0,
     ) -> Consumer:
-        """Compete for a durable inbox's messages, holding at most `prefetch` unsettled."""
+        """Compete for a durable inbox's messages, holding at most `prefetch` unsettled.
+
+        A broker may prefer, among consumers with room, those of higher `priority`.
+        """
 
     @abstractmethod
     def remove(self, inbox: Address) -> None:
@@ -128,6 +139,26 @@ class Broker(ABC):
         """Raise `BROKER_LOST` if the connection, or any consumer on it, has ended."""
         if self._ended is not None:
             raise FedwarrenError(BROKER_LOST, self._ended)
+
+    def check_alarm(self) -> None:
+        """Raise `BROKER_ALARM` while the broker is known to take no messages, as sending does.
+
+        The connection outlasts an alarm. The message that met it may still arrive afterwards.
+        """
+        if cause := self._alarm:
+            detail = (
+                f"The broker has raised an alarm ({cause}), and takes no messages until that is "
+                "mended. Jobs wait meanwhile. Tell whoever runs it."
+            )
+            raise FedwarrenError(BROKER_ALARM, detail)
+
+    def probe(self, owner: str) -> None:
+        """Raise unless a message could be sent now. A broker tells only senders of an alarm."""
+        try:
+            self.announce(Address(owner, "probe"), b"")
+        except FedwarrenError as error:
+            if error.reason is not UNROUTABLE:
+                raise
 
     def close(self) -> None:
         """Disconnect. Never raises, and may be repeated."""

@@ -4,6 +4,7 @@ import math
 import queue
 import secrets
 import threading
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,6 @@ from pika.spec import Basic
 
 from fedwarren.jobs.broker import amqp, layout, pika_internals
 from fedwarren.jobs.broker.interface import (
-    REPLY_SECONDS,
     Address,
     Broker,
     Consumer,
@@ -29,6 +29,8 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.transport import UNROUTABLE
 
 CLOSE_SECONDS = 2.0
+# How often a wait for the broker's answer looks for an alarm.
+ALARM_SECONDS = 1.0
 
 
 class RabbitBroker(Broker):
@@ -40,19 +42,24 @@ class RabbitBroker(Broker):
         self._turn = threading.RLock()
         self._channel: Channel | None = None
         self._answers: queue.SimpleQueue[object] = queue.SimpleQueue()
+        self._is_answer_owed = False
         self._closed = threading.Event()
         settings = amqp.parameters(url, ca_file)
+        self._reply_seconds = amqp.reply_seconds(settings)
         try:
             self._connection = pika.Connection(
                 settings,
                 on_close_callback=self._on_closed,
-                timeout=REPLY_SECONDS + 1,
+                timeout=self._reply_seconds + 1,
             )
         except amqp.PIKA_ERRORS as error:
             raise amqp.connection_error(settings, error) from None
         try:
             properties = pika_internals.server_properties(self._connection)
             self.software = amqp.checked_software(properties)
+            with amqp.translated():
+                self._connection.add_on_connection_blocked_callback(self._on_alarm)
+                self._connection.add_on_connection_unblocked_callback(self._on_alarm)
         except FedwarrenError:
             self.close()
             raise
@@ -84,7 +91,11 @@ class RabbitBroker(Broker):
                 raise FedwarrenError(UNROUTABLE, party=to.owner)
 
     def consume(
-        self, inbox: Address, handler: Callable[[Delivery], None], prefetch: int = 1
+        self,
+        inbox: Address,
+        handler: Callable[[Delivery], None],
+        prefetch: int = 1,
+        priority: int = 0,
     ) -> Consumer:
         def deliver(channel: Channel, method: Basic.Deliver, _: object, body: bytes) -> None:
             _RabbitDelivery(self, inbox, channel, method, body).hand_to(handler)
@@ -93,11 +104,13 @@ class RabbitBroker(Broker):
             self._declare(inbox)
             channel = self._connection.channel()
             channel.basic_qos(prefetch_count=prefetch)
-            return self._start(channel, layout.queue_of(inbox), deliver, auto_ack=False)
+            rank = {"x-priority": priority}
+            return self._start(channel, layout.queue_of(inbox), deliver, arguments=rank)
 
     def subscribe(self, inbox: Address, handler: Callable[[bytes], None]) -> Consumer:
         name = f"{layout.queue_of(inbox)}.{secrets.token_hex(8)}"
         with self._turn, amqp.translated():
+            self.check_alarm()
             self._ensure_exchange(inbox.owner)
             channel = self._connection.channel()
             channel.queue_declare(name, exclusive=True, auto_delete=True)
@@ -112,7 +125,7 @@ class RabbitBroker(Broker):
         return RabbitMailbox(amqp.parameters(self._url, self._ca_file), inbox)
 
     def _disconnect(self) -> None:
-        with suppress(*amqp.PIKA_ERRORS):
+        with suppress(FedwarrenError), amqp.translated():
             self._connection.add_callback_threadsafe(self._hang_up)
             self._closed.wait(CLOSE_SECONDS)
         self._connection.abort(timeout=CLOSE_SECONDS)
@@ -124,9 +137,13 @@ class RabbitBroker(Broker):
     def _on_closed(self, _: object, why: Exception) -> None:
         self._closed.set()
         self._lose(why)
+        self._answers.put(why)
+
+    def _on_alarm(self, _: object, frame: Any) -> None:
+        self._alarm = getattr(frame.method, "reason", None)
 
     def _start(
-        self, channel: Channel, name: str, deliver: Callable[..., None], *, auto_ack: bool
+        self, channel: Channel, name: str, deliver: Callable[..., None], **options: Any
     ) -> Consumer:
         def closed(reason: Exception) -> None:
             if not isinstance(reason, ChannelClosedByClient):
@@ -134,7 +151,7 @@ class RabbitBroker(Broker):
 
         self._watch(channel, closed)
         channel.add_on_cancel_callback(lambda _: self._lose(f"it stopped delivering from {name}"))
-        channel.basic_consume(name, deliver, auto_ack=auto_ack)
+        channel.basic_consume(name, deliver, **options)
         return Consumer(lambda: channel.abort(timeout=CLOSE_SECONDS))
 
     def _watch(self, channel: Channel, closed: Callable[[Exception], None]) -> None:
@@ -144,6 +161,9 @@ class RabbitBroker(Broker):
     def _requests(self) -> Channel:
         """The channel for publishing and declaring, reopened after the broker refuses something."""
         self.check()
+        self.check_alarm()
+        if self._is_answer_owed:
+            self._confirmation()
         if self._channel is None or self._channel.is_closed:
             answers = self._answers = queue.SimpleQueue()
             channel = self._connection.channel()
@@ -157,10 +177,7 @@ class RabbitBroker(Broker):
         """Whether a queue took the message."""
         channel = self._requests()
         channel.basic_publish(layout.exchange_of(to.owner), to.inbox, body, properties, True)
-        answer = self._answer()
-        is_routed = not isinstance(answer, Basic.Return)
-        if not is_routed:
-            answer = self._answer()
+        answer, is_routed = self._confirmation()
         if isinstance(answer, ChannelClosedByBroker) and answer.reply_code == amqp.NOT_FOUND:
             self._owners_seen.discard(to.owner)
             return False
@@ -171,14 +188,24 @@ class RabbitBroker(Broker):
             raise FedwarrenError(UNROUTABLE, detail, party=to.owner)
         return is_routed
 
+    def _confirmation(self) -> tuple[object, bool]:
+        """The last answer to the latest message, and whether a queue took that message."""
+        self._is_answer_owed, is_routed = True, True
+        while isinstance(answer := self._answer(), Basic.Return):
+            is_routed = False
+        self._is_answer_owed = False
+        return answer, is_routed
+
     def _answer(self) -> object:
-        try:
-            return self._answers.get(timeout=REPLY_SECONDS)
-        except queue.Empty:
-            # A late answer would be taken for the next request's.
-            cause = "it confirmed nothing, and may be short of memory or disk"
-            self._lose(cause)
-            raise lost(cause) from None
+        give_up = time.monotonic() + self._reply_seconds
+        while time.monotonic() < give_up:
+            with suppress(queue.Empty):
+                return self._answers.get(timeout=ALARM_SECONDS)
+            self.check()
+            self.check_alarm()
+        cause = f"it has been silent for {self._reply_seconds:g} s"
+        self._lose(cause)
+        raise lost(cause)
 
     def _declare(self, inbox: Address) -> None:
         self._ensure_exchange(inbox.owner)
@@ -213,7 +240,7 @@ class _RabbitDelivery(Delivery):
         self._tag = method.delivery_tag
 
     def _ack(self) -> None:
-        with suppress(*amqp.PIKA_ERRORS):
+        with suppress(FedwarrenError), amqp.translated():
             self._channel.basic_ack(self._tag)
 
     def _put_back(self, delay: float) -> None:
@@ -222,7 +249,7 @@ class _RabbitDelivery(Delivery):
         try:
             self._broker.send(self._inbox, self.body, delay)
         except FedwarrenError:
-            with suppress(*amqp.PIKA_ERRORS):
+            with suppress(FedwarrenError), amqp.translated():
                 self._channel.basic_reject(self._tag, requeue=True)
         else:
             self._ack()

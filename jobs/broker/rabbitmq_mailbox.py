@@ -34,9 +34,11 @@ class RabbitMailbox(Mailbox):
             on_open_error_callback=lambda _, why: self._fail(amqp.connection_error(settings, why)),
             on_close_callback=self._on_closed,
         )
+        self._connection.add_on_connection_blocked_callback(self._on_alarm)
+        self._connection.add_on_connection_unblocked_callback(self._on_alarm)
         self._loop = self._connection.ioloop
         self._loop.activate_poller()
-        self._run_until(lambda: self._is_ready or self._error, REPLY_SECONDS)
+        self._run_until(lambda: self._is_ready or self._error, amqp.reply_seconds(settings))
         if not self._is_ready:
             error = self._error or lost("it did not answer")
             self._hang_up()
@@ -93,6 +95,9 @@ class RabbitMailbox(Mailbox):
 
     def _on_ready(self, _: object) -> None:
         self._is_ready = True
+
+    def _on_alarm(self, _: object, frame: Any) -> None:
+        self.is_held_up = isinstance(frame.method, pika.spec.Connection.Blocked)
 
     def _on_message(self, _channel: object, _method: object, _: object, body: bytes) -> None:
         self._arrived.append(body)

@@ -32,6 +32,11 @@ BROKER_LOST = Reason(
     Fault.TRANSIENT,
     "The connection from {party} to the broker was lost. Check the broker and the network.",
 )
+BROKER_ALARM = Reason(
+    "broker-alarm",
+    Fault.TRANSIENT,
+    "The broker is short of memory or disk, and takes no messages from {party} for now.",
+)
 UNROUTABLE = Reason(
     "unroutable",
     Fault.TRANSIENT,

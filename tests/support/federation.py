@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pandas as pd
@@ -79,6 +80,13 @@ class Worker:
             return found
 
         return wait_until(find)[0]
+
+    def health(self):
+        """What /health says, at a worker that has a monitor."""
+        port = self.wait_for("monitor-on")["port"]
+        with closing(HTTPConnection("127.0.0.1", port, timeout=PATIENCE)) as connection:
+            connection.request("GET", "/health")
+            return connection.getresponse().read().decode().strip()
 
     def job_pid(self):
         return self.events("job-process")[-1]["job_pid"]

@@ -73,6 +73,16 @@ class RabbitNode:
         """Write the node's list of quorum queues to disk now. It does so itself only when idle."""
         self.ctl("eval", "[dets:sync(Table) || Table <- dets:all()].")
 
+    @contextmanager
+    def alarm(self, resource):
+        """While this lasts, the node takes itself to be short of `memory` or `disk`."""
+        name = f"{{resource_limit, {resource}, node()}}"
+        self.ctl("eval", f"rabbit_alarm:set_alarm({{{name}, []}}).")
+        try:
+            yield
+        finally:
+            self.ctl("eval", f"rabbit_alarm:clear_alarm({name}).")
+
     def kill(self):
         """SIGKILL. A new quorum queue survives it only after `save_queues`."""
         self.process.kill()

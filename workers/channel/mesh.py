@@ -169,8 +169,8 @@ class Mesh:
                 link.grant_credit()
         message = self._mailbox.receive(timeout)
         now = time.monotonic()
-        # Time in which this party wasn't listening doesn't count against its peers.
-        if (deaf := now - self._listened) > KEEP_ALIVE_SECONDS:
+        # Time in which this party wasn't listening, or none could speak, counts against no peer.
+        if (deaf := now - self._listened) > KEEP_ALIVE_SECONDS or self._mailbox.is_held_up:
             self._lost_at = {peer: at + deaf for peer, at in self._lost_at.items()}
         self._listened = now
         if isinstance(message, bytes):

@@ -25,6 +25,7 @@ RETRY_SECONDS = 1.0
 
 # Before all have joined, these mean only that someone is away, which uses no attempt.
 _OUTAGES = (
+    transport.BROKER_ALARM,
     transport.BROKER_LOST,
     transport.BROKER_UNREACHABLE,
     transport.PEER_ABSENT,

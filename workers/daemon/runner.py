@@ -80,7 +80,8 @@ class Runner:
             )
         # The longer the work, the rarer the news, so that an unwatched job leaves few messages.
         is_due = now - self._reported > max(REPORT_SECONDS, (now - self._began) / 50)
-        if not self.has_started or (is_due and order.leader == self._replica.name):
+        is_leader = order.leader == self._replica.name
+        if not self.has_started or (is_leader and (is_due or not self._is_reported)):
             shard = f"shard {int(step) + 1} of {order.job.shards}: " if step.isdigit() else ""
             text = shard + progress.phase + (f" {progress.done:.0%}" if progress.done else "")
             with suppress(FedwarrenError):

@@ -27,6 +27,7 @@ SWEEP_SECONDS = 0.5
 FIRST_BACK_OFF_SECONDS, MAX_BACK_OFF_SECONDS = 0.25, 15.0
 COME_AGAIN_SECONDS = 2.0
 PING_SECONDS = 3.0
+PROBE_SECONDS = 2.0
 
 
 class Daemon:
@@ -41,6 +42,8 @@ class Daemon:
         self._dispatcher = Dispatcher(self.replica, leader, self._follower)
         self._working, self._controlling = threading.Lock(), threading.Lock()
         self._stopping = threading.Event()
+        self._probed = 0.0
+        self._is_alarmed = False
 
     def serve(self) -> None:
         """Work until `stop`. It raises only if it cannot start, or the broker refuses it then."""
@@ -77,10 +80,12 @@ class Daemon:
 
     def trouble(self) -> str | None:
         """Why this replica could not take a job, if it could not."""
-        if self._stopping.is_set() or not self.is_ready.is_set():
-            return "stopping" if self._stopping.is_set() else "starting"
+        if self._stopping.is_set():
+            return "stopping"
+        if not (self.is_ready.is_set() or self._is_alarmed):
+            return "starting"
         try:
-            self.replica.messenger.broker.check()
+            self.replica.messenger.broker.check_alarm()
             self.replica.ledger.jobs.get("")
         except FedwarrenError as error:
             return error.reason.code
@@ -91,16 +96,37 @@ class Daemon:
         messenger.connect()
         messenger.broker.consume(messenger.address(messenger.name, CONTROL), self._take_control)
         # A job that was withdrawn while this party was away must not start.
-        while not messenger.ping(messenger.name, PING_SECONDS):
-            if self._stopping.is_set():
+        while not self._unless_alarmed(lambda: messenger.ping(messenger.name, PING_SECONDS)):
+            if self._stopping.wait(SWEEP_SECONDS):
                 return
         self.replica.absent.clear()
         messenger.broker.consume(messenger.address(messenger.name, WORK), self._take_work)
         self.is_ready.set()
         logs.note("ready", f"{messenger.name} is connected and waiting for jobs.")
 
+    def _unless_alarmed(self, send: Callable[[], object]) -> object:
+        """Sit out an alarm on this connection. The broker would not even notice its closing."""
+        try:
+            answer = send()
+        except FedwarrenError as error:
+            if error.reason is not transport.BROKER_ALARM:
+                raise
+            if not self._is_alarmed:
+                logs.warn("broker-alarm", str(error), code=error.reason.code)
+            self._is_alarmed = True
+            return None
+        if self._is_alarmed:
+            logs.note("broker-alarm-over", "The broker takes messages again.")
+        self._is_alarmed = False
+        return answer
+
     def _sweep(self) -> None:
-        self.replica.messenger.broker.check()
+        broker = self.replica.messenger.broker
+        if time.monotonic() > self._probed + PROBE_SECONDS:
+            self._unless_alarmed(lambda: broker.probe(self.replica.name))
+            self._probed = time.monotonic()
+        if self._is_alarmed:
+            return
         try:
             while not self._stopping.is_set() and (record := self.replica.ledger.jobs.take_due()):
                 self._dispatcher.revive(record)

@@ -1,6 +1,7 @@
 """Loops that numba compiles, for the few places where numpy is under half as fast."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,14 +12,16 @@ _kernels: list[tuple[Any, str]] = []
 
 
 def kernel(signature: str) -> Callable[[F], F]:
-    """Compile a function at its first call, and cache the code on disk.
+    """Compile a function at its first call, and cache the code on disk if there is a place.
 
     `signature` lists the argument types that callers use, for `load_kernels`. Kernels do not
     check bounds, and write into arrays that they are given: allocating is slow to compile.
     """
 
     def decorate(function: F) -> F:
-        compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+        compiled = numba.njit(nogil=True, error_model="numpy")(function)
+        with suppress(RuntimeError):  # neither the install nor the home folder can be written
+            compiled.enable_caching()
         _kernels.append((compiled, signature))
         return cast(F, compiled)
 
