@@ -1,6 +1,5 @@
 """Runs a job on DataFrames, with all its parties on this machine."""
 
-import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -13,6 +12,7 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.service import BAD_USAGE
 from fedwarren.jobs.spec.documents import parse_document, suggestion
 from fedwarren.jobs.spec.kinds import Job
+from fedwarren.jobs.storage.scratch import scratch_folder
 from fedwarren.jobs.submitter.client import JobLike, as_job
 from fedwarren.jobs.submitter.status import Status
 from fedwarren.result import Result
@@ -45,9 +45,9 @@ def run(
     spec = as_job(job)
     parse_document({"path": ".", "format": format}, ResultsTarget, "The arguments", BAD_USAGE)
     tables = {party: _tables_of(party, spec, data) for party in spec.parties}
-    with ForkServer() as fork_server, tempfile.TemporaryDirectory(prefix="fedwarren-") as temporary:
-        inputs, origins = _save_frames(tables, spec, Path(temporary))
-        place = Path(temporary, "results") if out is None else Path(out).expanduser().absolute()
+    with ForkServer() as fork_server, scratch_folder() as temporary:
+        inputs, origins = _save_frames(tables, spec, temporary)
+        place = temporary / "results" if out is None else Path(out).expanduser().absolute()
         allowed = [allow] if isinstance(allow, str) else allow
         try:
             folders = federation.run(

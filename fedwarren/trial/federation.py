@@ -1,6 +1,5 @@
 """Runs jobs with all their parties on this machine, through the code that daemons use."""
 
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -14,6 +13,7 @@ from fedwarren.jobs.errors.service import BAD_USAGE, DISCLOSURE_REFUSALS, NEVER_
 from fedwarren.jobs.messaging.messages import INBOXES, JobState
 from fedwarren.jobs.messaging.messenger import Messenger
 from fedwarren.jobs.settings import MemberSettings
+from fedwarren.jobs.storage.scratch import scratch_folder
 from fedwarren.jobs.submitter.client import JobLike, Submitter, as_job
 from fedwarren.jobs.submitter.status import Status
 from fedwarren.trial.members import SUBMITTER, Datasets, check_given, create_trial
@@ -89,7 +89,7 @@ class LocalFederation:
             from fedwarren.jobs.broker.embedded_server import EmbeddedServer
             from fedwarren.workers.config.settings import WorkerSettings
 
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fedwarren-")))
+            folder = stack.enter_context(scratch_folder())
             url = broker or stack.enter_context(EmbeddedServer()).url
             name = f"{SUBMITTER}-{folder.name[-8:]}"
             trial = create_trial(

@@ -6,9 +6,8 @@ import socket
 import tempfile
 import threading
 from collections import defaultdict, deque
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Self
 
 from fedwarren.jobs.broker import EMBEDDED_SCHEME
@@ -16,6 +15,7 @@ from fedwarren.jobs.broker.local_socket import Listener, read_frames, write_fram
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.transport import BAD_BROKER_SETTING
 from fedwarren.jobs.packing import pack, unpack
+from fedwarren.jobs.storage.scratch import scratch_folder
 
 # Mailboxes have names of the same length, so if this path fits a socket, theirs do.
 SOCKET_NAME = "embedded-broker.sock"
@@ -39,25 +39,26 @@ class EmbeddedServer:
     """Serves on threads of this process until closed. Other processes `connect` to its `url`."""
 
     def __init__(self) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="fedwarren-")
+        self._stack = ExitStack()
+        folder = self._stack.enter_context(scratch_folder())
         self._lock = threading.Lock()
         self._inboxes: defaultdict[str, deque[bytes]] = defaultdict(deque)
         self._clients: list[_Client] = []
         self._tags = itertools.count()
         try:
-            self._listener = Listener(Path(self._folder.name, SOCKET_NAME), self._serve)
+            self._listener = Listener(folder / SOCKET_NAME, self._serve)
         except OSError as error:
-            self._folder.cleanup()
+            self._stack.close()
             detail = (
                 f"The embedded broker cannot make its socket in {tempfile.gettempdir()} ({error}). "
                 "Set TMPDIR to a local folder with a short path."
             )
             raise FedwarrenError(BAD_BROKER_SETTING, detail) from None
-        self.url = EMBEDDED_SCHEME + self._folder.name
+        self.url = EMBEDDED_SCHEME + str(folder)
 
     def close(self) -> None:
         self._listener.close()
-        self._folder.cleanup()
+        self._stack.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,8 +1,9 @@
 """Errors. The reasons for them are in this package, a module to a topic."""
 
+import importlib
 from dataclasses import dataclass
 from enum import Enum
-from typing import ClassVar
+from typing import Any, ClassVar
 
 # The longest name that a column may have, and so that an error may carry.
 MAX_COLUMN_NAME = 256
@@ -38,6 +39,15 @@ class Reason:
         if Reason.by_code.setdefault(self.code, self) is not self:
             raise ValueError(f"two reasons have the code {self.code}")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Reasons are compared with `is`, so a copy must be the original.
+        return _reason_with, (self.code,)
+
+
+def _reason_with(code: str) -> Reason:
+    importlib.import_module(f"{__name__}.encoding")  # which loads every topic
+    return Reason.by_code[code]
+
 
 class FedwarrenError(Exception):
     """A failure with a known cause.
@@ -67,3 +77,11 @@ class FedwarrenError(Exception):
 
     def __str__(self) -> str:
         return self.detail or self.public()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By default `__init__` would be called with `args`, which are not its arguments.
+        return _blank_error, (type(self), *self.args), vars(self)
+
+
+def _blank_error(kind: type[FedwarrenError], *args: object) -> FedwarrenError:
+    return kind.__new__(kind, *args)

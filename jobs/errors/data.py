@@ -130,6 +130,12 @@ DISK_FULL = Reason(
 UNWRITABLE_RESULTS = Reason(
     "unwritable-results", Fault.FATAL, "{party} cannot store the results. Its own log says why."
 )
+RESULTS_TOO_WIDE = Reason(
+    "results-too-wide",
+    Fault.FATAL,
+    "A result table has more columns than the database of {party} can hold in a row. "
+    "Use fewer columns, or have that party store its results in a folder.",
+)
 UNREADABLE_RESULTS = Reason(
     "unreadable-results",
     Fault.BAD_INPUT,

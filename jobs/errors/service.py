@@ -143,6 +143,12 @@ LEDGER_FAILED = Reason(
     Fault.TRANSIENT,
     "{party} cannot use its ledger. Check that its database is running.",
 )
+LEDGER_LOST = Reason(
+    "ledger-lost",
+    Fault.TRANSIENT,
+    "The ledger of {party} was deleted or replaced under its running worker, which takes no more "
+    "work. Stop the worker, restore the ledger from a backup, and start it again.",
+)
 LEDGER_FULL = Reason(
     "ledger-full",
     Fault.FATAL,

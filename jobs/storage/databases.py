@@ -26,6 +26,9 @@ def open_engine(url: sa.URL, *, is_pooled: bool = False, **defaults: Any) -> sa.
     """An engine that waits for a lock or a server only so long. The URL overrides `defaults`."""
     if option := _WAIT_OPTIONS.get(url.get_driver_name()):
         defaults.setdefault(option, WAIT_SECONDS)
+    if url.get_driver_name() == "psycopg":
+        # Behind a pooler such as PgBouncer, the next transaction may be on another connection.
+        defaults.setdefault("prepare_threshold", None)
     arguments = {name: value for name, value in defaults.items() if name not in url.query}
     if not is_pooled:
         return sa.create_engine(url, connect_args=arguments, poolclass=sa.NullPool)

@@ -25,7 +25,7 @@ _ORDER = "submitter, parties, deadline, text, signed, federation"
 _SCHEMA = [
     """CREATE TABLE jobs (
         job_id TEXT PRIMARY KEY, submitter TEXT, parties TEXT, deadline REAL, text TEXT,
-        signed BLOB, federation TEXT)""",
+        signed BLOB, federation TEXT, digest BLOB)""",
     "CREATE TABLE reports (job_id TEXT, party TEXT, body BLOB, PRIMARY KEY (job_id, party))",
     "CREATE TABLE inbox AS SELECT 0.0 AS marker",
     "CREATE INDEX unbound_jobs ON jobs (submitter) WHERE federation IS NULL",

@@ -12,6 +12,7 @@ RULES = {
     "loans": {"columns": ["ID", " Age ", "debt", "bad"], "id": "Id", "labels": "BAD"},
     "people": RULE | {"columns": ["id", "b_0", "b_1", "b_2"], "budget": {"queries": 30}},
     "asked": RULE,
+    "varied": RULE,
     "scarce": RULE | {"budget": {"jobs": 2}},
 }
 
@@ -22,6 +23,7 @@ def guarded(tmp_path_factory, rabbitmq_urls):
     tables = make_tables("abcd")
     for own in tables.values():
         own["private"] = own["scarce"] = own["loans"]
+        own["varied"] = own["loans"].assign(age=range(len(own["loans"])))
     folder, allow = tmp_path_factory.mktemp("guarded"), ["small-bins", "neighbours"]
     with Federation(folder, tables, next(rabbitmq_urls), allow=allow) as federation:
         federation.configure("b", {"datasets": RULES, "disclosures": [], "peers": ["a"]})
@@ -66,7 +68,7 @@ def test_an_unlisted_column_is_neither_aligned_nor_binned_by_default(guarded):
 
 def test_small_bins_needs_every_party(guarded):
     def bins(parties):
-        job_id = guarded.run(binning(parties, features=["age"], bins=100))
+        job_id = guarded.run(binning(parties, dataset="varied", features=["age"], bins=100))
         return len(guarded.tables("a", job_id)["bins"])
 
     assert bins("ab") <= 600 // 10 < bins("ac")

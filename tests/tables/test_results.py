@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.workers.tables.results import ResultsTarget, open_results, read_results, write_table
 from tests.tables.helpers import refusal
 
@@ -218,3 +219,31 @@ def test_parquet_results_count_their_nulls_for_readers_that_need_it(tmp_path):
     assert (
         pq.read_metadata(tmp_path / "t.parquet").row_group(0).column(0).statistics.null_count == 0
     )
+
+
+@pytest.mark.parametrize("url", ["mysql://u:hunter2@localhost/db", "duckdb:///r.db", "sqlite://"])
+def test_a_database_that_cannot_hold_results_is_refused_before_it_is_used(url):
+    with pytest.raises(FedwarrenError, match="PostgreSQL or of a SQLite file") as refused:
+        open_results(ResultsTarget(url=url), "bank")
+    assert refused.value.reason.fault.exit_code == 2 and "hunter2" not in str(refused.value)
+
+
+@pytest.mark.parametrize(
+    ("target", "cell", "most", "too_many"),
+    [
+        ("postgres", pa.array([0.5]), 1000, 1100),
+        ("postgres", pa.array([1], pa.int8()), 1600, 1601),
+        ("postgres", pa.array(["abcdefghijklmnopqrstuvw"]), 330, 350),
+        ("sqlite", pa.array([0.5]), 2000, 2001),
+    ],
+    indirect=["target"],
+)
+def test_a_database_holds_the_stated_width_and_names_the_cause_beyond(target, cell, most, too_many):
+    def wide(columns):
+        return {"wide": pa.table({f"c{number}": cell for number in range(columns)})}
+
+    with pytest.raises(FedwarrenError, match="more columns than the database"):
+        store_job(target, wide(too_many))
+    assert not stored(target)
+    store_job(target, wide(most))
+    assert open_results(target, "bank").read("job").tables == wide(most)

@@ -9,19 +9,28 @@ from typing import Any
 import sqlalchemy as sa
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.service import BAD_SETTING, LEDGER_FAILED, LEDGER_FULL
+from fedwarren.jobs.errors.service import BAD_SETTING, LEDGER_FAILED, LEDGER_FULL, LEDGER_LOST
 from fedwarren.jobs.storage import WAIT_SECONDS
 from fedwarren.jobs.storage.databases import database_url, open_engine
 from fedwarren.workers.ledger import schema
 
 _CREATION_LOCK = 0x66656478
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "53100")
+# A replica that freezes in a transaction must not hold the others up for long. This is set in each
+# transaction, as PgBouncer refuses it at the start of a connection.
+_BEGIN_POSTGRES = (
+    f"SELECT set_config('idle_in_transaction_session_timeout', '{WAIT_SECONDS}s', true), "
+    f"to_regclass('{schema.owner.name}')::oid"
+)
 
 
 class Database:
     """`place` is a file's path or a PostgreSQL URL. Any thread may use it."""
 
     def __init__(self, place: str, party: str) -> None:
+        self._files: list[Path] = []
+        self._held: sa.Connection | None = None
+        self._identity: object = None
         try:
             if "://" in place:
                 self._open_postgres(place, party)
@@ -32,12 +41,19 @@ class Database:
             raise FedwarrenError(BAD_SETTING, detail) from None
 
     def close(self) -> None:
+        if self._held:
+            self._held.close()
         self._engine.dispose()
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         try:
+            # Before connecting, which would make an empty file in place of a deleted one.
+            if self._files:
+                self._check_is_same(self._inodes())
             with self._engine.begin() as connection:
+                if self._engine.name == "postgresql":
+                    self._check_is_same(connection.exec_driver_sql(_BEGIN_POSTGRES).one()[1])
                 yield connection
         except sa.exc.DBAPIError as error:
             detail = f"The ledger cannot be used ({error.orig}). Check its disk or database."
@@ -55,6 +71,19 @@ class Database:
                 connection.execute(sa.select(schema.owner).with_for_update())
             yield connection
 
+    def _check_is_same(self, identity: object) -> None:
+        """Processes that opened the ledger at different times must not each have another."""
+        if self._identity is None:
+            self._identity = identity
+        elif identity != self._identity:
+            raise FedwarrenError(LEDGER_LOST)
+
+    def _inodes(self) -> list[int]:
+        try:
+            return [path.stat().st_ino for path in self._files]
+        except OSError:
+            raise FedwarrenError(LEDGER_LOST) from None
+
     def _open_sqlite(self, path: Path, party: str) -> None:
         self._engine = open_engine(database_url(path), is_pooled=True)
         sa.event.listen(self._engine, "connect", _tune_sqlite)
@@ -66,16 +95,20 @@ class Database:
             with self.read() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 _make_current(connection, party)
+                # While a connection that has read is open, SQLite keeps all three files.
+                self._held = self._engine.connect()
+            self._held.execute(sa.select(schema.owner)).all()
+            self._held.rollback()
+        self._files = [Path(f"{path.resolve()}{suffix}") for suffix in ("", "-wal", "-shm")]
+        self._identity = self._inodes()
 
     def _open_postgres(self, place: str, party: str) -> None:
         try:
             url = database_url(place)
             if url.get_backend_name() not in ("postgres", "postgresql"):
                 raise ValueError
-            # A replica that freezes in a transaction must not hold the others up for long.
-            options = f"-c idle_in_transaction_session_timeout={WAIT_SECONDS}s"
             url = url.set(drivername="postgresql+psycopg")
-            self._engine = open_engine(url, is_pooled=True, connect_timeout=10, options=options)
+            self._engine = open_engine(url, is_pooled=True, connect_timeout=10)
         except (ValueError, sa.exc.ArgumentError):
             detail = "`ledger` must be a file's path or a postgresql:// URL."
             raise FedwarrenError(BAD_SETTING, detail) from None

@@ -38,6 +38,8 @@ jobs = sa.Table(
     # As the rules stood when the job was received.
     sa.Column("datasets", sa.JSON),
     sa.Column("disclosures", sa.JSON),
+    # When `forget` finished. It begins by emptying `signed`, and taking the ids out of `text`.
+    sa.Column("forgotten", sa.Double),
 )
 
 # The leader's list of what is left to run. A step is free if it is not done and has no lease.

@@ -26,6 +26,7 @@ def upgrade() -> None:
     op.add_column("fedwarren_attempts", sa.Column("charge", sa.Integer))
     _number_charges()
     _describe_jobs()
+    op.add_column("fedwarren_jobs", sa.Column("forgotten", sa.Double))
 
 
 def _number_charges() -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.data import UNREADABLE_RESULTS, UNWRITABLE_RESULTS
+from fedwarren.jobs.errors.data import BAD_CONFIG, UNREADABLE_RESULTS, UNWRITABLE_RESULTS
 from fedwarren.workers.tables.results.store import (
     DescribeRun,
     Results,
@@ -54,6 +54,15 @@ class DatabaseResults:
     def __init__(self, url: str, party: str) -> None:
         self._url = parse_url(url)
         self._party = safe_name(party)
+        backend = self._url.get_backend_name()
+        is_file = backend == "sqlite" and self._url.database not in (None, "", ":memory:")
+        # A commit renames several tables in one transaction, which not every database can.
+        if backend != "postgresql" and not is_file:
+            detail = (
+                f"Results cannot be stored in {describe_url(self._url)}. Set `results` to a "
+                "folder's `path`, or to the `url` of PostgreSQL or of a SQLite file."
+            )
+            raise FedwarrenError(BAD_CONFIG, detail)
 
     def stage(
         self, job_id: str, attempt: str, tables: "Mapping[str, pa.Table]", describe: DescribeRun

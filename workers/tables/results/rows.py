@@ -9,13 +9,26 @@ import pyarrow.csv
 import sqlalchemy as sa
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.data import UNWRITABLE_RESULTS
+from fedwarren.jobs.errors.data import RESULTS_TOO_WIDE, UNWRITABLE_RESULTS
 from fedwarren.workers.tables.readers.query import fetch
 from fedwarren.workers.tables.results.formats import flat, named_type, slices
+
+# Too many columns, and a row that does not fit a page.
+_POSTGRES_TOO_WIDE = ("54011", "54000")
 
 
 def store_table(connection: sa.Connection, name: str, table: pa.Table) -> None:
     """Create the table and fill it, keeping the order of its rows."""
+    try:
+        _store(connection, name, table)
+    except (sa.exc.DBAPIError, connection.dialect.loaded_dbapi.Error) as error:
+        cause = getattr(error, "orig", error)
+        if getattr(cause, "sqlstate", "") in _POSTGRES_TOO_WIDE or "too many columns" in str(cause):
+            raise FedwarrenError(RESULTS_TOO_WIDE) from None
+        raise
+
+
+def _store(connection: sa.Connection, name: str, table: pa.Table) -> None:
     for column in table.column_names:
         # PostgreSQL would cut the name short without a word.
         if len(column.encode()) > connection.dialect.max_identifier_length:
