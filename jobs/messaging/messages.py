@@ -4,6 +4,7 @@ A class's fields are the keys of its message's body, in order. Reading checks ea
 type, and leaves other keys for later versions.
 """
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, fields
@@ -160,6 +161,11 @@ class Pong(Body):
     TYPE = "pong"
     as_peer: bool
     as_submitter: bool
+    clock: float  # the party's, in seconds since 1970
+    protocol: int  # the version that it speaks in a job
+
+    def _is_valid(self) -> bool:
+        return math.isfinite(self.clock)
 
 
 @dataclass(frozen=True)

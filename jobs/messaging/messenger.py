@@ -128,10 +128,13 @@ class Messenger:
         return None
 
     def open(self, sealed: bytes) -> envelope.Message:
-        """Decrypt and verify. An overdue job passes, so that it can be reported as failed."""
+        """Decrypt and verify. An overdue job passes, so that it can be reported as failed.
+
+        So do a ping and its answer, which must show a wrong clock, and which change nothing.
+        """
         try:
             return envelope.unseal(self.keyring, sealed, federation=self.federation)
         except envelope.Expired as expired:
-            if expired.message.type != Submission.TYPE:
+            if expired.message.type not in (Submission.TYPE, Ping.TYPE, Pong.TYPE):
                 raise
             return expired.message

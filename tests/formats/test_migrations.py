@@ -22,7 +22,7 @@ OPENERS = {
     "opened = lambda at: Journal(Path(at))",
 }
 DIE_ONCE_MIGRATED = """
-import os, jobs.storage.migrations as migrations
+import os, fedwarren.jobs.storage.migrations as migrations
 def die(*arguments, migrate=migrations.migrate):
     migrate(*arguments)
     os.kill(os.getpid(), 9)

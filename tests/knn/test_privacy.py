@@ -77,7 +77,7 @@ def test_nobody_can_tell_whether_the_label_party_holds_a_listed_id():
         frames, received = gaussian(20, 4), {}
         frames["b"]["query"] = frames["b"]["query"][:3]
         run(frames, received, ids=["query0", listed])
-        counts = [count for count, _ in values_sent(received["b", "a"], "align/hello")]
+        counts = [count for _, count, _ in values_sent(received["b", "a"], "align/hello")]
         seen.append((sizes(received), counts))
     assert seen[0] == seen[1] and seen[0][1] == [20, 2]
 

@@ -24,7 +24,10 @@ CASES = {
     "failure": (m.Failure(b"signed", "", ERROR), JOB | {"attempt": "", "error": PACKED}),
     "cancel": (m.Cancel(b"signed", True), JOB | {"timed_out": True}),
     "ping": (m.Ping("inbox"), {"reply_to": "inbox"}),
-    "pong": (m.Pong(True, False), {"as_peer": True, "as_submitter": False}),
+    "pong": (
+        m.Pong(True, False, 5.0, 2),
+        {"as_peer": True, "as_submitter": False, "clock": 5.0, "protocol": 2},
+    ),
     "marker": (m.Marker(1.0), {"at": 1.0}),
     "status": (
         m.StatusUpdate(m.Report(m.JobState.CANCELLED, ERROR, at=1.0), b"digest"),

@@ -1,6 +1,5 @@
 """Tests everything that a config relies on."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
@@ -9,20 +8,20 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.service import NO_ID, NOT_WELL
+from fedwarren.jobs.errors.service import BAD_SETTING, NO_ID
 from fedwarren.jobs.keys.folder import KeyFolder
 from fedwarren.jobs.messaging.messenger import Messenger
 from fedwarren.jobs.settings import MemberSettings, SubmitterSettings, is_workers
 from fedwarren.jobs.spec.documents import load_document
+from fedwarren.jobs.spec.fields import column_key, column_keys
 from fedwarren.jobs.terminal import counted
+from fedwarren.workers.config.peer_check import PeerCheck
 from fedwarren.workers.config.policy import DatasetRule
 from fedwarren.workers.config.settings import WorkerSettings
 from fedwarren.workers.ledger.store import Ledger
 from fedwarren.workers.protocols.dataset import Dataset
 from fedwarren.workers.tables import open_dataset
 from fedwarren.workers.tables.results import open_results
-
-ANSWER_SECONDS = 3.0
 
 Finding = tuple[str, str | FedwarrenError]
 
@@ -54,7 +53,7 @@ def _try(subject: str, test: Callable[[], str]) -> Finding:
 
 def _connect(messenger: Messenger) -> str:
     messenger.connect()
-    return "connected"
+    return f"connected to {messenger.broker.software}"
 
 
 def _check_party(settings: WorkerSettings, messenger: Messenger) -> Iterator[Finding]:
@@ -95,28 +94,18 @@ def _check_rule(name: str, rule: DatasetRule, table: Dataset) -> None:
         raise FedwarrenError(NO_ID, detail, column=name)
     for column in [*(rule.columns or []), *rule.id, *rule.labels, *rule.weights]:
         table.kind(column)  # raises if it is missing
+    for column in [*rule.labels, *rule.weights]:
+        if rule.columns is not None and column_key(column) not in column_keys(rule.columns):
+            detail = f"Jobs cannot use '{column}' until `policy.datasets.{name}.columns` lists it."
+            raise FedwarrenError(BAD_SETTING, detail)
 
 
 def _check_peers(settings: MemberSettings, messenger: Messenger) -> Iterator[Finding]:
     if isinstance(settings, WorkerSettings):
-        role, peers = "peer", settings.policy.peers
+        peers, check = settings.policy.peers, PeerCheck(messenger, is_party=True)
     else:
         roles = KeyFolder(settings.keys).roles()
-        role, peers = "submitter", sorted({each.name for each, how in roles if how == "trusted"})
-
-    def ping(peer: str) -> str:
-        start = time.monotonic()
-        pong = messenger.ping(peer, ANSWER_SECONDS)
-        if pong is None:
-            detail = (
-                f"No answer. Check that its worker runs, that it trusts {messenger.name}'s "
-                "certificate, and that both have the same `federation`."
-            )
-            raise FedwarrenError(NOT_WELL, detail)
-        if not (pong.as_peer if role == "peer" else pong.as_submitter):
-            detail = f"It answers, but its `policy.{role}s` does not list {messenger.name}."
-            raise FedwarrenError(NOT_WELL, detail)
-        return f"answered in {(time.monotonic() - start) * 1000:.0f} ms"
-
+        peers = sorted({each.name for each, how in roles if how == "trusted"})
+        check = PeerCheck(messenger, is_party=False)
     for peer in peers:
-        yield _try(f"peer {peer}", partial(ping, peer))
+        yield _try(f"peer {peer}", partial(check.ask, peer))

@@ -28,6 +28,7 @@ from fedwarren.workers.daemon.replica import Replica, overdue
 from fedwarren.workers.execution.orders import as_known
 from fedwarren.workers.ledger.attempts import Attempt
 from fedwarren.workers.ledger.records import Record
+from fedwarren.workers.mpc.parameters import PROTOCOL_VERSION
 
 _UNRECORDABLE = (BAD_JOB, service.JOB_ID_TAKEN, service.LEDGER_FULL)
 
@@ -135,5 +136,7 @@ class Dispatcher:
 
     def _answer(self, ping: Ping, sender: str) -> None:
         policy = self._replica.settings.policy
-        pong = Pong(as_peer=sender in policy.peers, as_submitter=sender in policy.submitters)
+        pong = Pong(
+            sender in policy.peers, sender in policy.submitters, time.time(), PROTOCOL_VERSION
+        )
         self._replica.messenger.answer(sender, ping, pong)
