@@ -55,6 +55,33 @@ def parse_datasets(data: list[str], read: list[str] | None) -> dict[str, dict[st
     return parties
 
 
+def parse_own_datasets(data: list[str], read: list[str]) -> dict[str, dict[str, Any]]:
+    """`--data` and `--read` as each dataset's keys, where they name no party."""
+    datasets: dict[str, dict[str, Any]] = {}
+    for name, paths in by_dataset("--data", data, "PATH").items():
+        if len(paths) > 1:
+            raise FedwarrenError(BAD_USAGE, f"`--data` gives {name} twice. Keep one.")
+        datasets[name] = {"path": paths[0]}
+    for option in read:
+        target, has_value, value = option.partition("=")
+        name, _, key = target.partition(".")
+        if not (has_value and key and name in datasets):
+            detail = f"Write `--read {option}` as DATASET.KEY=VALUE, for a dataset of `--data`."
+            raise FedwarrenError(BAD_USAGE, detail)
+        _set_key(datasets[name], key, value)
+    return datasets
+
+
+def by_dataset(flag: str, options: list[str], what: str) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for option in options:
+        name, _, value = option.partition("=")
+        if not (name and value) or ":" in name:
+            raise FedwarrenError(BAD_USAGE, f"Write `{flag} {option}` as DATASET={what}.")
+        values.setdefault(name, []).append(value)
+    return values
+
+
 def parse_dataset(path: Path, read: list[str] | None) -> dict[str, Any]:
     """The keys of a command's one table, whose `--read` names no party or dataset."""
     keys = {"path": str(path)}

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from fedwarren.commands._keys import hand_out
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.service import BAD_USAGE
 from fedwarren.jobs.keys.folder import KeyFolder
@@ -19,22 +20,36 @@ DEFAULT = Path("keys")
 def new(name: str, folder: Folder = DEFAULT) -> None:
     """Make an identity, and print its certificate's fingerprint."""
     keys = KeyFolder(folder)
-    _hand_out(keys, keys.create(name))
+    hand_out(keys, keys.create(name))
 
 
 @app.command()
 def trust(
-    certificate: Path,
-    fingerprint: Annotated[str, typer.Option(help="As its owner told you, by another route.")],
+    files: Annotated[list[Path], typer.Argument(metavar="CERTIFICATE...")],
+    fingerprint: Annotated[
+        list[str],
+        typer.Option(metavar="NAME=FP", help="As NAME told you, by another route. One for each."),
+    ],
     folder: Folder = DEFAULT,
 ) -> None:
-    """Trust another organisation's certificate, if it has the fingerprint."""
-    loaded = Certificate.load(certificate)
-    if not loaded.has_fingerprint(fingerprint):
-        detail = f"{certificate} does not have that fingerprint. Ask its owner for both again."
+    """Trust other organisations' certificates, if every one has its owner's fingerprint."""
+    told = [option.rpartition("=")[::2] for option in fingerprint]
+    if len(told) != len(files) or (len(files) > 1 and not all(name for name, _ in told)):
+        detail = "Give one `--fingerprint NAME=FINGERPRINT` for each certificate."
         raise FedwarrenError(BAD_USAGE, detail)
-    KeyFolder(folder).trust(loaded)
-    say(f"Trusted {loaded.name}. A worker's `policy` must also list it, as a peer or submitter.")
+    certificates = [Certificate.load(file) for file in files]
+    for file, each in zip(files, certificates, strict=True):
+        own = [(name, text) for name, text in told if name in ("", each.name)]
+        if not own:
+            detail = f"{file} is in the name of {each.name}, for whom no fingerprint is left."
+            raise FedwarrenError(BAD_USAGE, detail)
+        if not (matching := [pair for pair in own if each.has_fingerprint(pair[1])]):
+            detail = f"{file} does not have that fingerprint. Ask its owner for both again."
+            raise FedwarrenError(BAD_USAGE, detail)
+        told.remove(matching[0])
+    KeyFolder(folder).trust(*certificates)
+    names = ", ".join(each.name for each in certificates)
+    say(f"Trusted {names}. A worker's `policy` must also list each, as a peer or submitter.")
 
 
 @app.command("list")
@@ -58,7 +73,7 @@ def remove(
 def rotate(folder: Folder = DEFAULT) -> None:
     """Make your next key, and print its fingerprint. The present one stays in use."""
     keys = KeyFolder(folder)
-    _hand_out(keys, keys.rotate())
+    hand_out(keys, keys.rotate())
     say("Once they all trust it, run `fedwarren keys switch`.")
 
 
@@ -67,9 +82,3 @@ def switch(folder: Folder = DEFAULT) -> None:
     """Start signing with the key that `rotate` made."""
     certificate = KeyFolder(folder).switch()
     say(f"{certificate.name} now signs with {certificate.fingerprint}")
-
-
-def _hand_out(keys: KeyFolder, certificate: Certificate) -> None:
-    print(certificate.fingerprint, flush=True)
-    file = keys.public_file(certificate.name)
-    say(f"Send {file} to the others, and tell them this fingerprint by another route.")

@@ -14,8 +14,9 @@ from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.documents import parse_document, suggestion
 from fedwarren.jobs.spec.fields import Model, Name
 from fedwarren.jobs.spec.kinds import JOB_KINDS, Job
-from fedwarren.jobs.spec.remedies import as_yaml, role_keys
-from fedwarren.trial.roles import roles_from
+from fedwarren.jobs.spec.remedies import role_keys
+from fedwarren.workers.config.roles import roles_from
+from fedwarren.workers.config.writing import check_broker, found_sources, write_config
 from fedwarren.workers.ledger.allowance import UNLIMITED, Budget
 from fedwarren.workers.tables.source import DatasetSource
 
@@ -64,7 +65,7 @@ def create_trial(
     for job in jobs:
         check_given(job, datasets)
     parties = sorted(request.data)
-    sources = {party: _sources(party, request.data[party]) for party in parties}
+    sources = {party: found_sources(party, request.data[party]) for party in parties}
     _check_places(folder, [*parties, submitter], "results" if out is None else "", broker)
     roles = {party: roles_from(jobs, party, sources[party]) for party in parties}
 
@@ -81,7 +82,7 @@ def create_trial(
         {party: folder / party / "worker.yaml" for party in parties},
         folder / submitter / "submitter.yaml",
     )
-    _write(trial.submitter, {"version": 1, "name": submitter, **shared, "results": results})
+    write_config(trial.submitter, {"version": 1, "name": submitter, **shared, "results": results})
     for party, path in trial.workers.items():
         policy = {
             "submitters": [submitter],
@@ -99,7 +100,7 @@ def create_trial(
             for name, source in sources[party].items()
         }
         own_fields |= {"datasets": places, "policy": policy}
-        _write(path, {"version": 1, "name": party, **shared, **own_fields})
+        write_config(path, {"version": 1, "name": party, **shared, **own_fields})
     return trial
 
 
@@ -112,21 +113,11 @@ def check_given(job: Job, datasets: Datasets) -> None:
                 raise FedwarrenError(BAD_USAGE, detail)
 
 
-def _sources(party: str, datasets: Mapping[str, DatasetSource]) -> dict[str, DatasetSource]:
-    sources = {name: source.resolved(Path.cwd()) for name, source in datasets.items()}
-    for name, source in sources.items():
-        if source.path and not source.path.exists():
-            detail = f"There is no file {source.path} for {party}:{name}. Check the path."
-            raise FedwarrenError(BAD_USAGE, detail)
-    return sources
-
-
 def _check_places(folder: Path, members: list[str], reserved: str, broker: str) -> None:
     names = [name.lower() for name in [*members, reserved]]
     if len(members) < 3:
         raise FedwarrenError(BAD_USAGE, "Give data for two parties or more.")
-    if not broker.startswith(("amqp://", "amqps://", "embedded://", "${")):
-        raise FedwarrenError(BAD_USAGE, "The broker's URL must start with amqp:// or amqps://.")
+    check_broker(broker)
     for name in members:
         if names.count(name.lower()) > 1:
             raise FedwarrenError(
@@ -135,8 +126,3 @@ def _check_places(folder: Path, members: list[str], reserved: str, broker: str) 
         if (folder / name).exists():
             detail = f"{folder / name} exists, and may hold keys. Use a new folder."
             raise FedwarrenError(BAD_USAGE, detail)
-
-
-def _write(path: Path, fields: dict[str, Any]) -> None:
-    path.touch(0o600)  # The broker's URL holds a password.
-    path.write_text(as_yaml(fields), encoding="utf-8")

@@ -32,17 +32,22 @@ class KeyFolder:
         """Where the newest certificate lies, to be handed to others."""
         return self.path / f"{name}.crt"
 
+    @property
+    def has_identity(self) -> bool:
+        return self._current.exists()
+
     def create(self, name: str) -> Certificate:
-        if self._current.exists():
+        if self.has_identity:
             detail = f"{self.path} already holds an identity. To replace it, use `keys rotate`."
             raise FedwarrenError(BAD_USAGE, detail)
         return self._generate(name, self._current)
 
-    def trust(self, certificate: Certificate) -> None:
-        if certificate.name == self.keyring().name:
-            detail = f"That certificate is in your own name, {certificate.name}. Trust only others."
+    def trust(self, *certificates: Certificate) -> None:
+        if (own := self.keyring().name) in [each.name for each in certificates]:
+            detail = f"That certificate is in your own name, {own}. Trust only others."
             raise FedwarrenError(BAD_USAGE, detail)
-        certificate.save(self._trusted / f"{_stem(certificate)}.crt")
+        for each in certificates:
+            each.save(self._trusted / f"{_stem(each)}.crt")
 
     def remove(self, name: str, fingerprint: str | None = None) -> list[Certificate]:
         """Stop trusting a name, or one certificate of it. One's own name means retired keys."""

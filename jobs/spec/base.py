@@ -65,6 +65,14 @@ class BaseJob(Model):
         """The columns that the job asks for by name, and cannot do without."""
         return [*self.id_columns, *self.features_at(party), *self.labels_at(party, dataset)]
 
+    def features_among(self, party: str, columns: list[str]) -> list[str]:
+        """Which columns of a party's first dataset the job would use, if all were on offer."""
+        return columns
+
+    def fewest_features(self, party: str) -> int:
+        """To use fewer of a party's columns, if it has more, needs `single-features`."""
+        return 0
+
     @property
     def row_tables(self) -> dict[str, str]:
         """The result tables that have a row for each row of a dataset, with that dataset."""

@@ -70,6 +70,10 @@ class BinningJob(BinsJob):
         treated = [*self.special, *self.categorical, *self.cuts, *self.ranges, *self.rules]
         return [*(self.features or []), *treated]
 
+    def features_among(self, party: str, columns: list[str]) -> list[str]:
+        excluded = column_keys(self.exclude)
+        return self.features or [each for each in columns if column_key(each) not in excluded]
+
     def columns_needed(self, party: str, dataset: str) -> list[str]:
         if dataset == self.dataset:
             return super().columns_needed(party, dataset)

@@ -15,6 +15,7 @@ from fedwarren.jobs.spec.fields import (
     IdColumns,
     Name,
     as_list,
+    column_key,
     column_keys,
     distinct,
 )
@@ -109,6 +110,13 @@ class KnnJob(BaseJob):
         listed = self.categorical
         categorical = listed.get(party, []) if isinstance(listed, dict) else listed
         return [*self.features.get(party, []), *categorical, *self.feature_weights.get(party, {})]
+
+    def features_among(self, party: str, columns: list[str]) -> list[str]:
+        defaults = [each for each in columns if column_key(each) != column_key(self.label)]
+        return self.features.get(party, defaults)
+
+    def fewest_features(self, party: str) -> int:
+        return 0 if party == self.label_party else FEW
 
     def columns_needed(self, party: str, dataset: str) -> list[str]:
         # `categorical` may list the columns of other parties.

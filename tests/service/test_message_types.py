@@ -43,7 +43,7 @@ def test_a_message_keeps_its_bytes_and_refuses_a_field_of_another_type(name):
     assert body.decode(unpack(pack(fields | {"later": 1}))).encode("b") == fields
     for field in fields:
         with raises(MALFORMED):
-            body.decode(fields | {field: 1})
+            body.decode(fields | {field: "1" if type(fields[field]) is int else 1})
 
 
 def test_a_cancel_need_not_say_whether_it_timed_out():

@@ -1,4 +1,4 @@
-"""Which columns of a trial's datasets are ids and labels, as its jobs use them."""
+"""Which columns of a party's datasets are ids and labels, as some jobs use them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
