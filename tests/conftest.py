@@ -1,5 +1,8 @@
 import itertools
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +21,21 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Only the whole suite repays starting processes, each with a RabbitMQ of its own."""
+    if [Path(argument).resolve() for argument in config.args] != [Path(__file__).resolve().parent]:
+        return 0
+    # One more than the cores, since many tests wait.
+    return min((os.cpu_count() or 1) + 1, 6)
+
+
+def pytest_sessionstart(session):
+    # Fill Numba's cache first, or every process would compile the kernels, and race to store them.
+    if session.config.pluginmanager.has_plugin("dsession"):
+        command = [sys.executable, "-c", "import tests.support.preloaded"]
+        subprocess.run(command, cwd=session.config.rootpath, check=True)
 
 
 @pytest.fixture(scope="session")

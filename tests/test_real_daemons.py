@@ -8,7 +8,7 @@ from tests.support.real_data import real_table
 from tests.support.workloads import assert_pooled_answer
 
 
-def check(folder, broker, job, frames):
+def check(folder, broker, job, frames, allow=()):
     files = {
         party: {name: folder / f"{party}-{name}.csv" for name in own}
         for party, own in frames.items()
@@ -17,7 +17,7 @@ def check(folder, broker, job, frames):
         for name, frame in own.items():
             frame.to_csv(files[party][name], index=False)
     job = job | {"parties": list(frames)}
-    with Federation(folder, files, broker, [job]) as federation:
+    with Federation(folder, files, broker, [job], allow=allow) as federation:
         federation.start()
         done = federation.command("submit", federation.job_file(job), "--wait")
         assert done.returncode == 0, done.stderr
@@ -35,14 +35,14 @@ def test_binning_credit_cards_split_by_rows(tmp_path, rabbitmq_url):
 
 
 @pytest.mark.parametrize(
-    ("name", "fields"),
+    ("name", "fields", "allow"),
     [
-        ("default_credit", {"id": "id", "label": "y"}),
-        ("motor", {"id": "idx", "label": "motor_speed", "task": "regress"}),
+        ("default_credit", {"id": "id", "label": "y"}, []),
+        ("motor", {"id": "idx", "label": "motor_speed", "task": "regress"}, ["neighbours"]),
     ],
 )
 def test_knn_with_rows_shuffled_and_a_tenth_of_each_side_removed(
-    tmp_path, rabbitmq_url, name, fields
+    tmp_path, rabbitmq_url, name, fields, allow
 ):
     frames = {}
     for seed, party in enumerate(["guest", "host"]):
@@ -53,4 +53,4 @@ def test_knn_with_rows_shuffled_and_a_tenth_of_each_side_removed(
             for dataset, rows in {"train": table[~is_query], "query": table[is_query]}.items()
         }
     job = {"kind": "knn", "label_party": "guest", "train": "train", "query": "query", "k": 5}
-    check(tmp_path, rabbitmq_url, job | fields, frames)
+    check(tmp_path, rabbitmq_url, job | fields, frames, allow)

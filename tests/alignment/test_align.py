@@ -22,7 +22,7 @@ def sizes(ids):
 def test_each_party_gets_its_rows_of_the_common_ids_in_text_order(data, pool):
     names = "abcd"[: data.draw(st.integers(2, 4))]
     ids = {name: data.draw(st.permutations(pool))[data.draw(st.integers(0, 3)) :] for name in names}
-    assert_aligns(ids, data.draw(st.sampled_from(names)))
+    assert_aligns(ids, data.draw(st.sampled_from(names)), resume=True)
 
 
 @pytest.mark.parametrize(

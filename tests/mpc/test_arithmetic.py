@@ -41,7 +41,9 @@ def test_less_than_matches_python_with_ties(data, bits):
     numbers = data.draw(st.lists(awkward(bits), max_size=8))
     pairs = [(a, b) for a in numbers for b in numbers]
     own = [to_words([pair[side] for pair in pairs], ring.words_for(bits)) for side in (1, 0)]
-    a, b = run_pair(lambda channel: less_than(Session(channel), own[channel.is_first], bits))
+    a, b = run_pair(
+        lambda channel: less_than(Session.on(channel), own[channel.is_first], bits), resume=True
+    )
     assert (a ^ b).tolist() == [x < y for x, y in pairs]
 
 
@@ -49,7 +51,10 @@ def test_less_than_matches_python_with_ties(data, bits):
 def test_is_negative_reads_the_top_bit_of_the_ring(data, bits, seed):
     numbers = data.draw(st.lists(awkward(bits), min_size=1))
     shares = split(numbers, ring.words_for(bits), np.random.default_rng(seed))
-    a, b = run_pair(lambda channel: is_negative(Session(channel), shares[channel.is_first], bits))
+    a, b = run_pair(
+        lambda channel: is_negative(Session.on(channel), shares[channel.is_first], bits),
+        resume=True,
+    )
     assert (a ^ b).tolist() == [number >> (bits - 1) == 1 for number in numbers]
 
 
@@ -57,7 +62,7 @@ def test_many_batches_compare_right_and_each_share_alone_is_a_coin_toss(monkeypa
     monkeypatch.setattr(compare, "COMPARED_BITS", 64 * 3001)
     own = np.zeros((2, 100, 100, 1), np.uint64)
     own[0, :3] = 1
-    a, b = run_pair(lambda channel: less_than(Session(channel), own[+channel.is_first], 64))
+    a, b = run_pair(lambda channel: less_than(Session.on(channel), own[+channel.is_first], 64))
     assert np.array_equal(a ^ b, own[0, ..., 0] == 1)
     assert abs(a.mean() - 0.5) < 0.04
 
@@ -70,11 +75,11 @@ def test_and_and_select_match_plain_products(count, words, each, seed):
     shares = split(numbers, words, rng)
 
     def play(channel):
-        session, side = Session(channel), +channel.is_first
+        session, side = Session.on(channel), +channel.is_first
         both = open_bits(channel, and_bits(session, x[side], y[side]))
         return both, select(session, x[side], shares[side].reshape(count, each, words))
 
-    (both, first), (_, second) = run_pair(play)
+    (both, first), (_, second) = run_pair(play, resume=True)
     assert np.array_equal(both, (x[0] ^ x[1]) & (y[0] ^ y[1]))
     keep = np.repeat(x[0] ^ x[1], each).tolist()
     assert joined([first, second], 64 * words) == [

@@ -11,12 +11,12 @@ from tests.support.parties import run_pair
 
 def run_fetch(tables, choices, fields, received=None):
     def play(channel):
-        session = Session(channel)
+        session = Session.on(channel)
         if channel.is_first:
             return fetch.respond(session, tables, fields)
         return fetch.collect(session, fetch.request(session, choices, len(tables.slots)), fields)
 
-    return run_pair(play, received)
+    return run_pair(play, received, resume=received is None)
 
 
 @given(

@@ -47,7 +47,8 @@ def test_the_smallest_records_come_out_in_order_with_their_riders(
     shares = [side.reshape(2, count, 2, words) for side in split(numbers, words, rng)]
 
     kept = run_pair(
-        lambda channel: keep_smallest(Session(channel), shares[channel.is_first], k, bits)
+        lambda channel: keep_smallest(Session.on(channel), shares[channel.is_first], k, bits),
+        resume=True,
     )
     expected = [number for own in keys for key in sorted(own)[:k] for number in (key, 3 * key + 1)]
     assert joined(kept, 64 * words) == expected

@@ -51,4 +51,4 @@ def run_job(steps, job, frames, allow=(), received=None, guards=None):
         own = guards_for(spec, datasets) | (guards or {}).get(parties.name, {})
         return steps.run(spec, Context(parties, datasets, own, frozenset(map(Disclosure, allow))))
 
-    return run_parties(spec.parties, play, received)
+    return run_parties(spec.parties, play, received, resume=received is None)
