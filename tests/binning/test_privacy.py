@@ -173,7 +173,9 @@ def test_rounds_do_not_grow_with_features_or_bins(parties, published, monkeypatc
         frame = pd.DataFrame({f"x{n}": rng.normal(size=1200).round(9 - n) for n in range(features)})
         frame["y"] = rng.integers(0, 2, 1200)
         job = {"label": "y", "bins": bins, "ranges": {"x0": [-2, 2]}, "compare": "later"}
-        run(job | {"publish_cuts": published}, split(frame, parties), split(frame, parties))
+        parts = split(frame, parties)
+        # Recording makes each run set up its own OTs.
+        run(job | {"publish_cuts": published}, parts, parts, received={})
         return {(channel.name, channel.peer): channel.rounds for channel in channels}
 
     assert rounds(features=2, bins=2) == rounds(features=12, bins=50)

@@ -2,12 +2,15 @@
 
 import gzip
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from fedwarren.jobs.errors.binning import SMALL_CLASS
 from fedwarren.jobs.spec.binning import BinningJob
+from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.workers.protocols.binning import STEPS
 from fedwarren.workers.protocols.steps import Context
 from fedwarren.workers.tables import open_dataset
@@ -16,6 +19,7 @@ from tests.support.binning_oracle import assert_same_tables, expected_tables
 from tests.support.jobs import guard
 from tests.support.parties import run_parties
 from tests.support.real_data import real_table
+from tests.support.transport import raises
 
 GERMAN = [f"a{number}" for number in range(1, 21)] + ["risk"]
 HMEQ = {"label": "BAD", "select": {"max_missing": 0.2, "max_corr": 0.3, "top": 5}}
@@ -72,19 +76,26 @@ def test_a_real_table_gives_the_pooled_tables(table, names, is_sorted, tmp_path)
     rows = dict(zip(names, np.array_split(order, len(names)), strict=True))
     job = {"kind": "binning", "dataset": "rows", **fields}
 
-    def play(parties):
+    def play(parties, allowed):
         path = tmp_path / f"{parties.name}.csv"
         path.write_bytes(b"".join(header + [lines[row] for row in rows[parties.name]]))
         source = DatasetSource(
             path=path, separator=settings.get("sep"), names=settings.get("names")
         )
-        context = Context(parties, {"rows": open_dataset(source)}, {"rows": guard()})
+        context = Context(parties, {"rows": open_dataset(source)}, {"rows": guard()}, allowed)
         return STEPS.run(BinningJob(parties=list(names), **job), context)
 
-    expected = expected_tables(job, {name: {"rows": pooled.iloc[rows[name]]} for name in names})
+    frames = {name: {"rows": pooled.iloc[rows[name]]} for name in names}
+    floor, allowed = 10, frozenset()
+    if any(own["rows"][job["label"]].value_counts().min() < floor for own in frames.values()):
+        # Sorting by a strong feature has left some party with a handful of one class.
+        with raises(SMALL_CLASS):
+            run_parties(names, partial(play, allowed=allowed), resume=True)
+        floor, allowed = 1, frozenset([Disclosure.SMALL_BINS])
+    expected = expected_tables(job, frames, floor)
     if "id" in job:
         for tables in expected.values():
             tables["binned"][job["id"]] = tables["binned"][job["id"]].astype(str)
-    for name, outcome in run_parties(names, play).items():
+    for name, outcome in run_parties(names, partial(play, allowed=allowed), resume=True).items():
         assert_same_tables(outcome.tables, expected[name])
-        assert not set(outcome.tables["own_bins"]["count"].to_pylist()) & set(range(1, 10))
+        assert not set(outcome.tables["own_bins"]["count"].to_pylist()) & set(range(1, floor))

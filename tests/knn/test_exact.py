@@ -162,14 +162,14 @@ def test_means_keep_small_labels_beside_a_huge_one():
 
 
 @pytest.mark.parametrize("owners", ["aabb", "abc"])
-def test_blocks_batches_lanes_and_shards_change_no_result(monkeypatch, owners):
-    frames = gaussian(500, 23, owners)
+@pytest.mark.parametrize(("queries", "shards"), [(23, 2), (3, 5)])
+def test_blocks_batches_lanes_and_shards_change_no_result(monkeypatch, owners, queries, shards):
+    frames = gaussian(500, queries, owners)
     whole, facts = check(frames, k=[3, 1])
     monkeypatch.setattr(distances, "BLOCK_PAIRS", 1500)
     monkeypatch.setattr(exact, "CANDIDATE_WORDS", 2000)
     monkeypatch.setattr(exact, "LANES_FROM", 0)
-    for shards in (2, 30):
-        pieces, same_facts = run(frames, k=[3, 1], shards=shards)
-        assert same_facts == facts
-        for name, table in whole.items():
-            pd.testing.assert_frame_equal(pieces[name], table, check_exact=True)
+    pieces, same_facts = run(frames, k=[3, 1], shards=shards)
+    assert same_facts == facts
+    for name, table in whole.items():
+        pd.testing.assert_frame_equal(pieces[name], table, check_exact=True)
