@@ -32,6 +32,12 @@ def test_a_job_runs_beside_the_users_own_jobs_and_workers_modules(tmp_path):
     assert done.stdout == "[2] user user\n", done.stderr
 
 
+def test_the_install_adds_no_other_import_name():
+    code = "from importlib.util import find_spec; print(find_spec('jobs'), find_spec('workers'))"
+    done = subprocess.run([sys.executable, "-I", "-c", code], capture_output=True, text=True)
+    assert done.stdout == "None None\n", done.stderr
+
+
 @pytest.mark.parametrize("kind", JOB_KINDS)
 def test_each_kind_leads_to_its_steps_and_its_page(kind):
     module = JOB_KINDS[kind].module
