@@ -99,6 +99,15 @@ IV_DIGITS = 10
 # Chi-squared with one degree of freedom exceeds this one time in twenty.
 CHI_SQUARED_LIMIT = 3.841458820694124
 
+# ---- Must agree: vertical binning ----
+
+# The most counters that a row's pad covers, and the batches of 127 rows in one message. Together
+# they make about 500 kB, which stays in the cache.
+HISTOGRAM_STRIP = 512
+HISTOGRAM_LANES = 8
+# Noise of k is added with probability in proportion to exp(-|k| / NOISE_SCALE).
+NOISE_SCALE = 2
+
 # ---- Must agree: KNN ----
 
 # The permutations that deal rows into buckets are public. They need only look random.
