@@ -21,7 +21,7 @@ from fedwarren.workers.ledger.allowance import UNLIMITED, Budget
 from fedwarren.workers.tables.source import DatasetSource
 
 SUBMITTER = "submitter"
-NO_LIMITS = {"jobs": UNLIMITED, "queries": UNLIMITED}
+NO_LIMITS = {"jobs": UNLIMITED, "queries": UNLIMITED, "vertical_jobs": UNLIMITED}
 
 # By party and dataset: a path, or the dataset's keys as in a worker's config.
 Datasets = Mapping[str, Mapping[str, str | PathLike[str] | Mapping[str, Any]]]
@@ -87,7 +87,7 @@ def create_trial(
         policy = {
             "submitters": [submitter],
             "peers": [peer for peer in parties if peer != party],
-            "kinds": list(JOB_KINDS),
+            "kinds": _kinds(jobs, party),
             "disclosures": [each.value for each in request.allow],
             "datasets": {
                 name: {"columns": "all", **role_keys(each.id, each.labels), "budget": dict(budget)}
@@ -111,6 +111,11 @@ def check_given(job: Job, datasets: Datasets) -> None:
                 hint = suggestion(party, list(datasets)) if party not in datasets else ""
                 detail = f"The job needs `--data {party}:{name}=PATH`, which is not given.{hint}"
                 raise FedwarrenError(BAD_USAGE, detail)
+
+
+def _kinds(jobs: Sequence[Job], party: str) -> list[str]:
+    asked = {job.kind for job in jobs if party in job.parties}
+    return [kind for kind, model in JOB_KINDS.items() if model.is_offered_unasked or kind in asked]
 
 
 def _check_places(folder: Path, members: list[str], reserved: str, broker: str) -> None:

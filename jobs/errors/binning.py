@@ -88,7 +88,8 @@ NO_BINS = Reason(
     "no-bins",
     Fault.BAD_INPUT,
     "This is not the result of a binning job that this release can read. "
-    "Give the result folder of a job with `kind: binning`.",
+    "Give the result folder of a job with `kind: binning`. After `vertical_binning`, a party "
+    "without the labels needs `share_woe: true`.",
 )
 CUTS_UNPUBLISHED = Reason(
     "cuts-unpublished",

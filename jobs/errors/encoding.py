@@ -13,6 +13,7 @@ from fedwarren.jobs.errors import (  # noqa: F401
     knn,
     service,
     transport,
+    vertical_binning,
 )
 from fedwarren.jobs.errors.service import UNEXPECTED
 from fedwarren.jobs.errors.transport import MALFORMED

@@ -75,6 +75,12 @@ QUERY_BUDGET_SPENT = Reason(
     "{party} refused the job: the budget for '{column}' has too few queries left "
     f"(rule `policy.datasets.*.budget.queries`). {_SEE_BUDGETS}",
 )
+VERTICAL_BUDGET_SPENT = Reason(
+    "vertical-budget-spent",
+    Fault.REFUSED,
+    "{party} refused the job: the budget of vertical binning jobs for '{column}' is spent "
+    f"(rule `policy.datasets.*.budget.vertical_jobs`). {_SEE_BUDGETS}",
+)
 SUBMITTER_UNKNOWN = Reason(
     "submitter-unknown",
     Fault.REFUSED,

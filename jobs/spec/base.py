@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -27,6 +27,10 @@ class BaseJob(Model):
     aligns: ClassVar[bool]
     # Disclosures that the job's fields do not settle: the protocol asks whether all allow them.
     optional_disclosures: ClassVar[frozenset[Disclosure]] = frozenset()
+    # The budgets of each dataset that must have a job left before this one may start.
+    budgets: ClassVar[tuple[Literal["jobs", "vertical_jobs"], ...]] = ("jobs",)
+    # Whether the policies that `run` and `init` write list the kind even with no job of it.
+    is_offered_unasked: ClassVar[bool] = True
 
     version: Version = "1"
     parties: Annotated[

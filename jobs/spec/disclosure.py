@@ -11,3 +11,5 @@ class Disclosure(StrEnum):
     TRANSFORMED_DISTANCES = "transformed-distances"
     NEIGHBOURS = "neighbours"
     SINGLE_FEATURES = "single-features"
+    EXACT_COUNTS = "exact-counts"
+    LABEL_COUNTS = "label-counts"

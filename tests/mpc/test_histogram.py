@@ -27,7 +27,9 @@ def test_the_shares_add_up_to_the_marked_rows_in_each_bin(rows, sizes, is_lopsid
     rng = np.random.default_rng(rows)
     marks = rng.random(rows) < (1 if is_lopsided else 0.4)
     bins = [rng.integers(0, 1 if is_lopsided else size, rows) for size in sizes]
-    for first, second, column, size in zip(*shares_of(marks, bins, sizes), bins, sizes, strict=True):
+    for first, second, column, size in zip(
+        *shares_of(marks, bins, sizes), bins, sizes, strict=True
+    ):
         assert (first + second).tolist() == np.bincount(column[marks], minlength=size).tolist()
 
 

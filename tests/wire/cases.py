@@ -40,6 +40,14 @@ def knn(parties, allow=(), rows=600, **fields):
     return job | fields, frames, allow
 
 
+def vertical_binning(parties, allow=(), **fields):
+    _, frames, _ = knn(parties, rows=150)
+    job = {"kind": "vertical_binning", "label_party": "a", "dataset": "train", "id": "id"}
+    # With no feature rejected, the noise changes no reason that is sent back.
+    job |= {"label": "y", "event": 1, "select": {"min_iv": 0}}
+    return job | fields, frames, allow
+
+
 def align(parties):
     frames = {
         party: {"rows": pd.DataFrame({"id": people(5 * at, 40 + 10 * at)})}
@@ -59,6 +67,8 @@ CASES = {
     "knn-2-neighbours": knn("ab", ["neighbours"], neighbours=True),
     "knn-2-bin-mean": knn("ab", ["transformed-distances"], protocol="bin_mean"),
     "knn-3-bin-mean": knn("abc", ["transformed-distances"], protocol="bin_mean"),
+    "vertical-binning-2": vertical_binning("ab"),
+    "vertical-binning-3-shared": vertical_binning("abc", ["label-counts"], share_woe=True),
     "align-2": align("ab"),
     "align-3": align("abc"),
 }

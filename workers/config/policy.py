@@ -12,7 +12,7 @@ from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.fields import FLOOR, Columns, Model, Name, as_list, column_key, column_keys
 from fedwarren.jobs.spec.kinds import JOB_KINDS, Job
 from fedwarren.jobs.spec.remedies import with_remedy
-from fedwarren.workers.ledger.allowance import Allowance, Budget
+from fedwarren.workers.ledger.allowance import Allowance, Budget, Unit
 
 if TYPE_CHECKING:
     Kinds = list[str]
@@ -92,7 +92,7 @@ class Policy(Model):
         """What this party allows among the things that bear on the job. Peers learn no more."""
         return sorted((job.disclosures | job.optional_disclosures) & set(self.disclosures))
 
-    def allowances(self, job: Job, of: Literal["jobs", "queries"]) -> list[Allowance]:
+    def allowances(self, job: Job, of: Unit) -> list[Allowance]:
         budgets = {dataset: self.datasets[dataset].budget for dataset in job.datasets}
         return [Allowance(name, getattr(b, of), b.days * 86_400) for name, b in budgets.items()]
 

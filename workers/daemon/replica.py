@@ -48,7 +48,9 @@ class Replica:
             policy.check(order, self.name)
             for party in order.parties:
                 self.messenger.keyring.certificates(party)
-            self.ledger.budgets.check_job(order.job_id, policy.allowances(order.job, "jobs"))
+            for unit in order.job.budgets:
+                allowances = policy.allowances(order.job, unit)
+                self.ledger.budgets.check_job(order.job_id, allowances, unit)
         except FedwarrenError as error:
             if error.reason.fault == Fault.TRANSIENT:
                 raise

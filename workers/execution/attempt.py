@@ -123,6 +123,7 @@ class AttemptRun:
             self._charge_queries,
             offers,
             self._shared_names,
+            charge_vertical=self._charge_vertical,
         )
         with context.phase("read"):
             for name in job.datasets:
@@ -180,6 +181,10 @@ class AttemptRun:
         self._queries += queries
         allowances = self._settings.policy.allowances(self._order.job, "queries")
         self._ledger.budgets.charge_queries(self._attempt, self._queries, allowances)
+
+    def _charge_vertical(self, is_opening: bool) -> None:
+        allowances = self._settings.policy.allowances(self._order.job, "vertical_jobs")
+        self._ledger.budgets.charge_vertical(self._attempt, allowances, is_opening)
 
     def _progress(self, phase: Phase, done: float) -> None:
         if self._mesh:

@@ -9,7 +9,7 @@ from fedwarren.jobs.spec.fields import Model
 UNLIMITED = "unlimited"
 
 Count = Annotated[int, Field(ge=0)]
-Unit = Literal["jobs", "queries"]
+Unit = Literal["jobs", "queries", "vertical_jobs"]
 
 
 def _unlimited_as_none(limit: Any, info: ValidationInfo) -> Any:
@@ -38,10 +38,11 @@ class Allowance(NamedTuple):
 
 
 class Budget(Model):
-    """How many jobs, and KNN queries, may use a dataset in any span of `days`."""
+    """How many jobs, KNN queries and vertical binning jobs may use a dataset in any `days`."""
 
     jobs: Limit = 100
     queries: Limit = 100_000
+    vertical_jobs: Limit = 5
     days: Annotated[float, Field(gt=0, le=36_500)] = 30
 
     def allowance(self, dataset: str, unit: Unit) -> Allowance:

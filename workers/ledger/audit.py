@@ -29,7 +29,7 @@ def read_trail(
 
 
 def read_budgets(place: str, party: str, budgets: Mapping[str, Budget]) -> list[dict[str, Any]]:
-    """An entry for each dataset's jobs, and one for its queries."""
+    """An entry for each budget of each dataset."""
     with closing(Ledger(place, party)) as ledger:
         return [
             _standing(ledger.budgets.balance(budget.allowance(dataset, unit), unit), budget.days)

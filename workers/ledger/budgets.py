@@ -11,13 +11,23 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.service import JOB_BUDGET_SPENT, QUERY_BUDGET_SPENT
+from fedwarren.jobs.errors.service import (
+    JOB_BUDGET_SPENT,
+    QUERY_BUDGET_SPENT,
+    VERTICAL_BUDGET_SPENT,
+)
 from fedwarren.workers.ledger.allowance import UNLIMITED, Allowance, Unit
 from fedwarren.workers.ledger.attempts import MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
 from fedwarren.workers.ledger.database import Database
 from fedwarren.workers.ledger.schema import attempts, charges
 
-_REFUSALS = {"jobs": JOB_BUDGET_SPENT, "queries": QUERY_BUDGET_SPENT}
+_REFUSALS = {
+    "jobs": JOB_BUDGET_SPENT,
+    "queries": QUERY_BUDGET_SPENT,
+    "vertical_jobs": VERTICAL_BUDGET_SPENT,
+}
+# Beside the charges, and with no budget: a row for each time that a job opened its counts.
+_OPENINGS = "openings"
 
 
 @dataclass(frozen=True)
@@ -71,9 +81,9 @@ class Budgets:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def check_job(self, job_id: str, allowances: Sequence[Allowance]) -> None:
+    def check_job(self, job_id: str, allowances: Sequence[Allowance], unit: Unit = "jobs") -> None:
         with self._database.read() as connection:
-            _check(connection, job_id, 0, "jobs", 1, allowances)
+            _check(connection, job_id, 0, unit, 1, allowances)
 
     def charge_attempt(
         self, attempt: Attempt, jobs: Sequence[Allowance], queries: Sequence[Allowance]
@@ -98,6 +108,25 @@ class Budgets:
         with self._database.write() as connection:
             number = connection.execute(paid_by).scalar_one()
             _charge(connection, attempt.job_id, number, "queries", queries, allowances)
+
+    def charge_vertical(
+        self, attempt: Attempt, allowances: Sequence[Allowance], is_opening: bool
+    ) -> None:
+        """Pay for showing bins, as the attempt's charge covers, or for opening their counts.
+
+        Every opening has new noise, which averages out. So each is charged, and none is excused.
+        """
+        job_id = attempt.job_id
+        paid_by = sa.select(attempts.c.charge).filter_by(**attempt.key)
+        openings = sa.select(sa.func.count()).select_from(charges)
+        with self._database.write() as connection:
+            query = openings.filter_by(job_id=job_id, unit=_OPENINGS) if is_opening else paid_by
+            number = connection.execute(query).scalar_one()
+            _charge(connection, job_id, number, "vertical_jobs", 1, allowances)
+            if is_opening:
+                row = {"job_id": job_id, "unit": _OPENINGS, "number": number, "amount": 1}
+                row |= {"dataset": allowances[0].dataset, "at": time.time()}
+                connection.execute(sa.insert(charges), row)
 
     def excuse(self, attempt: Attempt) -> None:
         """Do not count an attempt that this party's own operator cut short."""
@@ -146,6 +175,8 @@ def _check(
         sentences = [each.shortfall(amount) for each in short]
         if number:
             sentences.append(f"It is charged again after {MAX_ATTEMPTS} attempts at one step.")
+        if number and unit == "vertical_jobs":
+            sentences.append("So is every attempt that opens its counts again.")
         dataset = short[0].allowance.dataset
         raise FedwarrenError(_REFUSALS[unit], " ".join(sentences), column=dataset)
 

@@ -77,7 +77,7 @@ charges = sa.Table(
     "fedwarren_charges",
     metadata,
     sa.Column("job_id", sa.Text, primary_key=True),
-    sa.Column("unit", sa.Text, primary_key=True),  # jobs or queries
+    sa.Column("unit", sa.Text, primary_key=True),  # a budget's name, or `openings`
     sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("dataset", sa.Text, primary_key=True),
     sa.Column("amount", sa.BigInteger, nullable=False),

@@ -2,7 +2,7 @@
 
 The *owner* knows each row's bin in several columns, and the *chooser* which rows are marked. The
 counts are the product of the marks and a 0/1 matrix with a *counter* for each bin. A row costs one
-byte a counter: bytes are summed over batches too short to overflow, and only those sums are widened.
+byte a counter: bytes are summed over batches too short to overflow, and only the sums widened.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -119,7 +119,7 @@ def _strips(sizes: Sequence[int]) -> Iterator[_Strip]:
 
 
 def _done(strip: _Strip, sizes: Sequence[int], of_rows: float) -> float:
-    return (strip.columns.start + of_rows * (len(strip.starts) - 1)) / len(sizes)
+    return (int(strip.columns.start) + of_rows * (len(strip.starts) - 1)) / len(sizes)
 
 
 def _as_secrets(keys: Bytes) -> Words:
@@ -163,7 +163,9 @@ def _widen(session: Session, sums: list[Bytes], is_chooser: bool) -> Shares:
 def _by_column(strip: _Strip, counters: Shares, marked: int) -> list[Shares]:
     """Each column's shares, with its last bin's. `marked` is a share of all the marked rows."""
     columns = np.split(counters, strip.starts[1:])[:-1]
-    return [np.append(each, marked - each.sum(dtype=np.int64)).astype(np.uint32) for each in columns]
+    return [
+        np.append(each, marked - each.sum(dtype=np.int64)).astype(np.uint32) for each in columns
+    ]
 
 
 @kernel("u2[:, ::1], i8, i8[::1], u1[:, :, ::1]")

@@ -40,6 +40,9 @@ class Context:
     offers: Mapping[str, Collection[Disclosure]] = field(default_factory=dict)
     # Column names that the step has shown to everyone, and that its errors may therefore carry.
     shared_names: set[str] = field(default_factory=set)
+    # Told that vertical binning is about to show its bins or, if true, to open their counts.
+    # Raises if the party's budget lacks a job.
+    charge_vertical: Callable[[bool], None] = lambda is_opening: None
     seconds: dict[Phase, float] = field(default_factory=dict)
 
     @contextmanager

@@ -6,10 +6,14 @@ from typing import Any
 from fedwarren.jobs.spec.documents import parse_job
 from fedwarren.jobs.spec.fields import column_key, column_keys
 from fedwarren.jobs.spec.remedies import as_yaml
-from fedwarren.workers.protocols.binning.bins import FeatureBins
+from fedwarren.workers.protocols.binning.bins import Bins, FeatureBins
 from fedwarren.workers.protocols.binning.rules import rule_giving
 
 _FIRST = ("kind", "parties", "dataset", "id", "label")
+
+
+def job_from(run: Mapping[str, Any]) -> str:
+    return to_job(run["job"], Bins.from_run(run).features)
 
 
 def to_job(job: Mapping[str, Any], features: Sequence[FeatureBins]) -> str:

@@ -22,13 +22,8 @@ def read_outcomes(
     """Each row's outcome. Parties may spell their labels differently."""
     if label is None:
         return np.full(dataset.rows, UNLABELLED, np.int8)
-    codes, values = dataset.categories(label)
-    meanings = [_meaning(value) for value in values]
-    wanted = _meaning(event or "1")
-    if event is None and not set(meanings) <= {wanted, _meaning("0")}:
-        raise FedwarrenError(UNNAMED_EVENT, column=label)
-
-    holders = people.count_by(codes, len(values))
+    codes, meanings, wanted = _read(dataset, label, event)
+    holders = people.count_by(codes, len(meanings))
     is_event = np.array([meaning == wanted for meaning in meanings], np.bool_)
     sides = [holders.among(np.append(side, False)) for side in (is_event, ~is_event)]
     classes = len(set(meanings))
@@ -39,6 +34,28 @@ def read_outcomes(
         raise _small_class(label, people.floor, "have the `event`, or fewer lack it")
     if classes > 2 and people.floor > 1:
         _set_apart(label, wanted, meanings, holders, ledger)
+    return _outcomes(codes, meanings, wanted)
+
+
+def plain_outcomes(dataset: Dataset, label: str, event: str | None) -> Codes:
+    """Each row's outcome, with no error that says how many people have it."""
+    return _outcomes(*_read(dataset, label, event))
+
+
+def _read(
+    dataset: Dataset, label: str, event: str | None
+) -> tuple[Codes, list[Boundary], Boundary]:
+    """Each row's code, what each code means, and the meaning of the event."""
+    codes, values = dataset.categories(label)
+    meanings = [_meaning(value) for value in values]
+    wanted = _meaning(event or "1")
+    if event is None and not set(meanings) <= {wanted, _meaning("0")}:
+        raise FedwarrenError(UNNAMED_EVENT, column=label)
+    return codes, meanings, wanted
+
+
+def _outcomes(codes: Codes, meanings: list[Boundary], wanted: Boundary) -> Codes:
+    is_event = [meaning == wanted for meaning in meanings]
     by_code = np.append(np.where(is_event, EVENT, NON_EVENT), UNLABELLED)
     return renumber(codes, by_code, np.dtype(np.int8))
 

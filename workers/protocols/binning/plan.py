@@ -1,6 +1,6 @@
 """Agreeing on which columns to bin, and how."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from fractions import Fraction
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors import binning as reasons
 from fedwarren.jobs.errors.data import EXTRA_COLUMN, MISSING_COLUMN, NOTHING_TO_EXCLUDE
-from fedwarren.jobs.spec.bin_fields import MAX_BINS
+from fedwarren.jobs.spec.bin_fields import MAX_BINS, BinsJob
 from fedwarren.jobs.spec.binning import BinningJob
 from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.fields import FLOOR
@@ -60,7 +60,8 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     floor, most_bins = (
         (1, MAX_BINS) if Disclosure.SMALL_BINS in context.allowed else (FLOOR, MOST_BINS)
     )
-    _check_job(job, most_bins)
+    check_sizes(job, context.allowed, job.cuts.values())
+    _check_job(job)
     datasets = [context.datasets[name] for name in job.datasets]
     named = job.features_at(context.parties.name)
     roles = [column for column in (job.id, job.label) if column]
@@ -126,11 +127,16 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     )
 
 
-def _check_job(job: BinningJob, most_bins: int) -> None:
-    sizes = [len(cuts) + 1 for cuts in [*job.cuts.values(), *job.ruled_cuts.values()]]
+def check_sizes(
+    job: BinsJob, allowed: Container[Disclosure], more_cuts: Iterable[list[float]] = ()
+) -> None:
+    sizes = [len(cuts) + 1 for cuts in [*more_cuts, *job.ruled_cuts.values()]]
     sizes += [*map(len, job.special.values()), *map(job.bins_for, job.rules)]
-    if max([job.bins, *sizes]) > most_bins:
+    if max([job.bins, *sizes]) > (MAX_BINS if Disclosure.SMALL_BINS in allowed else MOST_BINS):
         raise FedwarrenError(reasons.TOO_MANY_BINS)
+
+
+def _check_job(job: BinningJob) -> None:
     if job.label is None and job.select and (job.select.top or job.select.max_corr is not None):
         raise FedwarrenError(reasons.SCREENING_NEEDS_LABEL)
     roles = [column for column in (job.id, job.label) if column]

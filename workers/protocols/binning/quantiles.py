@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fedwarren.workers.mpc.pool import Pool
-from fedwarren.workers.mpc.prg import Words
+from fedwarren.workers.mpc.prg import Bits, Words
 from fedwarren.workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints
 from fedwarren.workers.protocols.binning.floor import apply_floor
 from fedwarren.workers.protocols.binning.plan import Plan
@@ -47,10 +47,7 @@ def find_edges(
     Follows: CN112100678B for two parties; see `bracket_by_positions` and `bracket_by_counts`.
     """
     totals = pool.add("binning/present", np.array([column.size for column in columns]))
-    ranks = [
-        _ranks(total, min(wanted, max(1, total // plan.floor)))
-        for total, wanted in zip(totals, bins, strict=True)
-    ]
+    ranks = [_ranks(total, wanted, plan.floor) for total, wanted in zip(totals, bins, strict=True)]
     if len(plan.rows) == 2:
         brackets = bracket_by_positions(pool, columns, ranks, totals, min(plan.rows))
     else:
@@ -61,11 +58,18 @@ def find_edges(
     for column, own, (below, up_to), rank, total in zip(
         columns, brackets, pooled, ranks, totals, strict=True
     ):
-        # The nearest gap is at one end of the run that holds the rank, but not of the column.
-        is_lower = (below > 0) & ((rank - below <= up_to - rank) | (up_to == total))
+        is_lower = _is_lower_nearer(rank, below, up_to, total)
         kept = apply_floor(np.where(is_lower, below, up_to), total, plan.floor)
         edges.append(_edges_at(column, np.where(is_lower, own.below, own.up_to)[kept]))
     return edges
+
+
+def own_cuts(column: SortedColumn, bins: int, floor: int) -> Floats:
+    """The cuts of a column that one party holds whole. Nothing is sent."""
+    rank, total = _ranks(column.size, bins, floor), column.size
+    below, up_to = column.below(column.values[rank - 1]), column.up_to(column.values[rank - 1])
+    gaps = np.where(_is_lower_nearer(rank, below, up_to, total), below, up_to)
+    return to_values(column.keys_at(gaps[apply_floor(gaps, total, floor)] - 1))
 
 
 def publish_cuts(pool: Pool, edges: Sequence[OwnEdges], bins: int) -> list[Floats]:
@@ -101,7 +105,14 @@ def stand_ins_for(
     return [edge.stand_in_cuts() for edge in edges]
 
 
-def _ranks(total: int, bins: int) -> Ints:
+def _is_lower_nearer(rank: Ints, below: Ints, up_to: Ints, total: int) -> Bits:
+    """The nearest gap is at one end of the run that holds the rank, but not of the column."""
+    is_lower: Bits = (below > 0) & ((rank - below <= up_to - rank) | (up_to == total))
+    return is_lower
+
+
+def _ranks(total: int, wanted: int, floor: int) -> Ints:
+    bins = min(wanted, max(1, total // floor))
     return np.arange(1, bins) * (total - 1) // bins + 1
 
 

@@ -1,6 +1,6 @@
 """The `bins`, `features` and `own_bins` tables."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -41,13 +41,18 @@ OWN_BINS = pa.schema(
 class Description:
     """One feature's rows in the tables."""
 
-    def __init__(self, tally: CountedBins, has_label: bool, shows_cuts: bool) -> None:
+    def __init__(
+        self, tally: CountedBins, has_label: bool, shows_cuts: bool, always: Container[int] = ()
+    ) -> None:
+        """The bins in `always` are listed even if empty."""
         bins, rows = tally.bins, tally.pooled.sum(axis=1)
         # Ranges or categories first, then the missing bin, then the special ones.
         in_order = [*range(bins.numbers.stop), *range(MISSING, bins.numbers.start - 1, -1)]
         # A cut leaves rows on both sides, so a range can be empty only if its rows were moved.
         ranges = range(0 if bins.cuts is None or tally.is_exact else bins.numbers.stop)
-        numbers = [n for n in in_order if rows[n - bins.numbers.start] or n in ranges]
+        numbers = [
+            n for n in in_order if rows[n - bins.numbers.start] or n in ranges or n in always
+        ]
         listed = np.array(numbers, np.int64) - bins.numbers.start
 
         columns: dict[str, Any] = {"bin": numbers, "count": rows[listed].tolist()}

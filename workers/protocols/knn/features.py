@@ -9,7 +9,6 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.knn import (
     INFINITE_VALUE,
     NO_COORDINATES,
-    NOT_A_FEATURE,
     UNKNOWN_CATEGORICAL,
     WEIGHT_UNUSED,
 )
@@ -17,6 +16,7 @@ from fedwarren.jobs.spec.knn import KnnJob
 from fedwarren.workers.mpc.channel import Parties
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.protocols.dataset import Categories, Dataset, Kind, category_key, column_key
+from fedwarren.workers.protocols.own_columns import choose_columns
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
@@ -70,25 +70,13 @@ def categorical_keys(job: KnnJob, party: str, train: Dataset) -> set[str]:
 
 def choose_features(job: KnnJob, party: str, train: Dataset) -> dict[str, list[str]]:
     """Sort the party's columns into `numeric`, `text` and the `dates` that are left out."""
-    taken = {column_key(column) for column in [*job.id, job.label]}
-    named = job.features.get(party)
     categorical = categorical_keys(job, party, train)
-
-    chosen: dict[str, list[str]] = {"numeric": [], "text": [], "dates": []}
-    defaults = [column for column in train.columns if column_key(column) not in taken]
-    for column in defaults if named is None else named:
-        if column_key(column) in taken:
-            raise FedwarrenError(NOT_A_FEATURE, column=column)
-        taken.add(column_key(column))
-        kind = train.kind(column)
-        if column_key(column) in categorical or kind in (Kind.TEXT, Kind.EMPTY):
-            chosen["text"].append(column)
-        elif kind != Kind.DATE:
-            chosen["numeric"].append(column)
-        elif named is None:
-            chosen["dates"].append(column)
-        else:
-            train.numbers(column)  # raises, with the file and row
+    roles = [*job.id, job.label]
+    columns, dates = choose_columns(train, job.features.get(party), roles, categorical)
+    chosen: dict[str, list[str]] = {"numeric": [], "text": [], "dates": dates}
+    for column in columns:
+        is_text = column_key(column) in categorical or train.kind(column) in (Kind.TEXT, Kind.EMPTY)
+        chosen["text" if is_text else "numeric"].append(column)
     used = set(map(column_key, chosen["numeric"] + chosen["text"]))
     for column in job.feature_weights.get(party, {}):
         if column_key(column) not in used:

@@ -28,9 +28,12 @@ def summarise(run: Mapping[str, Any]) -> list[str]:
         (run.get("date_columns"), "Left out because they hold dates"),
         (run["job"].get("exclude"), "Left out by `exclude`"),
         (run.get("mostly_other"), "Most values are too rare for a bin, and fell in `other`"),
+        (run.get("not_merged"), "Left as they were, with too many bins to merge"),
     ]:
         if columns:
             lines.append(f"{sentence}: {', '.join(columns)}.")
+    if run.get("one_class"):
+        lines.append("The common people have no events, or no non-events. Check `event`.")
     for fact, fate in _LOST_CUTS.items():
         if lost := run.get(fact):
             cuts = [f"{name} at {', '.join(map(repr, values))}" for name, values in lost.items()]
