@@ -19,7 +19,7 @@ def check(tables, floor=10, **fields):
     for name, expected in expected_tables(JOB | fields, tables, floor).items():
         actual = table_of(outcomes["bank"], name)
         if "reason" in actual:
-            actual["reason"] = actual["reason"].str.split(":").str[0]
+            actual["reason"] = actual["reason"].map(lambda text: text.split(":")[0], "ignore")
         actual, expected = (
             each[expected.columns].astype(object).where(each.notna(), np.nan).infer_objects()
             for each in (actual, expected)

@@ -89,7 +89,7 @@ def _check_columns(job: VerticalBinningJob, context: Context, features: list[str
         return
     shape = (len(holds),)
     said = [each.receive("vertical/columns", np.uint8, shape) for each in parties.channels.values()]
-    has_features, *are_held = np.vstack([holds, *said]).any(axis=0).tolist()
+    has_features, *are_held = np.vstack([holds, *said]).max(axis=0)
     for column, is_held in zip(job.treated, are_held, strict=True):
         if not is_held:
             raise FedwarrenError(UNKNOWN_FEATURE, column=column)
