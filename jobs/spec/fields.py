@@ -36,6 +36,10 @@ def column_keys(names: Iterable[str]) -> set[str]:
     return set(map(column_key, names))
 
 
+def other_than(columns: Iterable[str], name: str) -> list[str]:
+    return [column for column in columns if column_key(column) != column_key(name)]
+
+
 def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 

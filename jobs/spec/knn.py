@@ -15,9 +15,9 @@ from fedwarren.jobs.spec.fields import (
     IdColumns,
     Name,
     as_list,
-    column_key,
     column_keys,
     distinct,
+    other_than,
 )
 from fedwarren.jobs.terminal import share_of
 
@@ -112,8 +112,7 @@ class KnnJob(BaseJob):
         return [*self.features.get(party, []), *categorical, *self.feature_weights.get(party, {})]
 
     def features_among(self, party: str, columns: list[str]) -> list[str]:
-        defaults = [each for each in columns if column_key(each) != column_key(self.label)]
-        return self.features.get(party, defaults)
+        return self.features.get(party, other_than(columns, self.label))
 
     def fewest_features(self, party: str) -> int:
         return 0 if party == self.label_party else FEW

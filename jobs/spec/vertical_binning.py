@@ -14,6 +14,7 @@ from fedwarren.jobs.spec.fields import (
     Name,
     column_key,
     column_keys,
+    other_than,
 )
 from fedwarren.jobs.terminal import share_of
 
@@ -79,6 +80,9 @@ class VerticalBinningJob(BinsJob):
 
     def features_at(self, party: str) -> list[str]:
         return [*self.features.get(party, []), *self.treated]
+
+    def features_among(self, party: str, columns: list[str]) -> list[str]:
+        return self.features.get(party, other_than(columns, self.label))
 
     def columns_needed(self, party: str, dataset: str) -> list[str]:
         return [*self.id, *self.features.get(party, []), *self.labels_at(party, dataset)]
