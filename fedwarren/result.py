@@ -64,16 +64,16 @@ class Result(Mapping[str, pd.DataFrame]):
         )
 
     def transformer(
-        self, encode: Encoding = "woe", *, selected_only: bool = False
+        self, encode: Encoding = "woe", *, selected_only: bool = False, reasons: bool = False
     ) -> "BinTransformer":
-        """A binning job's bins: of every feature, or of those that its screening kept."""
+        """A job's bins: of every feature, or of those that its screening kept."""
         from fedwarren.transformer import BinTransformer
 
         model, features = Bins.from_run(self.run).model_dump(mode="json"), None
         if selected_only:
             table = self._read(["features"])["features"]
             features = table["feature"].filter(table["selected"]).to_pylist()
-        return BinTransformer(model, encode, features)
+        return BinTransformer(model, encode, features, reasons)
 
     def write_report(self, path: str | PathLike[str]) -> Path:
         """Write the page that `fedwarren report` would, to the file `path`."""

@@ -14,6 +14,7 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.service import BAD_USAGE
 from fedwarren.jobs.spec.documents import suggestion
 from fedwarren.workers.protocols.binning.bins import Bins, Encoding, FeatureBins
+from fedwarren.workers.protocols.binning.points import REASONS, SCORE, points_columns, points_names
 from fedwarren.workers.protocols.dataset import column_key
 from fedwarren.workers.tables import dataset_from_frame
 
@@ -35,21 +36,26 @@ else:
 
 
 class BinTransformer(_Transformer):
-    """Gives each value its bin's WOE or number. Get one from `Result.transformer`.
+    """Gives each value its bin's WOE, number or points. Get one from `Result.transformer`.
 
     The bins are the job's, so `fit` learns nothing. `model` is that field of run.json, and is all
-    that a pickle keeps of the job.
+    that a pickle keeps of the job. Points come with `score`, and with `reasons` three of those.
     """
+
+    # For a pickle that has none of its own.
+    reasons = False
 
     def __init__(
         self,
         model: Mapping[str, Any],
         encode: Encoding = "woe",
         features: Sequence[str] | None = None,
+        reasons: bool = False,
     ) -> None:
         self.model = model
         self.encode = encode
         self.features = features
+        self.reasons = reasons
 
     def __repr__(self, *_: object, **__: object) -> str:
         return f"BinTransformer(encode={self.encode!r}, features={self.features!r})"
@@ -66,10 +72,14 @@ class BinTransformer(_Transformer):
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         """A column for each feature, with the index of X. Other columns of X are passed over."""
         is_first = Bins.from_run({"model": self.model}).version == 1
-        dataset, columns, unlisted = dataset_from_frame(_checked(X), is_first), {}, []
-        for feature in self._chosen():
-            codes = feature.assign(dataset)
-            columns[feature.name] = feature.encode(codes, self.encode).to_numpy()
+        dataset, features = dataset_from_frame(_checked(X), is_first), self._chosen()
+        assigned, unlisted = [feature.assign(dataset) for feature in features], []
+        if self.encode == "points":
+            columns = points_columns(features, assigned, None, self.reasons)
+        else:
+            pairs = zip(features, assigned, strict=True)
+            columns = {feature.name: feature.encode(codes, self.encode) for feature, codes in pairs}
+        for feature, codes in zip(features, assigned, strict=True):
             if count := feature.count_unlisted(codes):
                 unlisted.append(f"{count:,} of '{feature.name}'")
         if unlisted:
@@ -78,15 +88,26 @@ class BinTransformer(_Transformer):
                 f"{', '.join(unlisted)}.",
                 stacklevel=2,
             )
-        return pd.DataFrame(columns, index=X.index)
+        cells = {name: column.to_numpy(zero_copy_only=False) for name, column in columns.items()}
+        return pd.DataFrame(cells, index=X.index)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        return np.array([feature.name for feature in self._chosen()], object)
+        if self.encode != "points":
+            return np.array([feature.name for feature in self._chosen()], object)
+        reasons = REASONS if self.reasons else ()
+        return np.array([*points_names(self._chosen(), None), SCORE, *reasons], object)
 
     def _chosen(self) -> list[FeatureBins]:
         if self.encode not in get_args(Encoding):
-            raise FedwarrenError(BAD_USAGE, f"`encode` is 'woe' or 'bin', not {self.encode!r}.")
-        features = Bins.from_run({"model": self.model}).features
+            raise FedwarrenError(
+                BAD_USAGE, f"`encode` is 'woe', 'bin' or 'points', not {self.encode!r}."
+            )
+        if self.reasons and self.encode != "points":
+            raise FedwarrenError(BAD_USAGE, "`reasons` needs `encode='points'`.")
+        bins = Bins.from_run({"model": self.model})
+        if self.encode == "points":
+            return bins.encoded_as("points").features  # A score needs all of the model's.
+        features = bins.features
         if self.features is None:
             return features
         by_key = {column_key(feature.name): feature for feature in features}

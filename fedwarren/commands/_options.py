@@ -29,6 +29,7 @@ Read = Annotated[
 Allow = Annotated[
     list[Disclosure] | None, typer.Option(help="A disclosure that all parties allow. Repeat it.")
 ]
+Selected = Annotated[bool, typer.Option("--selected", help="Only the features that the job kept.")]
 Format = Annotated[Literal["parquet", "csv"], typer.Option(help="Of the result tables.")]
 
 

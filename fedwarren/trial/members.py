@@ -90,7 +90,11 @@ def create_trial(
             "kinds": _kinds(jobs, party),
             "disclosures": [each.value for each in request.allow],
             "datasets": {
-                name: {"columns": "all", **role_keys(each.id, each.labels), "budget": dict(budget)}
+                name: {
+                    "columns": "all",
+                    **role_keys(each.id, each.labels, each.weights),
+                    "budget": dict(budget),
+                }
                 for name, each in roles[party].items()
             },
         }

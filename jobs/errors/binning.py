@@ -23,8 +23,8 @@ FEW_SHARED_NAMES = Reason(
 TWO_ROLES = Reason(
     "two-roles",
     Fault.BAD_INPUT,
-    "The job uses column '{column}' twice. A column is the id, the label or a feature, and a "
-    "feature takes only one of `cuts`, `ranges` and `categorical`. Remove one use.",
+    "The job uses column '{column}' twice. A column has one role, such as id, label or feature, "
+    "and a feature takes only one of `cuts`, `ranges` and `categorical`. Remove one use.",
 )
 TYPES_DIFFER = Reason(
     "types-differ",
@@ -48,6 +48,17 @@ BAD_GROUPS = Reason(
     Fault.BAD_INPUT,
     "In the rule for '{column}', each of the `groups` must be all special values or all "
     "categories, with no value in two. To group numbers, list the feature as `categorical`.",
+)
+BAD_WEIGHT = Reason(
+    "bad-weight",
+    Fault.BAD_INPUT,
+    "Weight '{column}' at {party} is missing, negative or over 1e15 in some row. Correct it.",
+)
+BAD_PERIOD = Reason(
+    "bad-period",
+    Fault.BAD_INPUT,
+    "Period '{column}' at {party} has over 1,000 values, or dates that cannot be read as months. "
+    "Name a coarser column, or write its dates like 2024-01-31.",
 )
 SCREENING_NEEDS_LABEL = Reason(
     "screening-needs-label",
@@ -101,6 +112,11 @@ NO_WOE = Reason(
     "no-woe",
     Fault.BAD_INPUT,
     "This job had no `label`, so its bins have no WOE. Encode them as bin numbers.",
+)
+NONE_SELECTED = Reason(
+    "none-selected",
+    Fault.BAD_INPUT,
+    "This job selected no feature. Leave out `--selected`, or loosen the job's `select`.",
 )
 NUL_IN_SQL = Reason(
     "nul-in-sql",

@@ -11,6 +11,7 @@ from fedwarren.jobs.errors import (  # noqa: F401
     binning,
     data,
     knn,
+    scorecard,
     service,
     transport,
     vertical_binning,

@@ -35,7 +35,21 @@ FEW_FEATURES_REFUSED = _refusal(
     "the job rests on fewer than three of a partner's columns (one that hardly varies in the "
     "training rows does not count), and it does not allow '{column}'",
 )
+VARIED_WEIGHTS_REFUSED = _refusal(
+    "varied-weights-refused",
+    "disclosures",
+    "some party's weights vary within a class, so that weighted counts could set a person apart, "
+    "and it does not allow '{column}'",
+)
+ZERO_WEIGHT_REFUSED = _refusal(
+    "zero-weight-refused",
+    "disclosures",
+    "at some party one class weighs nothing, so that a scorecard's sums could show a person's "
+    "label, and it does not allow '{column}'",
+)
 DISCLOSURE_REFUSALS = (
+    VARIED_WEIGHTS_REFUSED,
+    ZERO_WEIGHT_REFUSED,
     DISCLOSURE_REFUSED,
     RARE_LABEL_REFUSED,
     LARGE_K_REFUSED,
@@ -54,6 +68,17 @@ ID_REFUSED = Reason(
 )
 LABEL_REFUSED = _refusal(
     "label-refused", "datasets.*.labels", "the job's label is not among the `labels` of '{column}'"
+)
+WEIGHT_REFUSED = _refusal(
+    "weight-refused",
+    "datasets.*.weights",
+    "the job's weight is not among the `weights` of '{column}'",
+)
+LABEL_AS_FEATURE = Reason(
+    "label-as-feature",
+    Fault.REFUSED,
+    "{party} refused the job: '{column}' may be a label or a weight there, and as a feature of a "
+    "scorecard it could show a person's label (rule `policy.datasets.*.labels`). Leave it out.",
 )
 ID_AS_FEATURE = Reason(
     "id-as-feature",

@@ -57,6 +57,10 @@ class BaseJob(Model):
     def labels_at(self, party: str, dataset: str) -> list[str]:
         """The label, if what others learn depends on it in this party's dataset."""
 
+    def weights_at(self, dataset: str) -> list[str]:
+        """The weight, if what others learn depends on it in this dataset."""
+        return []
+
     @abstractmethod
     def features_at(self, party: str) -> list[str]:
         """The columns that the job names as a party's features, or says how to treat."""
@@ -67,7 +71,12 @@ class BaseJob(Model):
 
     def columns_needed(self, party: str, dataset: str) -> list[str]:
         """The columns that the job asks for by name, and cannot do without."""
-        return [*self.id_columns, *self.features_at(party), *self.labels_at(party, dataset)]
+        return [
+            *self.id_columns,
+            *self.features_at(party),
+            *self.labels_at(party, dataset),
+            *self.weights_at(dataset),
+        ]
 
     def features_among(self, party: str, columns: list[str]) -> list[str]:
         """Which columns of a party's first dataset the job would use, if all were on offer."""

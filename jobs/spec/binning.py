@@ -1,6 +1,6 @@
 """A job of `kind: binning`."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -14,12 +14,17 @@ class BinningJob(BinsJob):
 
     module = "binning"
     aligns = False
-    optional_disclosures = frozenset([Disclosure.SMALL_BINS])
+    optional_disclosures = frozenset([Disclosure.SMALL_BINS, Disclosure.VARIED_WEIGHTS])
+    # Whether what others learn shows how a party's features go together in a few people. If so, a
+    # label or a weight must not pass for a feature.
+    relates_features: ClassVar[bool] = False
 
     kind: Literal["binning"]
     dataset: Name
     id: ColumnName | None = None
     label: ColumnName | None = None
+    weight: ColumnName | None = None
+    period: ColumnName | None = None
     features: Annotated[Columns, Field(min_length=1)] | None = None
     exclude: Columns = []
     cuts: dict[ColumnName, Cuts] = {}
@@ -37,6 +42,8 @@ class BinningJob(BinsJob):
             raise ValueError(
                 "`merge`, `missing: nearest`, `event` and `encode: woe` need a `label`"
             )
+        if self.label is None and self.weight:
+            raise ValueError("`weight` needs a `label`")
         used = column_keys(self.features_at(self.parties[0]))
         for column in self.exclude:
             if column_key(column) in used:
@@ -66,6 +73,14 @@ class BinningJob(BinsJob):
     def labels_at(self, party: str, dataset: str) -> list[str]:
         return [self.label] if self.label and dataset == self.dataset else []
 
+    def weights_at(self, dataset: str) -> list[str]:
+        return [self.weight] if self.weight and dataset == self.dataset else []
+
+    @property
+    def roles(self) -> list[str]:
+        """The columns that the job uses, but not as features."""
+        return [column for column in (self.id, self.label, self.weight, self.period) if column]
+
     def features_at(self, party: str) -> list[str]:
         treated = [*self.special, *self.categorical, *self.cuts, *self.ranges, *self.rules]
         return [*(self.features or []), *treated]
@@ -76,7 +91,7 @@ class BinningJob(BinsJob):
 
     def columns_needed(self, party: str, dataset: str) -> list[str]:
         if dataset == self.dataset:
-            return super().columns_needed(party, dataset)
+            return [*self.roles, *self.features_at(party)]
         return self.features or []
 
     @property

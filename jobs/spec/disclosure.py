@@ -8,6 +8,7 @@ class Disclosure(StrEnum):
 
     REFERENCE_VALUES = "reference-values"
     SMALL_BINS = "small-bins"
+    VARIED_WEIGHTS = "varied-weights"
     TRANSFORMED_DISTANCES = "transformed-distances"
     NEIGHBOURS = "neighbours"
     SINGLE_FEATURES = "single-features"

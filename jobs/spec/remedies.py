@@ -40,8 +40,9 @@ def as_yaml(fields: dict[str, Any]) -> str:
     )
 
 
-def role_keys(ids: list[str], labels: list[str]) -> dict[str, Any]:
-    return {"id": ids[0] if len(ids) == 1 else ids} | ({"labels": labels} if labels else {})
+def role_keys(ids: list[str], labels: list[str], weights: list[str]) -> dict[str, Any]:
+    lists = {key: names for key, names in {"labels": labels, "weights": weights}.items() if names}
+    return {"id": ids[0] if len(ids) == 1 else ids} | lists
 
 
 def with_remedy(error: FedwarrenError, job: Job, raised_by: str) -> FedwarrenError:
@@ -64,12 +65,13 @@ def _lacking(error: FedwarrenError, job: Job, party: str) -> dict[str, Any]:
     if error.reason is reasons.COLUMN_REFUSED:
         rules = {name: {"columns": [word]} for name in job.datasets}
         return {} if word == UNNAMED else {"datasets": rules}
-    ids, labels = job.id_columns, job.labels_at(party, word)
+    ids, labels, weights = job.id_columns, job.labels_at(party, word), job.weights_at(word)
     rule = {
-        reasons.DATASET_REFUSED: {"columns": "all", **role_keys(ids, labels)},
+        reasons.DATASET_REFUSED: {"columns": "all", **role_keys(ids, labels, weights)},
         reasons.DATASET_KIND_REFUSED: {"kinds": [job.kind]},
-        reasons.NO_ID: role_keys(ids, labels),
-        reasons.ID_REFUSED: role_keys(ids, []),
+        reasons.NO_ID: role_keys(ids, labels, weights),
+        reasons.ID_REFUSED: role_keys(ids, [], []),
         reasons.LABEL_REFUSED: {"labels": labels},
+        reasons.WEIGHT_REFUSED: {"weights": weights},
     }.get(error.reason)
     return {"datasets": {word: rule}} if rule else {}

@@ -28,3 +28,14 @@ def test_a_transformer_pickled_by_the_first_release_gives_the_woe_that_it_gave_t
         woe = transformer.transform(pd.read_csv(sample / "rows.csv"))
     expected = pd.read_csv(sample / "woe.csv")
     pd.testing.assert_frame_equal(woe, expected, rtol=1e-12)
+
+
+def test_a_stored_scorecard_gives_its_points_score_and_reasons():
+    model = json.loads(Path(__file__).with_name("v2").joinpath("scorecard.json").read_text())
+    rows = pd.DataFrame({"income": [np.nan, 900, 5000], "trade": ["b", "zoo", "a"]})
+    scored = BinTransformer(model, "points", reasons=True).transform(rows).fillna("")
+    assert scored.to_numpy().tolist() == [
+        [240, 270, 510, "income", "trade", ""],
+        [240, 250.5, 490.5, "income", "trade", ""],
+        [300, 280, 580, "", "", ""],
+    ]

@@ -52,9 +52,9 @@ def test_a_bin_table_has_the_figures_of_the_rows_and_ends_with_their_total(tmp_p
     woe = math.log((5 / 35) / (15 / 15))
     iv = (5 / 35 - 1) * woe
     first = ["0", "[-∞, 1]", "20", "40.0%", "15", "5", "25.0%", f"{woe:.3f}", f"{iv:.4f}"]
-    assert rows[1] == [*first, "20", "100.0%"]
+    assert rows[1] == [*first, "20", "100.0%", "25.0%"]
     assert rows[2][:7] == ["1", "(1, ∞]", "20", "40.0%", "0", "20", "100.0%"]
-    assert rows[2][-2:] == ["0", "0.0%"]
+    assert rows[2][-3:] == ["0", "0.0%", "\N{EN DASH}"]
     assert rows[3][:3] == ["-1", "Missing", "10"]
     assert rows[4][:7] == ["", "Total", "50", "100.0%", "15", "35", "70.0%"]
 

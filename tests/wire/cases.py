@@ -61,6 +61,8 @@ CASES = {
     "binning-2": binning("ab"),
     "binning-3": binning("abc"),
     "binning-2-unpublished": binning("ab", publish_cuts=False),
+    "scorecard-2": binning("ab", kind="scorecard"),
+    "scorecard-3": binning("abc", kind="scorecard"),
     "knn-2": knn("ab"),
     "knn-3": knn("abc"),
     "knn-2-regress": knn("ab", ["neighbours"], task="regress"),

@@ -38,7 +38,7 @@ def least_policy(
         if Disclosure.SINGLE_FEATURES not in allow:
             _check_not_singled_out(job, party, tables[first], features, roles[first].id)
         # A job's other datasets are read for the columns of its first, where they have them.
-        used = column_keys([*features, *job.labels_at(party, first)])
+        used = column_keys([*features, *job.labels_at(party, first), *job.weights_at(first)])
         for name in job.datasets:
             for column in [*roles[name].id, *job.columns_needed(party, name)]:
                 tables[name].kind(column)  # raises if it is missing
@@ -50,7 +50,7 @@ def least_policy(
         own_kinds = _distinct(job.kind for job in users)
         rules[name] = {
             "columns": [column for column in table.columns if column_key(column) in wanted[name]],
-            **role_keys(roles[name].id, roles[name].labels),
+            **role_keys(roles[name].id, roles[name].labels, roles[name].weights),
             **({} if own_kinds == kinds else {"kinds": own_kinds}),
             "budget": Budget().model_dump(mode="json"),
         }

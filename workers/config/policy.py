@@ -53,11 +53,13 @@ class DatasetRule(Model):
         ids, labels = column_keys(self.id), job.labels_at(party, name)
         if job.id_columns and job.identifies(name) and column_keys(job.id_columns) != ids:
             raise FedwarrenError(reasons.ID_REFUSED, column=name)
-        for column in [*labels, *job.features_at(party)]:
+        for column in [*labels, *job.weights_at(name), *job.features_at(party)]:
             if column_key(column) in ids:
                 raise FedwarrenError(reasons.ID_AS_FEATURE, column=column)
         if not column_keys(labels) <= column_keys(self.labels):
             raise FedwarrenError(reasons.LABEL_REFUSED, column=name)
+        if not column_keys(job.weights_at(name)) <= column_keys(self.weights):
+            raise FedwarrenError(reasons.WEIGHT_REFUSED, column=name)
         if self.columns is not None:
             offered = column_keys(self.columns)
             for column in job.columns_needed(party, name):
@@ -91,6 +93,10 @@ class Policy(Model):
     def disclosures_for(self, job: Job) -> list[Disclosure]:
         """What this party allows among the things that bear on the job. Peers learn no more."""
         return sorted((job.disclosures | job.optional_disclosures) & set(self.disclosures))
+
+    def labels_and_weights(self, datasets: Iterable[str]) -> list[str]:
+        rules = [self.datasets[name] for name in datasets if name in self.datasets]
+        return [column for rule in rules for column in [*rule.labels, *rule.weights]]
 
     def allowances(self, job: Job, of: Unit) -> list[Allowance]:
         budgets = {dataset: self.datasets[dataset].budget for dataset in job.datasets}

@@ -14,6 +14,7 @@ from fedwarren.workers.tables.source import DatasetSource
 class Roles:
     id: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
+    weights: list[str] = field(default_factory=list)
 
 
 def roles_from(
@@ -24,10 +25,8 @@ def roles_from(
     roles = {name: Roles() for job in own for name in job.datasets}
     for job in own:
         for name in job.datasets:
-            known = column_keys(roles[name].labels)
-            roles[name].labels += [
-                label for label in job.labels_at(party, name) if column_key(label) not in known
-            ]
+            _extend(roles[name].labels, job.labels_at(party, name))
+            _extend(roles[name].weights, job.weights_at(name))
             if job.id_columns and job.identifies(name):
                 _set_id(roles[name], job.id_columns, f"{party}:{name}")
     compared = [
@@ -42,6 +41,10 @@ def roles_from(
     for job in own:
         _check_label_is_no_other_id(job, party, roles)
     return roles
+
+
+def _extend(known: list[str], columns: list[str]) -> None:
+    known += [column for column in columns if column_key(column) not in column_keys(known)]
 
 
 def _set_id(roles: Roles, columns: list[str], place: str) -> None:

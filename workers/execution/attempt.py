@@ -26,6 +26,7 @@ from fedwarren.workers.protocols.guard import Guard
 from fedwarren.workers.protocols.registry import steps_of
 from fedwarren.workers.protocols.steps import Context, Outcome, Phase, State
 from fedwarren.workers.tables import open_dataset
+from fedwarren.workers.tables.digest import start_digest
 from fedwarren.workers.tables.results import open_results
 
 PROGRESS_SECONDS = 0.5
@@ -52,6 +53,7 @@ class AttemptRun:
         self._queries = 0
         self._inputs: dict[str, str] = {}
         self._dataset_facts: dict[str, Any] = {}
+        self._digests: dict[str, Callable[[], str | None]] = {}
         self._shared_names: set[str] = set()
 
     def abort(self, error: FedwarrenError) -> None:
@@ -110,7 +112,12 @@ class AttemptRun:
         datasets: dict[str, Dataset] = {}
         names_of = self._settings.names_of_table
         guards = {
-            name: Guard(rule.id or [], rule.floor, self._ledger.boundaries(*names_of(name)))
+            name: Guard(
+                rule.id or [],
+                rule.floor,
+                self._ledger.boundaries(*names_of(name)),
+                policy.labels_and_weights(names_of(name)),
+            )
             for name, rule in policy.datasets.items()
             if name in job.datasets
         }
@@ -132,6 +139,9 @@ class AttemptRun:
                 table = table.one_row_each(job.id_columns) if job.aligns else table
                 columns = rule.columns
                 self._dataset_facts[name] = table.facts
+                if self._attempt.step in (WHOLE, FINISH):
+                    path = self._settings.datasets[name].path
+                    self._digests[name] = start_digest(path, table.checksum)
                 # It costs a pass over the input, and matters only where steps read it apart.
                 if self._attempt.step != WHOLE:
                     self._inputs[name] = table.fingerprint
@@ -172,7 +182,11 @@ class AttemptRun:
         def describe(seconds: float) -> dict[str, Any]:
             context.seconds["write"] = context.seconds.get("write", 0) + seconds
             costs = [*earlier, Costs.of(context, self._began)]
-            return run_fields(self._order, name, outcome, costs, self._dataset_facts)
+            datasets = {
+                dataset: facts | {"sha256": self._digests[dataset]()}
+                for dataset, facts in self._dataset_facts.items()
+            }
+            return run_fields(self._order, name, outcome, costs, datasets)
 
         results = open_results(self._settings.results, name)
         promise(self._ledger, results, self._attempt, outcome, describe, self._inputs)

@@ -35,7 +35,7 @@ def _in_job(job: Job) -> Iterable[str]:
     for party in job.parties:
         yield from job.features_at(party)
         for dataset in job.datasets:
-            yield from job.labels_at(party, dataset)
+            yield from [*job.labels_at(party, dataset), *job.columns_needed(party, dataset)]
 
 
 def _in_config(job: Job, settings: WorkerSettings) -> Iterable[str]:

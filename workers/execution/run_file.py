@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
 from typing import Any, Self
 
 from fedwarren.jobs.messaging.order import Order
@@ -43,6 +45,7 @@ def run_fields(
         phases.update(step.phases)
     fields = {
         "version": VERSION,
+        "software": f"fedwarren {_release()}",
         "job_id": order.job_id,
         "kind": order.job.kind,
         "party": party,
@@ -60,3 +63,8 @@ def run_fields(
         "datasets": datasets,
     }
     return fields | {name: fact for name, fact in outcome.facts.items() if name not in fields}
+
+
+@cache
+def _release() -> str:
+    return metadata.version("fedwarren")

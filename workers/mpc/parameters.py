@@ -99,6 +99,18 @@ IV_DIGITS = 10
 # Chi-squared with one degree of freedom exceeds this one time in twenty.
 CHI_SQUARED_LIMIT = 3.841458820694124
 
+# Weights and a fit's sums are added as whole numbers of 2**-57 of the most that they could be.
+REAL_SUM_BITS = 57
+
+# ---- Must agree: scorecards ----
+
+# How finely a party rounds its sums; see `Precision`. The second applies with `small-bins`.
+GUARDED_FIT = (2.0**-6, 2.0**-14, 2.0**-10)
+EXACT_FIT = (2.0**-24, 2.0**-40, 2.0**-30)
+# Each step shows more sums, so a job gets only so many: in one fit, and in all.
+MOST_FIT_STEPS, MOST_POOLED_STEPS = 40, 400
+MOST_FITS, MOST_MODEL_FEATURES = 100, 500
+
 # ---- Must agree: vertical binning ----
 
 # The most counters that a row's pad covers, and the batches of 127 rows in one message. Together

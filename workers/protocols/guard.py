@@ -30,3 +30,5 @@ class Guard:
     # The fewest people that a result may speak of.
     floor: int
     boundaries: Boundaries
+    # The columns that may be a job's label or weight.
+    telling: Sequence[str] = ()

@@ -11,20 +11,23 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Roc:
-    """The rows of each class at each score or band, from the likeliest to be an event down.
+    """Each class's rows or weight at each score or band, from the likeliest to be an event down.
 
     Its measures need both classes.
     """
 
-    events: NDArray[np.int64]
-    non_events: NDArray[np.int64]
+    events: NDArray[Any]
+    non_events: NDArray[Any]
 
     @classmethod
-    def of(cls, scores: NDArray[Any], is_event: NDArray[np.bool_]) -> Self:
+    def of(
+        cls, scores: NDArray[Any], is_event: NDArray[np.bool_], weights: Floats | None = None
+    ) -> Self:
         """A higher score must mean that an event is likelier."""
         distinct, levels = np.unique(-scores, return_inverse=True)
         events, non_events = (
-            np.bincount(levels[side], minlength=len(distinct)) for side in (is_event, ~is_event)
+            np.bincount(levels[side], None if weights is None else weights[side], len(distinct))
+            for side in (is_event, ~is_event)
         )
         return cls(events, non_events)
 

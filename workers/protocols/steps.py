@@ -14,7 +14,7 @@ from fedwarren.workers.mpc.channel import Parties
 from fedwarren.workers.protocols.dataset import Dataset
 from fedwarren.workers.protocols.guard import Guard
 
-Phase = Literal["read", "align", "search", "count", "write"]
+Phase = Literal["read", "align", "search", "count", "fit", "write"]
 
 # What one step leaves for the next, possibly on another replica: msgpack values (text keys, and
 # lists rather than tuples) and numeric numpy arrays, nested. It never leaves the party.

@@ -9,6 +9,8 @@ from fedwarren.workers.report.formats import edge_names, share_of
 
 Row = Mapping[str, Any]
 
+_ADDED = ("events", "non_events", "weighted_events", "weighted_non_events", "iv")
+
 
 @dataclass(frozen=True)
 class BinRow:
@@ -26,6 +28,9 @@ class BinRow:
     non_events: int | None = None
     woe: float | None = None
     iv: float | None = None
+    weighted_events: float | None = None
+    weighted_non_events: float | None = None
+    own_event_rate: float | None = None
 
     @property
     def is_apart(self) -> bool:
@@ -38,6 +43,8 @@ class BinRow:
 
     @property
     def event_rate(self) -> float | None:
+        if self.weighted_events is not None and self.weighted_non_events is not None:
+            return share_of(self.weighted_events, self.weighted_events + self.weighted_non_events)
         return share_of(self.events, self.count - self.unlabelled)
 
 
@@ -60,7 +67,7 @@ def bin_rows(pooled: Sequence[Row], own_counts: Mapping[int, int], has_label: bo
             share_of(row["count"], total),
             own_counts.get(row["bin"], 0),
             share_of(own_counts.get(row["bin"], 0), own_total),
-            **{name: row.get(name) for name in ("events", "non_events", "woe", "iv")},
+            **{name: row.get(name) for name in ("woe", *_ADDED)},
         )
         for row in pooled
     ]
@@ -71,7 +78,7 @@ def total_row(rows: Sequence[BinRow]) -> BinRow:
         present = [value for row in rows if (value := getattr(row, name)) is not None]
         return sum(present) if present else None
 
-    sums = {name: add(name) for name in ("count", "own_count", "events", "non_events", "iv")}
+    sums = {name: add(name) for name in ("count", "own_count", *_ADDED)}
     shares: dict[str, Any] = {
         "share": 1 if sums["count"] else None,
         "own_share": 1 if sums["own_count"] else None,

@@ -153,6 +153,17 @@ def roc_curve(points: Sequence[Point]) -> Markup:
     return chart.markup("ROC curve")
 
 
+def calibration(rates: Sequence[tuple[float, float]]) -> Markup:
+    """Observed against expected event rates, over the diagonal on which they would agree."""
+    most = min(1, max(0.001, *map(max, rates)) * 1.05)
+    chart = _Chart(leather.Linear(0, most), leather.Linear(0, most), 250, (62, 28, 44))
+    chart.add_x_axis("expected event rate", _as_percent)
+    chart.add_y_axis("observed", _as_percent)
+    chart.add("chance", leather.Line(), [(0, 0), (most, most)])
+    chart.add("woe", leather.Dots(radius=4), rates)
+    return chart.markup("Observed against expected event rates")
+
+
 def _as_percent(share: float) -> str:
     return f"{100 * share:g}%"
 

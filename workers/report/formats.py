@@ -81,5 +81,5 @@ def _edge_name(edge: float, digits: int) -> str:
     return f"{edge:z.{digits}g}".replace("inf", "∞")
 
 
-def share_of(part: int | None, total: int | None) -> float | None:
+def share_of(part: float | None, total: float | None) -> float | None:
     return part / total if total and part is not None else None

@@ -75,11 +75,15 @@ class TableDataset:
         """How the table was read, for run.json."""
         return {**self._raw.facts, "rows": self.rows, "columns": len(self._names)}
 
+    def checksum(self) -> str:
+        """Of the input as it was read. That of a query's rows is a SHA-256."""
+        return self._raw.checksum()
+
     @cached_property
     def fingerprint(self) -> str:
         """Equal for copies of the same input, read in the same way, wherever they are kept."""
         way = [self.facts, self._names, self._keys.model_dump(include=set(Meaning.model_fields))]
-        return hashlib.sha256(json.dumps([self._raw.checksum(), way]).encode()).hexdigest()[:32]
+        return hashlib.sha256(json.dumps([self.checksum(), way]).encode()).hexdigest()[:32]
 
     def kind(self, column: str) -> Kind:
         at = self._find(column)

@@ -1,7 +1,7 @@
 """A job's bins, and the one way that rows are put into them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Annotated, Any, Literal, Protocol, Self
 
 import numpy as np
@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, PlainSerializer, ValidationError, model_serializer
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE
+from fedwarren.jobs.errors.binning import CUTS_UNPUBLISHED, NO_BINS, NO_WOE, NONE_SELECTED
+from fedwarren.jobs.errors.scorecard import NO_POINTS
 from fedwarren.workers.arrays import from_numpy
 from fedwarren.workers.protocols.dataset import Categories, Dataset, category_key, twin
 
 MISSING = -1
 
-Encoding = Literal["bin", "woe"]
+Encoding = Literal["bin", "woe", "points"]
 Codes = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+# Rows, or their weight.
+Mass = NDArray[Any]
 
 # JSON has no infinity, and -inf can be a cut.
 Cut = Annotated[float, PlainSerializer(lambda cut: cut if math.isfinite(cut) else str(cut))]
@@ -81,11 +84,13 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
     missing: int = MISSING
     # For every bin that the `bins` table lists. The values are None if the job had no label.
     woe: dict[int, float | None] = {}
+    # For each of `numbers`, if the feature is in a scorecard's model.
+    points: dict[int, float] = {}
 
     @model_serializer(mode="wrap")
     def _less_unused(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
         """Version 1 lacks these fields, and is written as it was."""
-        unused = [("missing", MISSING)]
+        unused = [("missing", MISSING), ("points", {})]
         return {name: value for name, value in dump(self).items() if (name, value) not in unused}
 
     @property
@@ -130,13 +135,26 @@ class FeatureBins(BaseModel, frozen=True, defer_build=True):
             raise FedwarrenError(NO_WOE)
         return np.array([self.woe.get(number, 0.0) for number in self.numbers])
 
+    def points_table(self) -> Floats:
+        if not self.points:
+            raise FedwarrenError(NO_POINTS)
+        return np.array([self.points[number] for number in self.numbers])
+
+    @property
+    def best_points(self) -> float:
+        return max(self.points[number] for number in self.woe)
+
+    def table(self, encoding: Encoding) -> Floats:
+        """The WOE or the points of each of `numbers`."""
+        return self.points_table() if encoding == "points" else self.woe_table()
+
     def encode(self, codes: Codes, encoding: Encoding, is_packed: bool = False) -> pa.Array:
         """A column of the `binned` table. Packed, WOE is held as places in a list of its values."""
         if encoding == "bin":
             return from_numpy(codes)
         if not is_packed:
-            return from_numpy(self.look_up(self.woe_table(), codes))
-        distinct, places = np.unique(self.woe_table(), return_inverse=True)
+            return from_numpy(self.look_up(self.table(encoding), codes))
+        distinct, places = np.unique(self.table(encoding), return_inverse=True)
         rows = self.look_up(places.astype(np.min_scalar_type(-len(distinct))), codes)
         return pa.DictionaryArray.from_arrays(from_numpy(rows), from_numpy(distinct))
 
@@ -179,6 +197,17 @@ class Bins(BaseModel, frozen=True, defer_build=True):
             return cls.model_validate(run.get("model"))
         except ValidationError:
             raise FedwarrenError(NO_BINS) from None
+
+    def encoded_as(self, encoding: Encoding, names: Container[str] | None = None) -> Self:
+        """The bins of these features, or of all. Only those in a model have points."""
+        features = [each for each in self.features if names is None or each.name in names]
+        if encoding == "points":
+            features = [each for each in features if each.points]
+            if not features:
+                raise FedwarrenError(NO_POINTS)
+        if not features:
+            raise FedwarrenError(NONE_SELECTED)
+        return self.model_copy(update={"encode": encoding, "features": features})
 
     def assign(self, dataset: Dataset) -> list[Codes]:
         """Each feature's bin numbers for the dataset's rows."""

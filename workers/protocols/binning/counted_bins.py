@@ -5,7 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from fedwarren.workers.protocols.binning.bins import MISSING, Codes, FeatureBins, Ints
+from fedwarren.workers.protocols.binning.bins import MISSING, Codes, FeatureBins, Floats, Ints, Mass
+from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT, UNLABELLED
 from fedwarren.workers.protocols.steps import State
 
 
@@ -34,6 +35,21 @@ class CountedBins:
     merged_away: list[float] | None = None
     # The pooled counts before any bins were joined, if some were.
     fine: Ints | None = None
+    # With a `weight`, the same for `own`, `pooled` and `fine`. Unlabelled rows weigh nothing.
+    own_weighted: Floats | None = None
+    weighted: Floats | None = None
+    fine_weighted: Floats | None = None
+    # This party's part of `compared`.
+    own_compared: Ints | None = None
+
+    @property
+    def mass(self) -> Mass:
+        """What rates, WOE and merging go by."""
+        return weighed(self.pooled, self.weighted)
+
+    @property
+    def fine_mass(self) -> Mass:
+        return self.mass if self.fine is None else weighed(self.fine, self.fine_weighted)
 
     @property
     def counted_codes(self) -> Codes:
@@ -76,6 +92,10 @@ class CountedBins:
 
     def _renumbered(self, bins: FeatureBins, targets: Ints) -> Self:
         old, narrow, moved = self.bins, targets.astype(bins.code_type), self.moved_codes
+
+        def summed(weights: Floats | None) -> Floats | None:
+            return None if weights is None else add_up(bins, targets, weights)
+
         return replace(
             self,
             bins=bins,
@@ -85,6 +105,9 @@ class CountedBins:
             own=add_up(bins, targets, self.own),
             pooled=add_up(bins, targets, self.pooled) if len(self.pooled) else self.pooled,
             fine=self.pooled if self.fine is None else self.fine,
+            own_weighted=summed(self.own_weighted),
+            weighted=summed(self.weighted),
+            fine_weighted=self.weighted if self.fine is None else self.fine_weighted,
         )
 
     def to_state(self) -> State:
@@ -96,8 +119,22 @@ class CountedBins:
         return cls(**fields)
 
 
-def add_up(bins: FeatureBins, targets: Ints, counts: Ints) -> Ints:
+def add_up(bins: FeatureBins, targets: Ints, counts: Mass) -> Mass:
     """Add each row of counts to the bin that `targets` gives it."""
-    sums = np.zeros((len(bins.numbers), *counts.shape[1:]), np.int64)
+    sums = np.zeros((len(bins.numbers), *counts.shape[1:]), counts.dtype)
     np.add.at(sums, targets - bins.numbers.start, counts)
     return sums
+
+
+def weighed(counts: Ints, weighted: Floats | None) -> Mass:
+    """The weights in place of the counts, if there are any. An unlabelled row has the mean weight.
+
+    Weights whose mean is under 1 are scaled up to it, or the half that is added to a bin of one
+    class would swamp them.
+    """
+    if weighted is None:
+        return counts
+    mean = weighted.sum() / max(counts[:, [NON_EVENT, EVENT]].sum(), 1)
+    mass = weighted / mean if 0 < mean < 1 else weighted.copy()
+    mass[:, UNLABELLED] = counts[:, UNLABELLED] * max(mean, 1)
+    return mass

@@ -1,6 +1,7 @@
 """Counting one party's rows into bins, in groups that its ledger has on record."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,10 +14,12 @@ from fedwarren.workers.protocols.binning.labels import (
     UNLABELLED,
     count_outcomes,
     read_outcomes,
+    weigh_outcomes,
 )
 from fedwarren.workers.protocols.binning.order import split
 from fedwarren.workers.protocols.binning.people import Headcount, People
 from fedwarren.workers.protocols.binning.reader import Reader
+from fedwarren.workers.protocols.binning.weights import class_weights, read_weights
 from fedwarren.workers.protocols.dataset import Dataset, column_key
 from fedwarren.workers.protocols.guard import Boundary, Guard
 
@@ -25,7 +28,13 @@ class Counter:
     """One dataset, under one label or none. A floor of 1 moves no row, and keeps no record."""
 
     def __init__(
-        self, dataset: Dataset, guard: Guard, features: int, label: str | None, event: str | None
+        self,
+        dataset: Dataset,
+        guard: Guard,
+        features: int,
+        label: str | None,
+        event: str | None,
+        weight: str | None = None,
     ) -> None:
         self.reader = Reader(dataset, features)
         self._guard, self._label = guard, column_key(label or "")
@@ -38,6 +47,11 @@ class Counter:
         self._outcomes = read_outcomes(dataset, label, event, everyone, guard.boundaries)
         is_counted = self._outcomes <= max(self._counted_outcomes)
         self._people = People(guard.floor, numbers, is_counted)
+        self._weights = read_weights(dataset, weight, self._outcomes) if weight else None
+
+    @property
+    def has_varied_weights(self) -> bool:
+        return self._weights is not None and class_weights(self._weights, self._outcomes) is None
 
     def common_categories(self, feature: FeatureBins) -> list[str]:
         """The categories, special values apart, that this party holds the floor of."""
@@ -86,4 +100,9 @@ class Counter:
             moved_rows=moved,
             own=add_up(feature, counted, counts),
         )
+        if self._weights is not None:
+            sums = weigh_outcomes(
+                feature.numbers, tally.counted_codes, self._outcomes, self._weights
+            )
+            tally = replace(tally, own_weighted=sums)
         return tally, added

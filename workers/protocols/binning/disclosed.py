@@ -1,10 +1,13 @@
 """What a job showed each party beyond its tables, in words for run.json."""
 
+from collections.abc import Container
+
 from fedwarren.jobs.spec.binning import BinningJob
+from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.workers.protocols.binning.plan import Plan
 
 
-def list_disclosures(job: BinningJob, plan: Plan) -> list[str]:
+def list_disclosures(job: BinningJob, plan: Plan, allowed: Container[Disclosure]) -> list[str]:
     is_pair = len(job.parties) == 2
     searched = bool(plan.searched)
     has_given_cuts = any(feature.cuts for feature in plan.features)
@@ -24,6 +27,13 @@ def list_disclosures(job: BinningJob, plan: Plan) -> list[str]:
         "which pairs of WOE columns are correlated above `max_corr`": bool(
             job.select and job.select.max_corr is not None
         ),
+        "each class's pooled weight in each bin, and roughly the heaviest party's total": bool(
+            job.weight
+        ),
+        "sums of weights that may vary within a class, since all allow `varied-weights`": bool(
+            job.weight
+        )
+        and Disclosure.VARIED_WEIGHTS in allowed,
         "the other party's part of every pooled count, by taking away its own": is_pair,
         "bins of as few as one row, since all allow `small-bins`": plan.floor == 1,
     }

@@ -6,7 +6,14 @@ import numpy as np
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.binning import EVENT_NOT_FOUND, SMALL_CLASS, UNNAMED_EVENT
-from fedwarren.workers.protocols.binning.bins import BLOCK_ROWS, Codes, Ints, as_number, renumber
+from fedwarren.workers.protocols.binning.bins import (
+    BLOCK_ROWS,
+    Codes,
+    Floats,
+    Ints,
+    as_number,
+    renumber,
+)
 from fedwarren.workers.protocols.binning.people import Headcount, People
 from fedwarren.workers.protocols.dataset import TRUE_FALSE, YES_NO, Dataset, column_key
 from fedwarren.workers.protocols.guard import Boundaries, Boundary
@@ -70,6 +77,13 @@ def count_outcomes(numbers: range, codes: Codes, outcomes: Codes) -> Ints:
         cells += outcomes[start : start + step]
         counts += np.bincount(cells, minlength=len(counts))
     return counts.reshape(-1, OUTCOMES)
+
+
+def weigh_outcomes(numbers: range, codes: Codes, outcomes: Codes, weights: Floats) -> Floats:
+    """As `count_outcomes`, with each row counted by its weight."""
+    cells = (codes.astype(np.intp) - numbers.start) * OUTCOMES + outcomes
+    sums = np.bincount(cells, weights, len(numbers) * OUTCOMES)
+    return sums.astype(np.float64).reshape(-1, OUTCOMES)
 
 
 def _set_apart(

@@ -1,15 +1,12 @@
 """Merging a feature's fine bins, from their pooled counts."""
 
-import math
-from fractions import Fraction
-
 import numpy as np
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.binning import TOO_MUCH_TO_MERGE
 from fedwarren.jobs.spec.bin_fields import BinsJob
 from fedwarren.workers.mpc.parameters import CHI_SQUARED_LIMIT
-from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, Floats, Ints
+from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, Floats, Ints, Mass
 from fedwarren.workers.protocols.binning.counted_bins import CountedBins
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
 from fedwarren.workers.protocols.binning.rules import category_groups
@@ -22,9 +19,9 @@ MOST_CATEGORIES = 5000
 def coarsen(job: BinsJob, tally: CountedBins) -> CountedBins:
     """A feature's final bins: merged, and with its missing values placed, as its rule says."""
     if merge_method(job, tally.bins) != "none":
-        tally = tally.merged(merge(job, tally.bins, tally.pooled))
+        tally = tally.merged(merge(job, tally.bins, tally.mass))
     if job.rule_for(tally.bins.name).missing == "nearest":
-        tally = tally.with_missing_in(nearest_to_missing(tally.bins, tally.pooled))
+        tally = tally.with_missing_in(nearest_to_missing(tally.bins, tally.mass))
     return tally
 
 
@@ -35,14 +32,15 @@ def merge_method(job: BinsJob, feature: FeatureBins) -> str:
     return rule.merge or ("none" if is_final else job.merge)
 
 
-def merge(job: BinsJob, feature: FeatureBins, counts: Ints) -> Ints:
+def merge(job: BinsJob, feature: FeatureBins, counts: Mass) -> Ints:
     """The new number of each bin from 0 up, given the counts of all the feature's bins."""
     rule, method = job.rule_for(feature.name), merge_method(job, feature)
     fine, totals = counts[-feature.numbers.start :], counts.sum(axis=0)
     if method == "none":
         return np.arange(len(fine))
     share = job.min_share if rule.min_share is None else rule.min_share
-    fewest_rows = math.ceil(Fraction(str(share)) * int(counts.sum()))
+    # A hair less, so that rounding never refuses a bin with exactly that share.
+    fewest_rows = share * float(counts.sum()) * (1 - 2.0**-45)
     most_bins = rule.max_bins or job.max_bins or len(fine)
     limits = Limits(fewest_rows, most_bins, totals[EVENT], totals[NON_EVENT])
     try:
@@ -53,19 +51,19 @@ def merge(job: BinsJob, feature: FeatureBins, counts: Ints) -> Ints:
         raise FedwarrenError(TOO_MUCH_TO_MERGE, column=feature.name) from None
 
 
-def nearest_to_missing(feature: FeatureBins, counts: Ints) -> int:
+def nearest_to_missing(feature: FeatureBins, counts: Mass) -> int:
     """The range or category whose event rate is closest to the missing values', if any has one."""
     rates = event_rates(counts[:, EVENT], counts[:, NON_EVENT])
     gaps = np.abs(rates[-feature.numbers.start :] - rates[MISSING - feature.numbers.start])
     return MISSING if np.isnan(gaps).all() else int(np.nanargmin(gaps))
 
 
-def _join_neighbours(method: str, fine: Ints, limits: Limits) -> Ints:
+def _join_neighbours(method: str, fine: Mass, limits: Limits) -> Ints:
     starts = _chi_merge(fine, limits) if method == "chi" else best_boundaries(method, fine, limits)
     return np.searchsorted(starts, np.arange(len(fine)), "right") - 1
 
 
-def _group_categories(method: str, fine: Ints, limits: Limits) -> Ints:
+def _group_categories(method: str, fine: Mass, limits: Limits) -> Ints:
     """Join categories that are neighbours by event rate. The `other` bin stays last."""
     if len(fine) > MOST_CATEGORIES + 1:
         raise TooLarge
@@ -82,7 +80,7 @@ def _group_categories(method: str, fine: Ints, limits: Limits) -> Ints:
     return np.array([number[group] for group in groups.tolist()])
 
 
-def _chi_merge(fine: Ints, limits: Limits) -> Ints:
+def _chi_merge(fine: Mass, limits: Limits) -> Ints:
     """Where the merged bins start.
 
     Follows: Kerber, "ChiMerge: Discretization of Numeric Attributes" (1992).

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors import binning as reasons
 from fedwarren.jobs.errors.data import EXTRA_COLUMN, MISSING_COLUMN, NOTHING_TO_EXCLUDE
+from fedwarren.jobs.errors.service import LABEL_AS_FEATURE
 from fedwarren.jobs.spec.bin_fields import MAX_BINS, BinsJob
 from fedwarren.jobs.spec.binning import BinningJob
 from fedwarren.jobs.spec.disclosure import Disclosure
@@ -18,6 +19,7 @@ from fedwarren.workers.arrays import texts
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.protocols.alignment import align
 from fedwarren.workers.protocols.binning.bins import FeatureBins
+from fedwarren.workers.protocols.binning.periods import read_periods
 from fedwarren.workers.protocols.binning.rules import with_special
 from fedwarren.workers.protocols.comparable import check_units, own_unit
 from fedwarren.workers.protocols.dataset import Dataset, Kind, column_key
@@ -64,14 +66,20 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     _check_job(job)
     datasets = [context.datasets[name] for name in job.datasets]
     named = job.features_at(context.parties.name)
-    roles = [column for column in (job.id, job.label) if column]
+    roles = job.roles
     if not named + roles:
         _check_names_are_shared(context, datasets[0], _keys(job.exclude))
     own = _outline(job, datasets, named + roles)
     own_ids = [] if job.features else [c for name in job.datasets for c in context.guards[name].id]
+    if job.relates_features:
+        own_ids += _withheld(job, context, own[0][1])
     said = context.parties.share_value("binning/outline", (own, own_ids), tuple[Outline, list[str]])
     outlines = {party: outline for party, (outline, _) in said.items()}
     _require(context, outlines, named + roles, datasets[:1])
+
+    if job.period is not None:
+        with context.phase("read"):
+            read_periods(datasets[0], job.period)  # so that it fails before any work
 
     # The first spelling wins: the job's, and then the parties' in name order.
     spelling: dict[str, str] = {}
@@ -116,11 +124,12 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     with context.phase("read"):
         units = [own_unit(datasets, name) for name in ranged]
     check_units(Pool(context.parties), ranged, units)
+    compared = job.datasets.index(job.compare or job.dataset)
     return Plan(
         floor=floor,
         most_bins=most_bins,
         rows=[outline[0][0] for outline in outlines.values()],
-        most_compare_rows=max(outline[-1][0] for outline in outlines.values()),
+        most_compare_rows=max(outline[compared][0] for outline in outlines.values()),
         features=features,
         searched={f.name for f in features if f.cuts == [] and column_key(f.name) not in given},
         dates=[spelling[key] for key, wanted in zip(keys, is_wanted, strict=True) if not wanted],
@@ -139,7 +148,7 @@ def check_sizes(
 def _check_job(job: BinningJob) -> None:
     if job.label is None and job.select and (job.select.top or job.select.max_corr is not None):
         raise FedwarrenError(reasons.SCREENING_NEEDS_LABEL)
-    roles = [column for column in (job.id, job.label) if column]
+    roles = job.roles
     for columns in (
         [*roles, *(job.features or [])],
         [*job.cuts, *job.ruled_cuts, *job.ranges, *job.categorical],
@@ -150,6 +159,15 @@ def _check_job(job: BinningJob) -> None:
             if column_key(column) in seen:
                 raise FedwarrenError(reasons.TWO_ROLES, column=column)
             seen.add(column_key(column))
+
+
+def _withheld(job: BinningJob, context: Context, shown: list[str]) -> list[str]:
+    """The shown columns that this party's policy lets be a label or a weight, and so no feature."""
+    telling = _keys(context.guards[job.dataset].telling)
+    for column in job.features_at(context.parties.name):
+        if column_key(column) in telling:
+            raise FedwarrenError(LABEL_AS_FEATURE, column=column)
+    return [column for column in shown if column_key(column) in telling]
 
 
 def _check_names_are_shared(context: Context, dataset: Dataset, excluded: set[str]) -> None:
@@ -177,9 +195,10 @@ def _outline(job: BinningJob, datasets: list[Dataset], named: list[str]) -> Outl
     # A file that lacks a named column may have no header, and then its names are a row's values.
     shows_all = job.features is None and keys <= _keys(datasets[0].columns)
     shown = _keys(datasets[0].columns) if shows_all else keys
+    counted = job.dataset, job.compare
     return [
-        (dataset.rows, [c for c in dataset.columns if column_key(c) in shown])
-        for dataset in datasets
+        (dataset.rows * (name in counted), [c for c in dataset.columns if column_key(c) in shown])
+        for name, dataset in zip(job.datasets, datasets, strict=True)
     ]
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fedwarren.workers.mpc.parameters import BIN_COST, UNITS_PER_IV
-from fedwarren.workers.protocols.binning.bins import Floats, Ints
+from fedwarren.workers.protocols.binning.bins import Floats, Ints, Mass
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
 from fedwarren.workers.protocols.binning.statistics import event_rates, woe_and_iv
 
@@ -25,10 +25,10 @@ class TooLarge(Exception):
 class Limits(NamedTuple):
     """What each merged bin must satisfy, and the totals that its IV is measured against."""
 
-    fewest_rows: int
+    fewest_rows: float
     most_bins: int
-    all_events: int
-    all_non_events: int
+    all_events: float
+    all_non_events: float
 
 
 class Slope(NamedTuple):
@@ -51,7 +51,7 @@ _SHAPES = {
 }
 
 
-def best_boundaries(shape: str, fine: Ints, limits: Limits) -> Ints:
+def best_boundaries(shape: str, fine: Mass, limits: Limits) -> Ints:
     """Where the merged bins start."""
     starts = _Search(_SHAPES[shape], fine, limits, counts_bins=False).run()
     if len(starts) > limits.most_bins:
@@ -60,7 +60,7 @@ def best_boundaries(shape: str, fine: Ints, limits: Limits) -> Ints:
 
 
 class _Search:
-    def __init__(self, slopes: list[Slope], fine: Ints, limits: Limits, counts_bins: bool) -> None:
+    def __init__(self, slopes: list[Slope], fine: Mass, limits: Limits, counts_bins: bool) -> None:
         self.slopes, self.limits, self.size = slopes, limits, len(fine)
         # Layer k is for k + 1 bins. If bins are not counted, one layer serves for any number.
         self.layers, self.step = (limits.most_bins, 1) if counts_bins else (1, 0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.binning import ONE_CLASS
+from fedwarren.jobs.errors.service import VARIED_WEIGHTS_REFUSED
 from fedwarren.jobs.spec.binning import BinningJob
 from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.workers.mpc.pool import Pool
@@ -23,6 +24,7 @@ from fedwarren.workers.protocols.binning.plan import Plan
 from fedwarren.workers.protocols.binning.quantiles import find_edges, publish_cuts, stand_ins_for
 from fedwarren.workers.protocols.binning.rules import with_categories
 from fedwarren.workers.protocols.binning.sorted_column import sort_in_batches
+from fedwarren.workers.protocols.binning.weights import add_weights, require_varied_weights
 from fedwarren.workers.protocols.guard import Guard
 from fedwarren.workers.protocols.steps import Context, Phase
 
@@ -37,6 +39,8 @@ class Shard:
         self._pool = Pool(context.parties, in_clear=job.protocol == "clear")
         with context.phase("read"):
             self._counter = self._counter_of(job.dataset, len(features), job.label)
+        if self._counter.has_varied_weights:
+            require_varied_weights(context, VARIED_WEIGHTS_REFUSED)
         self._dataset = self._counter.reader
         self._features = {feature.name: feature for feature in features}
         # For each cut that is not published, the key of this party's last value up to it.
@@ -58,7 +62,8 @@ class Shard:
 
     def _counter_of(self, name: str, features: int, label: str | None) -> Counter:
         guard = own_guard(self._context, name)
-        return Counter(self._context.datasets[name], guard, features, label, self._job.event)
+        dataset, weight = self._context.datasets[name], label and self._job.weight
+        return Counter(dataset, guard, features, label, self._job.event, weight)
 
     @contextmanager
     def _phase(self, name: Phase) -> Iterator[None]:
@@ -116,20 +121,24 @@ class Shard:
         """Pool the label counts, now that every floor has been applied.
 
         Inputs: each party gives its events, non-events and unlabelled rows in each bin, which are
-            sums of whole groups of its people.
+            sums of whole groups of its people, and with a `weight` the weight of each class.
         Learns: everyone gets the sums.
-        Follows: see `Pool.add`.
+        Follows: see `Pool.add` and `add_weights`.
         """
         pooled = self._pool.add_each("binning/counts", [tally.own for tally in tallies])
-        if self._job.label and not pooled[0][:, [EVENT, NON_EVENT]].any(axis=0).all():
+        tallies = [replace(t, pooled=counts) for t, counts in zip(tallies, pooled, strict=True)]
+        if own := [tally.own_weighted for tally in tallies if tally.own_weighted is not None]:
+            weighted = add_weights(self._pool, own)
+            tallies = [replace(t, weighted=sums) for t, sums in zip(tallies, weighted, strict=True)]
+        if self._job.label and not tallies[0].mass[:, [EVENT, NON_EVENT]].any(axis=0).all():
             raise FedwarrenError(ONE_CLASS, column=self._job.label)
-        return [replace(t, pooled=counts) for t, counts in zip(tallies, pooled, strict=True)]
+        return tallies
 
     def _coarsen(self, fine: CountedBins) -> CountedBins:
         name, tally = fine.bins.name, coarsen(self._job, fine)
         if name in self._lasts:
             # Stand-in cuts may be equal, so they cannot say which were kept.
-            groups = merge(self._job, fine.bins, fine.pooled)
+            groups = merge(self._job, fine.bins, fine.mass)
             self._lasts[name] = self._lasts[name][np.diff(groups) > 0]
         if name in self._plan.searched:
             return tally
@@ -155,7 +164,12 @@ class Shard:
         own = [each.with_missing_in(t.bins.missing) for each, t in zip(own, tallies, strict=True)]
         pooled = self._pool.add_each("binning/compare", [each.own.sum(axis=1) for each in own])
         return [
-            replace(tally, compared=counts, moved_compare_rows=later.moved_rows)
+            replace(
+                tally,
+                compared=counts,
+                own_compared=later.own.sum(axis=1),
+                moved_compare_rows=later.moved_rows,
+            )
             for tally, counts, later in zip(tallies, pooled, own, strict=True)
         ]
 

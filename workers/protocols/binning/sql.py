@@ -11,7 +11,8 @@ import numpy as np
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.binning import NUL_IN_SQL
-from fedwarren.workers.protocols.binning.bins import Bins, FeatureBins, as_number
+from fedwarren.workers.protocols.binning.bins import Bins, Encoding, FeatureBins, as_number
+from fedwarren.workers.protocols.binning.points import REASONS, SCORE, points_names
 from fedwarren.workers.protocols.dataset import (
     PADDING,
     TRUE_FALSE,
@@ -26,25 +27,62 @@ Case = tuple[str, int]
 
 _LARGEST = sys.float_info.max
 _TINY = 2.0**-200
+_ALL_ROWS = 2**62
 
 
-def to_sql(bins: Bins, missing: Sequence[str], no_number: Sequence[str] = ()) -> str:
-    """Select the id and each feature's bin number from `input`. `missing` lists the texts, besides
+def to_sql(
+    bins: Bins,
+    missing: Sequence[str],
+    no_number: Sequence[str] = (),
+    encoding: Encoding = "bin",
+    has_reasons: bool = False,
+) -> str:
+    """Select the id and each feature's encoding from `input`. `missing` lists the texts, besides
     NULL and the empty one, that stand for a missing value, and `no_number` more among numbers."""
     columns = [f"  {_column(bins.id)} AS {_name(bins.id)}"] if bins.id else []
-    for feature in bins.features:
+    names = [feature.name for feature in bins.features]
+    if encoding == "points":
+        names = points_names(bins.features, bins.id)
+    for feature, name in zip(bins.features, names, strict=True):
         markers = [*missing, *(no_number if feature.holds_numbers else [])]
+        values = (
+            feature.numbers if encoding == "bin" else map(_real, feature.table(encoding).tolist())
+        )
+        gives = dict(zip(feature.numbers, values, strict=True))
         cases = _cases(feature, markers, bins.version)
-        whens = [f"    WHEN {test} THEN {number}\n" for test, number in cases]
-        last = feature.numbers[-1]
-        columns.append(f"  CASE\n{''.join(whens)}    ELSE {last}\n  END AS {_name(feature.name)}")
+        whens = [f"    WHEN {test} THEN {gives[number]}\n" for test, number in cases]
+        case = f"CASE\n{''.join(whens)}    ELSE {gives[feature.numbers[-1]]}\n  END"
+        value = case if encoding == "bin" else f"CAST({case} AS DOUBLE PRECISION)"
+        columns.append(f"  {value} AS {_name(name)}")
     query = "SELECT\n" + ",\n".join(columns) + "\nFROM input"
     if bins.version > 1:
         # The databases share no way to write these characters but as they are.
         query += f", (SELECT {_text(PADDING[1:])} AS padding, '\xa0' AS no_break) AS spaces"
+    if encoding == "points":
+        query = _with_score(query, bins.features, names, has_reasons)
     if "\0" in query:
         raise FedwarrenError(NUL_IN_SQL)
     return query
+
+
+def _with_score(
+    points: str, features: Sequence[FeatureBins], names: Sequence[str], has_reasons: bool
+) -> str:
+    terms = [f"points.{_name(name)}" for name in names]
+    columns = ["points.*", f"{' + '.join(terms)} AS {SCORE}"]
+    losses = "\n    UNION ALL ".join(
+        f"SELECT {_text(feature.name)} AS name, {_real(feature.best_points)} - {term} AS lost, "
+        f"{place} AS place"
+        for place, (feature, term) in enumerate(zip(features, terms, strict=True))
+    )
+    for rank, reason in enumerate(REASONS if has_reasons else ()):
+        columns.append(
+            f"(SELECT losses.name FROM (\n    {losses}\n  ) AS losses WHERE losses.lost > 0 "
+            f"ORDER BY losses.lost DESC, losses.place LIMIT 1 OFFSET {rank}) AS {reason}"
+        )
+    # The offset stops both databases from working out each CASE again wherever it is used.
+    inner = f"{points}\nLIMIT {_ALL_ROWS} OFFSET 0"
+    return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM (\n{inner}\n) AS points"
 
 
 def _cases(feature: FeatureBins, missing: Sequence[str], version: int) -> list[Case]:

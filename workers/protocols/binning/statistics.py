@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fedwarren.workers.protocols.binning.bins import Floats, Ints
+from fedwarren.workers.protocols.binning.bins import Floats, Mass
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
 
 
 def woe_and_iv(
-    events: Ints, non_events: Ints, all_events: int, all_non_events: int
+    events: Mass, non_events: Mass, all_events: float, all_non_events: float
 ) -> tuple[Floats, Floats]:
     """Each bin's weight of evidence and its part of the information value."""
     padding = 0.5 * ((events == 0) | (non_events == 0))
@@ -17,7 +17,7 @@ def woe_and_iv(
     return woe, (event_share - non_event_share) * woe + 0.0
 
 
-def information_value(counts: Ints) -> float | None:
+def information_value(counts: Mass) -> float | None:
     """A feature's IV from its bins' counts of each outcome, or None if a class is absent."""
     events, non_events = counts[:, EVENT], counts[:, NON_EVENT]
     if not events.any() or not non_events.any():
@@ -25,14 +25,14 @@ def information_value(counts: Ints) -> float | None:
     return float(woe_and_iv(events, non_events, events.sum(), non_events.sum())[1].sum())
 
 
-def event_rates(events: Ints, non_events: Ints) -> Floats:
+def event_rates(events: Mass, non_events: Mass) -> Floats:
     """NaN for a bin with no labelled row."""
     labelled = events + non_events
     rates: Floats = events / np.where(labelled > 0, labelled, np.nan)
     return rates
 
 
-def ks_and_gini(events: Ints, non_events: Ints) -> tuple[float, float]:
+def ks_and_gini(events: Mass, non_events: Mass) -> tuple[float, float]:
     """How well the bins part the classes, taken from the highest event rate down."""
     order = np.argsort(-event_rates(events, non_events))
     event_share = events[order] / events.sum()
@@ -42,7 +42,7 @@ def ks_and_gini(events: Ints, non_events: Ints) -> tuple[float, float]:
     return float(np.abs(caught - np.cumsum(non_event_share)).max()), float(2 * area - 1)
 
 
-def stability(rows: Ints, compared: Ints) -> float | None:
+def stability(rows: Mass, compared: Mass) -> float | None:
     """The population stability index, or None if either dataset is empty."""
     if not rows.any() or not compared.any():
         return None

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from fedwarren.workers.arrays import from_numpy, texts
-from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, Floats, Ints
-from fedwarren.workers.protocols.binning.counted_bins import CountedBins
+from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, Floats, Ints, Mass
+from fedwarren.workers.protocols.binning.counted_bins import CountedBins, weighed
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
 from fedwarren.workers.protocols.binning.statistics import (
     event_rates,
@@ -27,6 +27,7 @@ BINS = pa.schema(
     | dict.fromkeys(["count", "events", "non_events"], _WHOLE)
     | dict.fromkeys(["event_rate", "woe", "iv"], _REAL)
 )
+WEIGHTED_BINS = pa.schema([*BINS, ("weighted_events", _REAL), ("weighted_non_events", _REAL)])
 FEATURES = pa.schema(
     {"feature": _TEXT}
     | dict.fromkeys(["bins", "count", "missing"], _WHOLE)
@@ -34,8 +35,14 @@ FEATURES = pa.schema(
     | {"selected": pa.bool_(), "reason": _TEXT, "exact": pa.bool_(), "fine_iv": _REAL}
 )
 OWN_BINS = pa.schema(
-    {"feature": _TEXT} | dict.fromkeys(["bin", "count", "events", "position"], _WHOLE)
+    {"feature": _TEXT}
+    | dict.fromkeys(["bin", "count", "events", "position"], _WHOLE)
+    | {"event_rate": _REAL}
 )
+# An IV above this is rare unless the feature was recorded after the outcome.
+_SUSPECT_IV = 1.0
+# Merging nearly erased a feature if it had this much IV, beyond chance, and kept under that share.
+_USEFUL_IV, _LITTLE_KEPT = 0.1, 1 / 3
 
 
 class Description:
@@ -66,16 +73,20 @@ class Description:
             "exact": tally.is_exact,
         }
         if has_label:
-            events, non_events = tally.pooled[listed, EVENT], tally.pooled[listed, NON_EVENT]
+            events, non_events = tally.mass[listed][:, [EVENT, NON_EVENT]].T
             woe, iv = woe_and_iv(events, non_events, events.sum(), non_events.sum())
             _lend_woe(woe[: len(ranges)], rows[listed][: len(ranges)])
-            rates = event_rates(events, non_events).tolist()
-            columns |= {"events": events.tolist(), "non_events": non_events.tolist()}
+            for name, outcome in {"events": EVENT, "non_events": NON_EVENT}.items():
+                columns[name] = tally.pooled[listed, outcome].tolist()
+                if tally.weighted is not None:
+                    columns[f"weighted_{name}"] = tally.weighted[listed, outcome].tolist()
             columns |= {"woe": woe.tolist(), "iv": iv.tolist()}
-            columns["event_rate"] = [None if np.isnan(rate) else rate for rate in rates]
+            columns["event_rate"] = _rates(events, non_events)
             own["events"] = tally.own[listed, EVENT].tolist()
+            own_mass = weighed(tally.own, tally.own_weighted)[listed]
+            own["event_rate"] = _rates(own_mass[:, EVENT], own_mass[:, NON_EVENT])
             ks, gini = ks_and_gini(events, non_events)
-            fine_iv = float(iv.sum()) if tally.fine is None else information_value(tally.fine)
+            fine_iv = float(iv.sum()) if tally.fine is None else information_value(tally.fine_mass)
             self.summary |= {"iv": float(iv.sum()), "ks": ks, "gini": gini, "fine_iv": fine_iv}
         if tally.compared is not None:
             self.summary["stability"] = stability(rows, tally.compared)
@@ -97,11 +108,34 @@ def make_tables(
         description.summary | {"selected": reason is None, "reason": reason}
         for description, reason in zip(descriptions, reasons, strict=True)
     ]
+    is_weighted = any(each.tally.weighted is not None for each in descriptions)
+    schema = WEIGHTED_BINS if is_weighted else BINS
     return {
-        "bins": _table([row for each in descriptions for row in each.bins], BINS),
-        "features": _table(features, FEATURES),
-        "own_bins": _table([row for each in descriptions for row in each.own_bins], OWN_BINS),
+        "bins": to_table([row for each in descriptions for row in each.bins], schema),
+        "features": to_table(features, FEATURES),
+        "own_bins": to_table([row for each in descriptions for row in each.own_bins], OWN_BINS),
     }
+
+
+def flag_features(descriptions: Sequence[Description]) -> dict[str, list[str]]:
+    """The features that a modeller should look at twice, as fields of run.json."""
+    erased, suspect = [], []
+    for each in descriptions:
+        if (iv := each.summary["iv"]) is None:
+            continue
+        if iv > _SUSPECT_IV:
+            suspect.append(each.tally.bins.name)
+        if each.tally.fine is not None:
+            classes = each.tally.fine[:, [EVENT, NON_EVENT]]
+            by_chance = (classes.any(axis=1).sum() - 1) * (1 / classes.sum(axis=0)).sum()
+            real = each.summary["fine_iv"] - by_chance
+            if real >= _USEFUL_IV and iv < _LITTLE_KEPT * real:
+                erased.append(each.tally.bins.name)
+    return {"erased_by_merging": erased, "may_hold_label": suspect}
+
+
+def _rates(events: Mass, non_events: Mass) -> list[float | None]:
+    return [None if np.isnan(rate) else rate for rate in event_rates(events, non_events).tolist()]
 
 
 def _lend_woe(woe: Floats, rows: Ints) -> None:
@@ -111,7 +145,7 @@ def _lend_woe(woe: Floats, rows: Ints) -> None:
         woe[empty] = woe[counted[np.abs(counted - empty).argmin()]]
 
 
-def _table(rows: list[Row], schema: pa.Schema) -> pa.Table:
+def to_table(rows: list[Row], schema: pa.Schema) -> pa.Table:
     columns = [_column([row.get(field.name) for row in rows], field.type) for field in schema]
     return pa.Table.from_arrays(columns, schema=schema)
 

@@ -26,6 +26,11 @@ def summarise(run: Mapping[str, Any]) -> list[str]:
                 lines.append(f"Passed over {counted(facts[fact], 'row')} of {name} with {what}.")
     for columns, sentence in [
         (run.get("date_columns"), "Left out because they hold dates"),
+        (
+            run.get("erased_by_merging"),
+            "Merging took most of the IV (see `fine_iv`), so try a rule",
+        ),
+        (run.get("may_hold_label"), "The IV is above 1, so check that it does not hold the label"),
         (run["job"].get("exclude"), "Left out by `exclude`"),
         (run.get("mostly_other"), "Most values are too rare for a bin, and fell in `other`"),
         (run.get("not_merged"), "Left as they were, with too many bins to merge"),
@@ -38,4 +43,6 @@ def summarise(run: Mapping[str, Any]) -> list[str]:
         if lost := run.get(fact):
             cuts = [f"{name} at {', '.join(map(repr, values))}" for name, values in lost.items()]
             lines.append(f"{fate}: {'; '.join(cuts)}.")
+    for name, reason in run.get("dropped_features", {}).items():
+        lines.append(f"Dropped {name} from the model ({reason}).")
     return lines
