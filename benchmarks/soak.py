@@ -1,59 +1,38 @@
-"""Many mixed jobs among three parties, while something is killed every few seconds.
+"""Many mixed jobs among three parties, through kills, cut and silent lines, and broker alarms.
 
-    python -m benchmarks.soak [--jobs 1000] [--every 3]
+    python -m benchmarks.soak [--jobs 10000] [--every 3] [--minutes M]
 
-Each party has two replicas. One is killed at random, as are job processes and the broker. The
-other is spared, so that its memory can be watched from start to end.
+Each party has two replicas. One is never killed, so that its memory can be watched throughout.
+It fails if a job is lost, doubled, split or shown wrongly, a daemon exits, or memory grows.
 """
 
 import argparse
+import json
 import random
 import subprocess
 import tempfile
-import threading
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 
+from benchmarks.mishaps import Mishaps
 from fedwarren.jobs.errors import FedwarrenError
 from tests.support.federation import Federation, wait_until
+from tests.support.line import Line
 from tests.support.rabbitmq import RabbitNode
-from tests.support.workloads import align, binning, knn, make_tables
+from tests.support.workloads import align, assert_pooled_answer, binning, knn, make_tables
 
 PARTIES = "abc"
-IN_FLIGHT = 12
-VICTIMS = {"worker": 10, "job process": 9, "broker": 1}
+IN_FLIGHT = 40
+# What a process may gain over the second half of the run.
+GROWTH_MEGABYTES = 25
 
 
 def random_job(chance):
-    parties = chance.sample(PARTIES, chance.choice([2, 2, 2, 3]))
-    kind = chance.choice([binning, knn, align])
-    return kind(parties, shards=chance.choices([1, 2], [9, 1])[0])
-
-
-def busy_parties(federation):
-    """Those whose replica that may be killed is in the middle of an attempt."""
-    latest = {party: federation.workers[party][-1].events()[-1:] for party in PARTIES}
-    return [p for p, last in latest.items() if last and last[0].get("phase") not in (None, "write")]
-
-
-def kill_at_random(federation, node, every, stop, kills):
-    chance = random.Random(1)
-    while not stop.wait(chance.uniform(0.5, 1.5) * every):
-        party = chance.choice(PARTIES)
-        with suppress(TimeoutError):
-            party = chance.choice(wait_until(lambda: busy_parties(federation), every / 2, 0.05))
-        [victim] = chance.choices(list(VICTIMS), VICTIMS.values())
-        worker = federation.workers[party][-1]
-        if victim == "broker":
-            node.kill()
-            node.start()
-        elif victim == "worker":
-            worker.kill()
-            federation.launch(party)
-        elif not worker.kill_job_process():
-            continue
-        kills[victim] += 1
+    parties = chance.sample(PARTIES, chance.choices([2, 3], [9, 1])[0])
+    [kind] = chance.choices([align, binning, knn], [4, 1, 1])
+    return kind(parties, shards=chance.choices([1, 2], [29, 1])[0])
 
 
 def megabytes(pid):
@@ -61,78 +40,146 @@ def megabytes(pid):
     return round(int(rss or 0) / 1024)
 
 
-def submit(federation, job, job_id):
-    with suppress(FedwarrenError):
-        return federation.submitter.submit(job, job_id)
-
-
-def run_jobs(federation, count):
-    chance, jobs, waiting = random.Random(0), {}, []
+def memory(federation):
+    """Of each spared daemon, and of its largest job process."""
     spared = [federation.workers[party][0] for party in PARTIES]
-    print("jobs  spared daemons, MB  their job processes, MB")
+    children = [[each["job_pid"] for each in worker.events("job-process")] for worker in spared]
+    daemons = [megabytes(worker.process.pid) for worker in spared]
+    return daemons + [max(map(megabytes, pids[-2:])) for pids in children]
+
+
+def submit(submitter, job, job_id):
+    with suppress(FedwarrenError):
+        return submitter.submit(job, job_id)
+
+
+def await_end(submitter, job_id):
+    """The end that the submitter is first shown."""
+    try:
+        return submitter.wait(job_id).state
+    except FedwarrenError:
+        return wait_until(lambda: final_state(submitter, job_id), every=0.5)
+
+
+def final_state(submitter, job_id):
+    with suppress(FedwarrenError):
+        state = submitter.status(job_id).state
+        return state if state.is_final else None
+
+
+def run_jobs(federation, count, stop_at):
+    """Return the jobs and how each was shown to end, by id, and samples of memory."""
+    chance, submitter, start = random.Random(0), federation.submitter, time.monotonic()
+    jobs, shown, waiting, samples = {}, {}, [], []
+    print("jobs, seconds, and MB of the spared daemons and then of their job processes")
     for number in range(1, count + 1):
-        job_id = f"soak-{number}"
+        job_id, is_last = f"soak-{number}", number == count or time.monotonic() > stop_at
         jobs[job_id] = random_job(chance)
-        waiting.append(wait_until(lambda i=job_id: submit(federation, jobs[i], i), every=0.5))
-        while len(waiting) > (IN_FLIGHT if number < count else 0):
-            with suppress(FedwarrenError):
-                federation.submitter.wait(waiting.pop(0))
-        if number % max(1, count // 10) == 0:
-            daemons = [megabytes(worker.process.pid) for worker in spared]
-            print(number, daemons, [megabytes(w.job_pid()) for w in spared], flush=True)
-    return jobs
+        waiting.append(wait_until(lambda i=job_id: submit(submitter, jobs[i], i), every=0.5))
+        while len(waiting) > (0 if is_last else IN_FLIGHT):
+            oldest = waiting.pop(0)
+            shown[oldest] = await_end(submitter, oldest)
+        if is_last or number % max(1, count // 20) == 0:
+            samples.append(memory(federation))
+            print(number, round(time.monotonic() - start), samples[-1], flush=True)
+        if is_last:
+            break
+    return jobs, shown, samples
 
 
-def check(federation, node, jobs):
-    outcomes = Counter(
-        federation.assert_all_or_nothing(job, job_id) for job_id, job in jobs.items()
-    )
-    wait_until(lambda: not any(node.queues(node.url).values()), every=1)
-    left = [name for name in node.queues(node.url) if ".attempt." in name]
-    assert not left, f"queues were left behind: {left}"
-    hidden = list((federation.folder / "results").glob("*/.*"))
-    assert not hidden, f"staged tables were left behind: {hidden}"
-    bugs = [e for each in federation.workers.values() for w in each for e in w.events("bug")]
-    assert not bugs, bugs[0]
-    trail = [
-        entry
-        for party in PARTIES
-        for entry in federation.history(party)
-        if entry["parties"][0] == party
-    ]
-    failures = Counter(a["code"] for entry in trail for a in entry["attempts"] if a["code"])
-    print(f"outcomes: {dict(outcomes)}\nfailed attempts: {dict(failures)}")
-    for entry in trail:
-        if entry["state"] != "done":
-            codes = [attempt["code"] for attempt in entry["attempts"]]
-            print(f"{entry['job_id']} ended with {entry['code']}, after {codes}")
-    print("No job was lost or doubled, and no queue, message or staged table is left.")
+def check_jobs(federation, jobs, shown):
+    records = {}
+    for party in PARTIES:
+        with federation.ledger(party) as ledger:
+            wait_until(lambda: all(each.is_settled for each in ledger.jobs.latest()), every=1)
+            records[party] = {each.order.job_id: each for each in ledger.jobs.latest()}
+    checked = set()
+    for job_id, job in jobs.items():
+        ends = [records[party].get(job_id) for party in job["parties"]]
+        assert all(ends), f"{job_id} was lost"
+        assert len({(end.state, end.winner) for end in ends}) == 1, f"{job_id} was split"
+        assert shown[job_id] == ends[0].state, f"{job_id} was shown as {shown[job_id]}"
+        folders = [federation.result_folder(party, job_id) for party in job["parties"]]
+        is_done = ends[0].state == "done"
+        assert all(each.exists() == is_done for each in folders), f"{job_id} has the wrong tables"
+        if not is_done:
+            print(f"{job_id} failed: {ends[0].error.reason.code}")
+            continue
+        # The same job with the same files needs the oracle only once.
+        files = [path.read_bytes() for each in folders for path in sorted(each.glob("*.parquet"))]
+        if (key := (json.dumps(job), *files)) not in checked:
+            results_of = partial(federation.tables, job_id=job_id)
+            assert_pooled_answer(job, federation.frames, results_of)
+            checked.add(key)
+    print(f"outcomes: {dict(Counter(map(str, shown.values())))}")
+    return records
+
+
+def check_logs(federation, records):
+    failures = Counter()
+    for party, workers in federation.workers.items():
+        for event in (event for worker in workers for event in worker.events()):
+            assert event["event"] != "bug", event
+            if (
+                event["event"] == "attempt-failed"
+                and records[party][event["job_id"]].order.leader == party
+            ):
+                failures[event["code"]] += 1
+        with federation.ledger(party) as ledger:
+            for job_id, record in records[party].items():
+                late = [row for row in ledger.attempts.of_job(job_id) if row.started > record.ended]
+                assert not late, f"{job_id} ran again after its end"
+    print(f"failed attempts: {dict(failures)}")
+
+
+def check_leftovers(federation, node):
+    def queues():
+        return {n: size for n, size in node.queues(node.url).items() if size or ".attempt." in n}
+
+    def staged():
+        return list((federation.folder / "results").glob("*/.*"))
+
+    with suppress(TimeoutError):
+        wait_until(lambda: not queues() and not staged(), 60, every=1)
+    assert not queues(), f"queues or messages were left behind: {queues()}"
+    assert not staged(), f"staged tables were left behind: {staged()}"
+
+
+def check_processes(federation, killed, samples):
+    for worker in (worker for each in federation.workers.values() for worker in each):
+        is_well = worker in killed or worker.process.poll() is None
+        assert is_well, f"a daemon has exited: {worker.log.read_text()[-999:]}"
+    # A job process gives its pages back when idle, so the measure is its earlier peak.
+    peaks = [max(column) for column in zip(*samples[: (len(samples) + 1) // 2], strict=True)]
+    growth = max(last - peak for last, peak in zip(samples[-1], peaks, strict=True))
+    print(f"most growth over the second half: {growth} MB")
+    assert growth <= GROWTH_MEGABYTES
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--jobs", type=int, default=1000)
-    parser.add_argument("--every", type=float, default=3, help="seconds between kills")
+    parser.add_argument("--jobs", type=int, default=10_000)
+    parser.add_argument("--every", type=float, default=3, help="seconds between mishaps")
+    parser.add_argument("--minutes", type=float, default=1e9, help="submit no jobs after so long")
     arguments = parser.parse_args()
-    tables = make_tables(PARTIES, rows=60, queries=4)
-    with (
-        RabbitNode() as node,
-        tempfile.TemporaryDirectory() as folder,
-        Federation(folder, tables, node.url) as federation,
-    ):
+    tables = make_tables(PARTIES, rows=60, queries=2)
+    with ExitStack() as stack:
+        node = stack.enter_context(RabbitNode())
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        lines = {party: stack.enter_context(Line(node.url, heartbeat=3)) for party in PARTIES}
+        federation = stack.enter_context(Federation(folder, tables, node.url, forked=True))
+        for party, line in lines.items():
+            federation.configure(party, broker=line.url, peer_timeout=5)
         federation.start(*PARTIES * 2)
-        stop, kills, start = threading.Event(), Counter(), time.monotonic()
-        killer = threading.Thread(
-            target=kill_at_random, args=[federation, node, arguments.every, stop, kills]
-        )
-        killer.start()
-        try:
-            jobs = run_jobs(federation, arguments.jobs)
-        finally:
-            stop.set()
-            killer.join()
-        print(f"{len(jobs)} jobs in {time.monotonic() - start:.0f} s; kills: {dict(kills)}")
-        check(federation, node, jobs)
+        start = time.monotonic()
+        with Mishaps(federation, node, lines, arguments.every) as mishaps:
+            stop_at = start + 60 * arguments.minutes
+            jobs, shown, samples = run_jobs(federation, arguments.jobs, stop_at)
+        print(f"{len(jobs)} jobs in {time.monotonic() - start:.0f} s; {dict(mishaps.counts)}")
+        check_logs(federation, check_jobs(federation, jobs, shown))
+        check_leftovers(federation, node)
+        check_processes(federation, mishaps.killed, samples)
+        print("No job was lost, doubled, split or shown wrongly, and no daemon exited.")
 
 
 if __name__ == "__main__":

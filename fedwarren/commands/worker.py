@@ -7,6 +7,8 @@ from fedwarren.workers.execution.fork_server import ForkServer
 
 def command(config: WorkerConfig, monitor_port: MonitorPort = None) -> None:
     """Run one party's daemon. Several may run on one config, as replicas."""
+    # Until there is a daemon, there is nothing to reload.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     with ForkServer(warm=True) as fork_server:
         from fedwarren.workers import logs
         from fedwarren.workers.config.settings import WorkerSettings
@@ -22,6 +24,10 @@ def command(config: WorkerConfig, monitor_port: MonitorPort = None) -> None:
             # A handler may interrupt the very lock that `stop` takes.
             threading.Thread(target=daemon.stop, args=[grace]).start()
 
+        def reload(*_: object) -> None:
+            threading.Thread(target=daemon.reload, args=[config]).start()
+
+        signal.signal(signal.SIGHUP, reload)
         signal.signal(signal.SIGTERM, stop)
         signal.signal(signal.SIGINT, stop)
         daemon.serve()

@@ -8,6 +8,12 @@ TOO_MANY_BINS = Reason(
     "A feature may have at most 100 bins and 100 special values. "
     "Ask for fewer, or have every party allow `small-bins`, which raises both to 1000.",
 )
+TOO_MANY_PAIRS = Reason(
+    "too-many-pairs",
+    Fault.BAD_INPUT,
+    "`max_corr` compares at most 1,000 features, and more passed the other screens. "
+    "Raise `min_iv`, list `features`, or leave `max_corr` out.",
+)
 NO_FEATURES = Reason(
     "no-features",
     Fault.BAD_INPUT,

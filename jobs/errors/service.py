@@ -126,6 +126,17 @@ INPUT_CHANGED = Reason(
     "The data of {party} changed between the steps of the job, or differs between its replicas. "
     "Submit the job again once it is steady.",
 )
+STARTING_OVER = Reason(
+    "starting-over",
+    Fault.TRANSIENT,
+    "The data or the policy of {party} changed during the job, which had to start again.",
+)
+OVERTAKEN = Reason(
+    "overtaken", Fault.TRANSIENT, "Another worker of {party} took over the job. Check its clocks."
+)
+SET_ASIDE = Reason(
+    "set-aside", Fault.TRANSIENT, "The job is long, and waits for another long job at {party}."
+)
 STATE_LOST = Reason(
     "state-lost",
     Fault.FATAL,

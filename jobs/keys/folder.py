@@ -16,16 +16,17 @@ class KeyFolder:
         self._next = path / "next.key"
         self._retired = path / "retired"
         self._trusted = path / "trusted"
-        self._loaded: tuple[list[Path], Keyring] | None = None
+        self._loaded: tuple[object, Keyring] | None = None
 
     def keyring(self) -> Keyring:
         """The keys as they are now, so that a running worker follows every change."""
         spare, trusted = self._spare_keys(), self._trusted_files()
-        # Files are named after their fingerprints, so every change shows in this list.
-        if self._loaded is None or self._loaded[0] != spare + trusted:
+        # All but these two are named after their fingerprints.
+        seen = _contents(self._current), _contents(self._next), spare, trusted
+        if self._loaded is None or self._loaded[0] != seen:
             identity = Identity.load(self._current)
             keyring = Keyring(identity, map(Certificate.load, trusted), map(Identity.load, spare))
-            self._loaded = spare + trusted, keyring
+            self._loaded = seen, keyring
         return self._loaded[1]
 
     def public_file(self, name: str) -> Path:
@@ -99,6 +100,13 @@ class KeyFolder:
         identity.save(path)
         identity.certificate.save(self.public_file(name))
         return identity.certificate
+
+
+def _contents(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None  # Loading it says why, if it is needed.
 
 
 def _stem(certificate: Certificate) -> str:

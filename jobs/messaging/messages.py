@@ -17,7 +17,7 @@ from fedwarren.jobs.errors.service import CANCELLED
 from fedwarren.jobs.errors.transport import MALFORMED
 from fedwarren.jobs.messaging.envelope import Message
 
-# One job at a time is taken from `work`. `control` is read even while a job runs. A submitter
+# `work` is read when there is room for a job, and `control` even while jobs run. A submitter
 # reads only `status`, so it may share a name with a worker and take none of its messages.
 INBOXES = WORK, CONTROL, STATUS = "work", "control", "status"
 

@@ -89,16 +89,17 @@ class Worker:
             return connection.getresponse().read().decode().strip()
 
     def job_pid(self):
-        return self.events("job-process")[-1]["job_pid"]
+        """The job process that was last started or put to work, if any."""
+        pids = [event["job_pid"] for event in self.events() if "job_pid" in event]
+        return pids[-1] if pids else None
 
     def kill_job_process(self):
         """SIGKILL, as the kernel does when memory runs out. Return whether there was one."""
-        started = self.events("job-process")
         # Once killed it stays a zombie, and keeps its id, until the worker starts another.
-        if started:
+        if pid := self.job_pid():
             with suppress(ProcessLookupError):
-                os.kill(started[-1]["job_pid"], signal.SIGKILL)
-        return bool(started)
+                os.kill(pid, signal.SIGKILL)
+        return bool(pid)
 
     def kill(self):
         self.process.kill()

@@ -82,6 +82,10 @@ class Link:
     def unread(self) -> int:
         return self._received - self._read
 
+    @property
+    def traffic(self) -> int:
+        return self._sent + self._received
+
     def keep_alive(self) -> None:
         if not self._has_begun:
             self._send(self.peer, self._prefix)

@@ -88,6 +88,11 @@ class Mesh:
         }
         return Parties(self._name, channels)
 
+    @property
+    def traffic(self) -> int:
+        """The bytes of data sent and received so far."""
+        return sum(link.traffic for link in self._links.values())
+
     def abort(self, error: FedwarrenError) -> None:
         """From any thread: make every wait, and every later call, raise this error."""
         self._error = self._error or error

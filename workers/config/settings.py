@@ -32,6 +32,8 @@ class WorkerSettings(MemberSettings):
     peer_timeout: Annotated[Seconds, Field(ge=1)] = 20
     # How long a job may go on after SIGTERM before it is handed back.
     shutdown_grace: Seconds = 20
+    # Of two or more, one place is kept free of long jobs.
+    jobs_at_once: Annotated[int, Field(ge=1, le=16)] = 2
 
     @model_validator(mode="before")
     @classmethod

@@ -112,7 +112,7 @@ class Dispatcher:
         if self._replica.admit(record):
             match body:
                 case Knock():
-                    self._follower.answer_knock(record.order)
+                    return self._follower.answer_knock(record.order)
                 case Invite():
                     self._follower.follow(record.order, body, sender)
                 case _:

@@ -7,6 +7,7 @@ from fedwarren.jobs.errors import Fault, FedwarrenError, service, transport
 from fedwarren.jobs.messaging.envelope import Message
 from fedwarren.jobs.messaging.messages import AboutJob, Failure, Invite, Wake
 from fedwarren.jobs.messaging.order import Order
+from fedwarren.workers.daemon.leader import RETRY_SECONDS
 from fedwarren.workers.daemon.replica import Replica
 from fedwarren.workers.daemon.runner import Runner
 from fedwarren.workers.execution.orders import Assignment
@@ -21,8 +22,13 @@ class Follower:
         self._ledger, self._commit, self._outbox = replica.ledger, replica.commit, replica.outbox
         self._last_promised: str | None = None
 
-    def answer_knock(self, order: Order) -> None:
+    def answer_knock(self, order: Order) -> float | None:
+        """Call for the job if there is room for it. If not, return how soon to look again."""
+        if not self._runner.has_room_for(order.job_id):
+            return RETRY_SECONDS
+        self._runner.end_long_turn()  # before the invitation can come
         self._outbox.send(order.leader, order.job_id, Wake(order.signed))
+        return None
 
     def follow(self, order: Order, invite: Invite, sender: str) -> None:
         """Take part in one attempt at an admitted job. Its end comes later, as a `Verdict`."""
@@ -31,6 +37,8 @@ class Follower:
         if invite.step not in steps:
             raise FedwarrenError(transport.MALFORMED)
         attempt = Attempt(order.job_id, invite.attempt, invite.step, invite.earlier)
+        if not self._runner.has_room_for(order.job_id):
+            return self._outbox.tell_leader(order, FedwarrenError(service.SET_ASIDE), attempt.token)
         self._runner.supervisor.ready()
         if not self._ledger.attempts.join(attempt, self._replica.id):
             raise FedwarrenError(service.REPLAYED, party=sender)
@@ -39,7 +47,7 @@ class Follower:
             self._last_promised = order.job_id if attempt.is_last else None
         elif error.reason.fault != Fault.TRANSIENT:
             self._commit.abort(order, error)
-        elif error.reason in (service.JOB_PROCESS_DIED, service.STOPPING):
+        elif error.reason in (service.JOB_PROCESS_DIED, service.STOPPING, service.SET_ASIDE):
             # A process that was killed has told nobody why.
             self._outbox.tell_leader(order, error, attempt.token)
 

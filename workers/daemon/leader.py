@@ -46,6 +46,11 @@ class Leader:
         if absent := self._replica.absent.intersection(order.parties):
             self._wait_for(min(absent), order)
             return None
+        if not self._runner.has_room_for(order.job_id):
+            record = self._ledger.jobs.get(order.job_id)
+            if record and record.waiting_for != order.leader:
+                self._note_waiting(order.leader, order)
+            return RETRY_SECONDS
         self._runner.supervisor.ready()
         claim = leases.claim(order, self._replica.id)
         if claim is None:
@@ -84,8 +89,12 @@ class Leader:
             self._replica.absent.add(error.party)
             self._wait_for(error.party, order)
             return None
+        if error.reason is service.SET_ASIDE and error.party in order.followers:
+            leases.let_go(attempt)
+            self._wait_for(error.party, order)
+            return None
         is_outage = not self._runner.has_started and error.reason in _OUTAGES
-        if is_outage or error.reason is service.STOPPING:
+        if is_outage or error.reason in (service.STOPPING, service.SET_ASIDE):
             leases.let_go(attempt)
         elif leases.fail(attempt, error):
             self._commit.settle(order.job_id)

@@ -33,7 +33,7 @@ class Metrics:
         self.attempts = Counter("fedwarren_attempts", "By outcome.", ["outcome"], registry=own)
         self.refused = Counter("fedwarren_refused_messages", "By cause.", ["code"], registry=own)
         self.reconnects = Counter("fedwarren_broker_losses", "Lost connections.", registry=own)
-        self.busy = Gauge("fedwarren_busy", "1 during an attempt.", registry=own)
+        self.busy = Gauge("fedwarren_busy", "Running attempts.", registry=own)
         self.attempt_seconds = Histogram(
             "fedwarren_attempt_seconds", "Waiting included.", buckets=_SECONDS, registry=own
         )

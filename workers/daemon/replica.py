@@ -2,6 +2,7 @@
 
 import os
 import socket
+import threading
 import time
 
 from fedwarren.jobs.errors import Fault, FedwarrenError
@@ -29,6 +30,8 @@ class Replica:
         self.commit = Commit(self.ledger, open_results(settings.results, self.name), self.outbox)
         # Parties that were waited for in vain, and have not been heard from since.
         self.absent: set[str] = set()
+        # A long job needs one of these, so that a slot is always left for short ones.
+        self.long_turns = threading.Semaphore(max(1, settings.jobs_at_once - 1))
 
     def close(self) -> None:
         self.messenger.close()

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.service import STOPPING
+from fedwarren.jobs.errors.service import SET_ASIDE, STOPPING
 from fedwarren.jobs.errors.transport import BROKER_LOST, PEER_ABSENT
 from fedwarren.jobs.messaging.messages import JobState, Report
 from fedwarren.workers import logs
@@ -26,12 +26,26 @@ class Runner:
         self.stop_by = math.inf
         # Whether every party joined the latest attempt.
         self.has_started = False
-        self._is_reported = False
+        self._is_reported = self._is_long = self._has_long_turn = False
         self._began = self._renewed = self._reported = 0.0
+
+    def has_room_for(self, job_id: str) -> bool:
+        """Whether a job can run in this slot now. A long one gets a turn, until `end_long_turn`."""
+        return not self._replica.ledger.checkpoints.is_long(job_id) or self._take_long_turn()
+
+    def end_long_turn(self) -> None:
+        if self._has_long_turn:
+            self._has_long_turn = False
+            self._replica.long_turns.release()
+
+    def _take_long_turn(self) -> bool:
+        turns = self._replica.long_turns
+        self._has_long_turn = self._has_long_turn or turns.acquire(blocking=False)
+        return self._has_long_turn
 
     def run(self, assignment: Assignment) -> FedwarrenError | None:
         """Run an attempt, and return why it failed, if it did."""
-        self.has_started = self._is_reported = False
+        self.has_started = self._is_reported = self._is_long = False
         self._began = self._renewed = time.monotonic()
         with self._metrics.busy.track_inprogress(), self._metrics.attempt_seconds.time():
             failure = self.supervisor.run(
@@ -61,6 +75,8 @@ class Runner:
         now, ledger = time.monotonic(), self._replica.ledger
         if now > self.stop_by:
             raise FedwarrenError(STOPPING)
+        if self._is_long and not self._take_long_turn():
+            raise FedwarrenError(SET_ASIDE)
         ledger.attempts.check(assignment.attempt)
         if (
             assignment.order.leader == self._replica.name
@@ -73,7 +89,8 @@ class Runner:
         order, step, now = assignment.order, assignment.attempt.step, time.monotonic()
         if not self.has_started:
             message = f"Running a {order.job.kind} job from {order.submitter}."
-            logs.note("attempt-started", message, **_about(assignment))
+            logs.note("attempt-started", message, job_pid=self.supervisor.pid, **_about(assignment))
+        self._is_long = progress.is_long
         if progress.is_new:
             logs.note(
                 "phase", f"Phase: {progress.phase}.", phase=progress.phase, **_about(assignment)
@@ -84,6 +101,7 @@ class Runner:
         if not self.has_started or (is_leader and (is_due or not self._is_reported)):
             shard = f"shard {int(step) + 1} of {order.job.shards}: " if step.isdigit() else ""
             text = shard + progress.phase + (f" {progress.done:.0%}" if progress.done else "")
+            text += progress.outlook and f", {progress.outlook}"
             with suppress(FedwarrenError):
                 self._replica.outbox.report(order, Report(JobState.RUNNING, progress=text))
                 self._is_reported = True

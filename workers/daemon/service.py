@@ -6,6 +6,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 
 from fedwarren.jobs.broker import Delivery
 from fedwarren.jobs.errors import Fault, FedwarrenError, transport
@@ -14,13 +15,9 @@ from fedwarren.jobs.messaging.envelope import Message
 from fedwarren.jobs.messaging.messages import CONTROL, WORK
 from fedwarren.workers import logs
 from fedwarren.workers.config.settings import WorkerSettings
-from fedwarren.workers.daemon.dispatch import Dispatcher
-from fedwarren.workers.daemon.follower import Follower
-from fedwarren.workers.daemon.leader import Leader
 from fedwarren.workers.daemon.metrics import Metrics
 from fedwarren.workers.daemon.replica import Replica
-from fedwarren.workers.daemon.runner import Runner
-from fedwarren.workers.daemon.supervisor import Supervisor
+from fedwarren.workers.daemon.slots import Slots
 from fedwarren.workers.execution.fork_server import ForkServer
 
 SWEEP_SECONDS = 0.5
@@ -34,13 +31,11 @@ class Daemon:
     def __init__(self, settings: WorkerSettings, fork_server: ForkServer) -> None:
         self.replica = Replica(settings)
         self.is_ready = threading.Event()
-        self._supervisor = Supervisor(fork_server, settings)
         self._metrics = Metrics(self.replica, self.trouble)
-        self._runner = Runner(self.replica, self._supervisor, self._metrics)
-        self._follower = Follower(self.replica, self._runner)
-        leader = Leader(self.replica, self._runner)
-        self._dispatcher = Dispatcher(self.replica, leader, self._follower)
-        self._working, self._controlling = threading.Lock(), threading.Lock()
+        self._slots = Slots(self.replica, fork_server, self._metrics)
+        # What needs no job process can be done by any slot's dispatcher, at any time.
+        self._dispatcher = self._slots.all[0].dispatcher
+        self._controlling = threading.Lock()
         self._stopping = threading.Event()
         self._probed = 0.0
         self._is_alarmed = False
@@ -50,7 +45,7 @@ class Daemon:
         try:
             if monitor := self.replica.settings.monitor:
                 self._metrics.serve(monitor)
-            self._supervisor.ready()
+            self._slots.all[0].runner.supervisor.ready()
             back_off = FIRST_BACK_OFF_SECONDS
             while not self._stopping.is_set():
                 try:
@@ -70,9 +65,20 @@ class Daemon:
             self._shut_down()
 
     def stop(self, grace: float) -> None:
-        """Take no more jobs, and hand the running one back unless it ends in `grace` seconds."""
-        self._runner.stop_by = min(self._runner.stop_by, time.monotonic() + grace)
+        """Take no more jobs, and hand running ones back unless they end in `grace` seconds."""
+        self._slots.stop_in(grace)
         self._stopping.set()
+
+    def reload(self, config: Path) -> None:
+        """Use the file's policy and datasets for later attempts, unless it is bad."""
+        try:
+            read = WorkerSettings.load(config)
+        except FedwarrenError as error:
+            message = f"{error} The policy and datasets stay as they were."
+            return logs.warn("reload-failed", message, code=error.reason.code)
+        changes = {"policy": read.policy, "datasets": read.datasets}
+        self.replica.settings = self.replica.settings.model_copy(update=changes)
+        logs.note("reloaded", "The policy and datasets are reloaded. Other keys need a restart.")
 
     @property
     def is_stopping(self) -> bool:
@@ -100,7 +106,10 @@ class Daemon:
             if self._stopping.wait(SWEEP_SECONDS):
                 return
         self.replica.absent.clear()
-        messenger.broker.consume(messenger.address(messenger.name, WORK), self._take_work)
+        work = messenger.address(messenger.name, WORK)
+        for busy in range(len(self._slots.all)):
+            # A replica that is idle comes before one that is already working.
+            messenger.broker.consume(work, self._take_work, priority=-busy)
         self.is_ready.set()
         logs.note("ready", f"{messenger.name} is connected and waiting for jobs.")
 
@@ -136,10 +145,10 @@ class Daemon:
             self._stopping.wait(COME_AGAIN_SECONDS)
 
     def _take_work(self, delivery: Delivery) -> None:
-        with self._working:
+        with self._slots.take() as slot:
             # Left unsettled, the message goes to another replica once we disconnect.
             if not self._stopping.is_set():
-                self._take(delivery, self._dispatcher.take_work)
+                self._take(delivery, slot.take_work)
 
     def _take_control(self, delivery: Delivery) -> None:
         with self._controlling:
@@ -170,11 +179,10 @@ class Daemon:
     def _shut_down(self) -> None:
         self.stop(self.replica.settings.shutdown_grace)
         logs.note("stopping", f"{self.replica.name} takes no more jobs.")
-        with self._working:
-            self._follower.await_verdict()
-            with self._controlling:
-                self.replica.messenger.close()
-            self._supervisor.close()
+        self._slots.drain()
+        with self._controlling:
+            self.replica.messenger.close()
+        self._slots.close()
         self._metrics.close()
         self.replica.close()
         logs.note("stopped", f"{self.replica.name} has stopped.")

@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.service import JOB_PROCESS_DIED
 from fedwarren.workers import logs
-from fedwarren.workers.config.settings import WorkerSettings
+from fedwarren.workers.daemon.replica import Replica
 from fedwarren.workers.execution.fork_server import ForkServer
 from fedwarren.workers.execution.orders import Assignment, Failed, Finished, PhaseUpdate
 
@@ -21,18 +21,19 @@ ABORT_SECONDS = 1.0
 class Supervisor:
     """The process stays from job to job, warm and connected, and is replaced if it dies."""
 
-    def __init__(self, fork_server: ForkServer, settings: WorkerSettings) -> None:
+    def __init__(self, fork_server: ForkServer, replica: Replica) -> None:
         self._fork_server = fork_server
-        self._settings = settings
+        self._replica = replica
+        self._settings = replica.settings  # those that the process holds
         self._pipe: Connection | None = None
-        self._pid = 0
+        self.pid = 0
 
     def ready(self) -> Connection:
         """Wait until there is a job process that can start at once."""
         # An idle process says nothing, so anything to read is its end.
         if self._pipe is None or self._pipe.poll():
             self.close()
-            self._pid, link = self._fork_server.fork()
+            self.pid, link = self._fork_server.fork()
             self._pipe = Connection(link.detach())
             try:
                 self._pipe.send(self._settings)
@@ -42,7 +43,7 @@ class Supervisor:
             except (EOFError, OSError):
                 self.close()
                 raise FedwarrenError(JOB_PROCESS_DIED, "A job process failed to start.") from None
-            logs.note("job-process", "A job process is ready.", job_pid=self._pid)
+            logs.note("job-process", "A job process is ready.", job_pid=self.pid)
         return self._pipe
 
     def run(
@@ -52,6 +53,9 @@ class Supervisor:
         name, pipe = self._settings.name, self.ready()
         aborted, kill_at = None, math.inf
         try:
+            if self._settings is not self._replica.settings:
+                self._settings = self._replica.settings
+                pipe.send(self._settings)
             pipe.send(assignment)
             while time.monotonic() < kill_at:
                 match pipe.recv() if pipe.poll(CHECK_SECONDS) else None:
@@ -77,6 +81,6 @@ class Supervisor:
 
     def close(self) -> None:
         if self._pipe is not None:
-            self._fork_server.kill(self._pid)
+            self._fork_server.kill(self.pid)
             self._pipe.close()
             self._pipe = None

@@ -1,8 +1,11 @@
 """One party's part in one attempt: gather the parties, run a step, and keep what it gives."""
 
+import hashlib
+import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from fedwarren.jobs.errors import FedwarrenError
@@ -16,6 +19,8 @@ from fedwarren.workers.config.settings import WorkerSettings
 from fedwarren.workers.execution.discretion import make_discreet
 from fedwarren.workers.execution.offered import OfferedColumns
 from fedwarren.workers.execution.orders import Assignment, PhaseUpdate, as_known
+from fedwarren.workers.execution.outlook import Outlook
+from fedwarren.workers.execution.resuming import Resumption, common_tokens
 from fedwarren.workers.execution.run_file import Costs, run_fields
 from fedwarren.workers.execution.states import pack_state, unpack_state
 from fedwarren.workers.ledger.attempts import FINISH, PREPARE, WHOLE
@@ -26,8 +31,9 @@ from fedwarren.workers.protocols.guard import Guard
 from fedwarren.workers.protocols.registry import steps_of
 from fedwarren.workers.protocols.steps import Context, Outcome, Phase, State
 from fedwarren.workers.tables import open_dataset
+from fedwarren.workers.tables.dataset import TableDataset
 from fedwarren.workers.tables.digest import start_digest
-from fedwarren.workers.tables.results import open_results
+from fedwarren.workers.tables.results import ResultStore, open_results
 
 PROGRESS_SECONDS = 0.5
 INVITATION_SECONDS = 3600.0  # far more than it is of use, to allow for clocks
@@ -51,9 +57,11 @@ class AttemptRun:
         self._began = self._told = 0.0
         self._phases: set[Phase] = set()
         self._queries = 0
+        self._tables: dict[str, TableDataset] = {}
         self._inputs: dict[str, str] = {}
-        self._dataset_facts: dict[str, Any] = {}
         self._digests: dict[str, Callable[[], str | None]] = {}
+        self._resumption: Resumption | None = None
+        self._outlook = Outlook()
         self._shared_names: set[str] = set()
 
     def abort(self, error: FedwarrenError) -> None:
@@ -103,10 +111,17 @@ class AttemptRun:
 
     def _start(self, parties: Parties) -> Context:
         job, policy = self._order.job, self._settings.policy
-        offers = parties.share_value("disclosures", policy.disclosures_for(job), list[Disclosure])
+        # The policy may have been reloaded since the job was admitted.
+        policy.check(self._order, parties.name)
+        # No party is charged before it has heard from all, and so before all can store results.
+        self._results.check()
+        own = policy.disclosures_for(job), self._ledger.checkpoints.tokens(self._attempt)
+        openings = parties.share_value("opening", own, tuple[list[Disclosure], list[str]])
+        offers = {name: offer for name, (offer, _) in openings.items()}
+        common = common_tokens(tokens for _, tokens in openings.values())
         allowed = frozenset.intersection(*map(frozenset, offers.values()))
         allowances = policy.allowances(job, "jobs"), policy.allowances(job, "queries")
-        self._ledger.budgets.charge_attempt(self._attempt, *allowances)
+        self._ledger.budgets.charge_attempt(self._attempt, *allowances, len(common))
         self._ledger.attempts.start(self._attempt)
         self._began = time.time()
         datasets: dict[str, Dataset] = {}
@@ -132,13 +147,20 @@ class AttemptRun:
             self._shared_names,
             charge_vertical=self._charge_vertical,
         )
+        context.keeper = self._resumption = Resumption(
+            self._ledger,
+            self._attempt,
+            common,
+            lambda: self._basis(context),
+            lambda: Costs.of(context, self._began),
+        )
         with context.phase("read"):
             for name in job.datasets:
                 rule = policy.datasets[name]
                 table = open_dataset(self._settings.datasets[name], rule.known_columns)
                 table = table.one_row_each(job.id_columns) if job.aligns else table
                 columns = rule.columns
-                self._dataset_facts[name] = table.facts
+                self._tables[name] = table
                 if self._attempt.step in (WHOLE, FINISH):
                     path = self._settings.datasets[name].path
                     self._digests[name] = start_digest(path, table.checksum)
@@ -147,6 +169,24 @@ class AttemptRun:
                     self._inputs[name] = table.fingerprint
                 datasets[name] = table if columns is None else OfferedColumns(table, columns)
         return context
+
+    @cached_property
+    def _results(self) -> ResultStore:
+        return open_results(self._settings.results, self._settings.name)
+
+    def _basis(self, context: Context) -> str:
+        """A digest of all that this party's results depend on, beside the job."""
+        rules = self._settings.policy.datasets
+        sources = {
+            name: [table.fingerprint, rules[name].model_dump(mode="json", exclude={"budget"})]
+            for name, table in self._tables.items()
+        }
+        return hashlib.sha256(json.dumps([sources, context.offers]).encode()).hexdigest()
+
+    def _costs(self, context: Context) -> list[Costs]:
+        """Of this attempt, and of the finished batches of those that it went on from."""
+        earlier = self._resumption.earlier_costs if self._resumption else []
+        return [*earlier, Costs.of(context, self._began)]
 
     def _run_step(self, context: Context) -> None:
         job, step = self._order.job, self._attempt.step
@@ -159,21 +199,21 @@ class AttemptRun:
             earlier = [self._recall(name) for name in [PREPARE, *map(str, range(job.shards))]]
             plan, *parts = (state for state, _ in earlier)
             outcome = steps.finish(job, context, plan, parts)
-            self._stage(outcome, context, [costs for _, costs in earlier])
+            self._stage(outcome, context, [each for _, costs in earlier for each in costs])
         else:
             self._keep(steps.work(job, context, self._recall(PREPARE)[0], int(step)), context)
 
     def _keep(self, state: State, context: Context) -> None:
-        costs = Costs.of(context, self._began)
-        packed = pack_state({"state": state, "inputs": self._inputs, "costs": vars(costs)})
+        costs = list(map(vars, self._costs(context)))
+        packed = pack_state({"state": state, "inputs": self._inputs, "costs": costs})
         self._ledger.attempts.keep_state(self._attempt, packed, self._inputs)
 
-    def _recall(self, step: str) -> tuple[State, Costs]:
+    def _recall(self, step: str) -> tuple[State, list[Costs]]:
         token = self._attempt.earlier.get(step, "")
         kept = unpack_state(self._ledger.attempts.state(self._order.job_id, token))
         if kept["inputs"] != self._inputs:
             raise FedwarrenError(INPUT_CHANGED)
-        return kept["state"], Costs(**kept["costs"])
+        return kept["state"], [Costs(**each) for each in kept["costs"]]
 
     def _stage(self, outcome: Outcome, context: Context, earlier: list[Costs]) -> None:
         name = self._messenger.name
@@ -181,15 +221,14 @@ class AttemptRun:
 
         def describe(seconds: float) -> dict[str, Any]:
             context.seconds["write"] = context.seconds.get("write", 0) + seconds
-            costs = [*earlier, Costs.of(context, self._began)]
+            costs = [*earlier, *self._costs(context)]
             datasets = {
-                dataset: facts | {"sha256": self._digests[dataset]()}
-                for dataset, facts in self._dataset_facts.items()
+                dataset: table.facts | {"sha256": self._digests[dataset]()}
+                for dataset, table in self._tables.items()
             }
             return run_fields(self._order, name, outcome, costs, datasets)
 
-        results = open_results(self._settings.results, name)
-        promise(self._ledger, results, self._attempt, outcome, describe, self._inputs)
+        promise(self._ledger, self._results, self._attempt, outcome, describe, self._inputs)
 
     def _charge_queries(self, queries: int) -> None:
         self._queries += queries
@@ -201,10 +240,11 @@ class AttemptRun:
         self._ledger.budgets.charge_vertical(self._attempt, allowances, is_opening)
 
     def _progress(self, phase: Phase, done: float) -> None:
-        if self._mesh:
-            self._mesh.check()
-        now = time.time()
-        if phase not in self._phases or now - self._told >= PROGRESS_SECONDS:
-            self._tell(PhaseUpdate(phase, done, is_new=phase not in self._phases))
+        assert self._mesh and self._resumption
+        self._mesh.check()
+        now, is_new = time.time(), phase not in self._phases
+        if is_new or now - self._told >= PROGRESS_SECONDS:
+            outlook = self._outlook.describe(phase, done, self._mesh.traffic)
+            self._tell(PhaseUpdate(phase, done, is_new, self._resumption.count > 0, outlook))
             self._phases.add(phase)
             self._told = now

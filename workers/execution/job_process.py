@@ -95,6 +95,8 @@ class _JobProcess:
         try:
             while True:
                 match self._daemon.recv():
+                    case WorkerSettings() as reloaded:
+                        self._settings = reloaded
                     case Assignment() as assignment:
                         means = self._settings, self._ledger, self._messenger, self._daemon.send
                         run = AttemptRun(assignment, *means)

@@ -27,6 +27,8 @@ class PhaseUpdate:
     phase: str
     done: float
     is_new: bool  # whether the attempt enters this phase for the first time
+    is_long: bool = False  # whether it keeps checkpoints
+    outlook: str = ""  # what is still to go, in words
 
 
 @dataclass(frozen=True)

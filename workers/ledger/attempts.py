@@ -1,6 +1,7 @@
 """Each try at a step of a job, and what it leaves for later steps."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +17,7 @@ from fedwarren.workers.ledger.schema import attempts, jobs, states
 
 # A job with one shard has one step. Any other has `prepare`, a number for each shard, and `finish`.
 WHOLE, PREPARE, FINISH = "whole", "prepare", "finish"
-MAX_ATTEMPTS = 3  # at each step
+MAX_ATTEMPTS = 3  # in a row that get no further, at each step
 PIECE_BYTES = 1 << 24
 
 
@@ -73,9 +74,8 @@ class Attempts:
     def keep_state(self, attempt: Attempt, state: bytes, inputs: dict[str, str]) -> None:
         with self._database.write() as connection:
             check_open(connection, attempt.job_id)
-            for piece, start in enumerate(range(0, len(state), PIECE_BYTES)):
-                row = {**attempt.key, "piece": piece, "data": state[start : start + PIECE_BYTES]}
-                connection.execute(sa.insert(states), row)
+            for piece in pieces_of(state):
+                connection.execute(sa.insert(states), attempt.key | piece)
             _change(connection, attempt, ended=time.time(), inputs=inputs)
 
     def state(self, job_id: str, token: str) -> bytes:
@@ -98,6 +98,11 @@ class Attempts:
         query = sa.select(attempts).filter_by(job_id=job_id).where(attempts.c.started.is_not(None))
         with self._database.read() as connection:
             return list(connection.execute(query.order_by(attempts.c.started)))
+
+
+def pieces_of(state: bytes) -> Iterator[dict[str, Any]]:
+    for piece, start in enumerate(range(0, len(state), PIECE_BYTES)):
+        yield {"piece": piece, "data": state[start : start + PIECE_BYTES]}
 
 
 def add(connection: sa.Connection, attempt: Attempt, replica: str) -> None:

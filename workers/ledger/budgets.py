@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -72,10 +73,11 @@ class Balance:
 
 
 class Budgets:
-    """A charge buys `MAX_ATTEMPTS` attempts at each step of a job. More are charged again.
+    """A charge buys `MAX_ATTEMPTS` attempts at each batch of each step. More are charged again.
 
-    Any attempt may show the others all that its step discloses, on a table that they have changed
+    Any attempt may show the others all that its batches disclose, on a table that they have changed
     since the last. So a party counts attempts for itself, whatever it is told of how they ended.
+    A step with no checkpoints is one batch.
     """
 
     def __init__(self, database: Database) -> None:
@@ -86,20 +88,28 @@ class Budgets:
             _check(connection, job_id, 0, unit, 1, allowances)
 
     def charge_attempt(
-        self, attempt: Attempt, jobs: Sequence[Allowance], queries: Sequence[Allowance]
+        self,
+        attempt: Attempt,
+        jobs: Sequence[Allowance],
+        queries: Sequence[Allowance],
+        first_batch: int = 0,
     ) -> None:
         """Pay for an attempt that all have joined, unless one of its job's charges covers it."""
         job_id = attempt.job_id
-        of_step = sa.select(attempts.c.charge).filter_by(job_id=job_id, step=attempt.step)
+        spans = sa.select(attempts.c.charge, attempts.c.first_batch, attempts.c.last_batch)
+        spans = spans.filter_by(job_id=job_id, step=attempt.step)
         most = sa.select(sa.func.max(charges.c.amount)).filter_by(job_id=job_id, unit="queries")
         with self._database.write() as connection:
-            covered = Counter(connection.scalars(of_step))
+            covered = _most_runs(connection.execute(spans).all(), first_batch)
             number = next(each for each in itertools.count() if covered[each] < MAX_ATTEMPTS)
             _charge(connection, job_id, number, "jobs", 1, jobs)
-            # A shard answers queries that were counted when the job was prepared.
-            if attempt.step not in (WHOLE, PREPARE) and (prepared := connection.scalar(most)):
+            # A shard, or a resumed attempt, answers queries that were counted in the plan.
+            is_planned = first_batch or attempt.step not in (WHOLE, PREPARE)
+            if is_planned and (prepared := connection.scalar(most)):
                 _charge(connection, job_id, number, "queries", prepared, queries)
-            connection.execute(sa.update(attempts).filter_by(**attempt.key).values(charge=number))
+            fields = {"first_batch": first_batch, "last_batch": first_batch or None}
+            change = sa.update(attempts).filter_by(**attempt.key)
+            connection.execute(change.values(charge=number, **fields))
 
     def charge_queries(
         self, attempt: Attempt, queries: int, allowances: Sequence[Allowance]
@@ -129,7 +139,7 @@ class Budgets:
                 connection.execute(sa.insert(charges), row)
 
     def excuse(self, attempt: Attempt) -> None:
-        """Do not count an attempt that this party's own operator cut short."""
+        """Do not count an attempt that this party cut short for a reason of its own."""
         with self._database.write() as connection:
             connection.execute(sa.update(attempts).filter_by(**attempt.key).values(charge=None))
 
@@ -141,6 +151,16 @@ class Budgets:
         query = sa.select(sa.func.sum(charges.c.amount)).group_by(charges.c.dataset)
         with self._database.read() as connection:
             return int(connection.scalar(query.filter_by(job_id=job_id, unit="queries")) or 0)
+
+
+def _most_runs(spans: Sequence[Sequence[Any]], start: int) -> Counter[int]:
+    """For each charge, the most attempts that have run any one batch from `start` on."""
+    most = Counter[int]()
+    for batch in {max(start, first or 0) for _, first, _ in spans}:
+        most |= Counter(
+            charge for charge, first, last in spans if last is None or first <= batch <= last
+        )
+    return most
 
 
 def _charge(

@@ -14,6 +14,7 @@ from fedwarren.workers.ledger import attempts
 from fedwarren.workers.ledger.attempts import FINISH, MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
 from fedwarren.workers.ledger.database import Database
 from fedwarren.workers.ledger.records import end, is_open
+from fedwarren.workers.ledger.schema import attempts as tried
 from fedwarren.workers.ledger.schema import jobs, steps
 
 LEASE_SECONDS = 6.0
@@ -99,6 +100,13 @@ class Leases:
             return True
 
     def _release(self, connection: sa.Connection, attempt: Attempt, error: FedwarrenError) -> bool:
+        reached = connection.scalar(sa.select(tried.c.last_batch).filter_by(**attempt.key)) or 0
+        # An attempt that got further than any before it is no failure, and forgives the others.
+        is_further = sa.func.coalesce(steps.c.furthest, 0) < reached
+        if connection.execute(
+            _held(attempt).where(is_further).values(lease=None, failures=0, furthest=reached)
+        ).rowcount:
+            return False
         change = _held(attempt).values(lease=None, failures=steps.c.failures + 1)
         failures = connection.scalar(change.returning(steps.c.failures)) or 0
         return failures >= MAX_ATTEMPTS and end(connection, attempt.job_id, self._party, error)

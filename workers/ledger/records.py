@@ -13,7 +13,7 @@ from fedwarren.jobs.messaging.messages import JobState
 from fedwarren.jobs.messaging.order import Order
 from fedwarren.jobs.terminal import printable
 from fedwarren.workers.ledger.database import Database
-from fedwarren.workers.ledger.schema import attempts, jobs, states, steps
+from fedwarren.workers.ledger.schema import attempts, checkpoints, jobs, states, steps
 
 # A job that nothing has happened to is looked at again after this long, then ever more rarely.
 NUDGE_SECONDS = 20.0
@@ -105,7 +105,7 @@ class Records:
 
     def note_settled(self, job_id: str) -> None:
         with self._database.write() as connection:
-            for table in states, steps:
+            for table in checkpoints, states, steps:
                 connection.execute(sa.delete(table).filter_by(job_id=job_id))
             connection.execute(sa.update(jobs).filter_by(job_id=job_id).values(due=None))
 

@@ -53,6 +53,7 @@ steps = sa.Table(
     sa.Column("lease", sa.Double),
     sa.Column("failures", sa.Integer, nullable=False, default=0),
     sa.Column("waits", sa.Integer, nullable=False, default=0),
+    sa.Column("furthest", sa.Integer),  # the last batch that a failed attempt had come to
 )
 
 attempts = sa.Table(
@@ -70,6 +71,9 @@ attempts = sa.Table(
     sa.Column("inputs", sa.JSON),  # each dataset's fingerprint
     sa.Column("disclosed", sa.JSON),
     sa.Column("charge", sa.Integer),  # the number of the charge that it counts against, if any
+    # The batches that it may have run, by their checkpoints' numbers. With no last, it is all.
+    sa.Column("first_batch", sa.Integer),
+    sa.Column("last_batch", sa.Integer),
 )
 
 # What counts against budgets. A job's charges are numbered from 0, and most jobs have just one.
@@ -91,6 +95,18 @@ states = sa.Table(
     sa.Column("job_id", sa.Text, primary_key=True),
     sa.Column("attempt", sa.Text, primary_key=True),
     sa.Column("piece", sa.Integer, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+# What a long step has finished so far, in pieces. Deleted when the job ends.
+checkpoints = sa.Table(
+    "fedwarren_checkpoints",
+    metadata,
+    sa.Column("job_id", sa.Text, primary_key=True),
+    sa.Column("step", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("piece", sa.Integer, primary_key=True),
+    sa.Column("attempt", sa.Text, nullable=False),
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 

@@ -3,6 +3,7 @@
 from fedwarren.workers.ledger.attempts import Attempts
 from fedwarren.workers.ledger.boundaries import Boundaries
 from fedwarren.workers.ledger.budgets import Budgets
+from fedwarren.workers.ledger.checkpoints import Checkpoints
 from fedwarren.workers.ledger.database import Database
 from fedwarren.workers.ledger.leases import Leases
 from fedwarren.workers.ledger.records import Records
@@ -14,6 +15,7 @@ class Ledger:
         self.jobs = Records(self._database, party)
         self.leases = Leases(self._database, party)
         self.attempts = Attempts(self._database, party)
+        self.checkpoints = Checkpoints(self._database)
         self.budgets = Budgets(self._database)
 
     def boundaries(self, dataset: str, *other_names: str) -> Boundaries:

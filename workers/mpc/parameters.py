@@ -88,6 +88,8 @@ PATTERN_PIECES = 16
 MOST_SORTED_VALUES = 125_000_000
 # Correlations are added as whole numbers of 2**-36.
 CORRELATION_UNITS = 1 << 36
+# The most features that `max_corr` compares. Each pair costs about 300 bytes.
+MOST_CORRELATED = 1000
 
 # Each party merges and ranks for itself, and these make all arrive at the same bins.
 # IV is counted in whole units, so that sums are exact and ties fall alike on every machine. Each
@@ -126,11 +128,20 @@ NOISE_SCALE = 2
 ROW_PERMUTATION_SEED = b"fedwarren1/rows."
 # Query-row pairs handled at once, which bounds the memory of distances.
 BLOCK_PAIRS = 1 << 21
-# Words of candidates that a lane holds at once. A batch takes a few hundred trips whatever its
-# size, so larger batches wait less and take more memory.
+# Words of candidates that a lane holds at once. They take a few hundred trips however many
+# they are, so more wait less and take more memory.
 CANDIDATE_WORDS = 3 << 19
 # Two lanes keep a slow line full. They pay off from this many query-row pairs.
 LANES, LANES_FROM = 2, 1 << 24
+
+# A search is long from this effort, which is counted in query-row pairs of about 40 bytes each.
+# A candidate costs a few of those for each bit of k.
+LONG_EFFORT, CANDIDATE_EFFORT = 3 << 23, 4
+# A long search has this many batches, as far as a batch's effort stays within these bounds.
+BATCHES, BATCH_EFFORT = 10, (3 << 20, 1 << 26)
+# A batch also has at least this effort for each second that a message takes, as the best of a few
+# trials. At 100 Mbit/s its trips then take about a twentieth of its time.
+BATCH_EFFORT_A_SECOND, LATENCY_TRIALS = 1 << 32, 8
 
 # A distance's bits after the point. 2**-27 is under 1e-8. Manhattan distances are not squared, and
 # squaring magnifies errors.

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 import pyarrow as pa
 
@@ -21,6 +21,18 @@ Phase = Literal["read", "align", "search", "count", "fit", "write"]
 State = dict[str, Any]
 
 JobT = TypeVar("JobT", bound=BaseJob)
+
+
+class Keeper(Protocol):
+    """A long step's checkpoints, which outlast the attempt: its plan, then each batch's part."""
+
+    @property
+    def count(self) -> int:
+        """How many there are. It is the same at every party."""
+
+    def recall(self, number: int) -> State: ...
+
+    def keep(self, state: State) -> None: ...
 
 
 @dataclass
@@ -43,15 +55,34 @@ class Context:
     # Told that vertical binning is about to show its bins or, if true, to open their counts.
     # Raises if the party's budget lacks a job.
     charge_vertical: Callable[[bool], None] = lambda is_opening: None
+    keeper: Keeper | None = None
     seconds: dict[Phase, float] = field(default_factory=dict)
 
     @contextmanager
-    def phase(self, name: Phase) -> Iterator[None]:
+    def phase(self, name: Phase, done: float = 0) -> Iterator[None]:
         """Add the time spent inside to a phase. Phases do not nest."""
-        self.progress(name, 0)
+        self.progress(name, done)
         start = time.perf_counter()
         yield
         self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
+
+    def begin_batches(self, plan: State, count: int) -> list[State]:
+        """The parts of the batches that earlier attempts finished. `end_batch` adds the others.
+
+        A part holds results alone, and no key or share, so each attempt has fresh randomness.
+        """
+        if count == 1:
+            self.keeper = None
+        if self.keeper is None:
+            return []
+        if not self.keeper.count:
+            self.keeper.keep(plan)
+            return []
+        return [self.keeper.recall(number) for number in range(self.keeper.count)][1:]
+
+    def end_batch(self, part: State) -> None:
+        if self.keeper:
+            self.keeper.keep(part)
 
 
 @dataclass(frozen=True)
@@ -81,6 +112,7 @@ class Steps(Generic[JobT]):
 
     def run(self, job: JobT, context: Context) -> Outcome:
         """Run every step here, one after another."""
-        plan = self.prepare(job, context)
+        keeper = context.keeper
+        plan = keeper.recall(0) if keeper and keeper.count else self.prepare(job, context)
         parts = [self.work(job, context, plan, shard) for shard in range(job.shards)]
         return self.finish(job, context, plan, parts)

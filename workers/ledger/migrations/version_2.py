@@ -1,4 +1,4 @@
-"""Add boundaries, repeated charges, and each job's federation, datasets and disclosures."""
+"""Add boundaries, checkpoints, repeated charges, and more facts about each job."""
 
 import json
 import time
@@ -23,7 +23,16 @@ def upgrade() -> None:
         sa.Column("start", sa.BigInteger, primary_key=True),
         sa.Column("added", sa.LargeBinary, nullable=False),
     )
-    op.add_column("fedwarren_attempts", sa.Column("charge", sa.Integer))
+    op.create_table(
+        "fedwarren_checkpoints",
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("job_id", "step")),
+        *(sa.Column(name, sa.Integer, primary_key=True) for name in ("number", "piece")),
+        sa.Column("attempt", sa.Text, nullable=False),
+        sa.Column("data", sa.LargeBinary, nullable=False),
+    )
+    for name in "charge", "first_batch", "last_batch":
+        op.add_column("fedwarren_attempts", sa.Column(name, sa.Integer))
+    op.add_column("fedwarren_steps", sa.Column("furthest", sa.Integer))
     _number_charges()
     _describe_jobs()
     op.add_column("fedwarren_jobs", sa.Column("forgotten", sa.Double))

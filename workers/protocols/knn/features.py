@@ -1,6 +1,6 @@
 """One party's columns as coordinates of the training rows and the queries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +43,9 @@ class Points:
     def __len__(self) -> int:
         return int(self.numbers.shape[1])
 
+    def take(self, rows: Rows) -> "Points":
+        return Points(self.numbers.take(rows, axis=1), self.codes.take(rows, axis=1))
+
 
 @dataclass(frozen=True, repr=False)
 class Space:
@@ -56,6 +59,9 @@ class Space:
     own_rows: Rows
     manhattan: bool
     scaled: bool
+
+    def of_queries(self, rows: Rows) -> "Space":
+        return replace(self, queries=self.queries.take(rows), own_rows=self.own_rows[rows])
 
 
 def categorical_keys(job: KnnJob, party: str, train: Dataset) -> set[str]:

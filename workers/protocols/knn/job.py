@@ -1,7 +1,6 @@
 """A KNN job from start to finish: align, search each shard of the queries, write the tables."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +11,14 @@ from fedwarren.workers.protocols.alignment import align
 from fedwarren.workers.protocols.comparable import check_has_rows, check_id_formats, own_unit
 from fedwarren.workers.protocols.dataset import column_key
 from fedwarren.workers.protocols.knn.added import added_by_partners
+from fedwarren.workers.protocols.knn.batches import agree_on_batches
 from fedwarren.workers.protocols.knn.consent import Consent
 from fedwarren.workers.protocols.knn.disclosed import disclosed, disclosures
 from fedwarren.workers.protocols.knn.exact import add_passes, search_exact
 from fedwarren.workers.protocols.knn.features import (
     Rows,
     Sample,
+    Space,
     build_space,
     check_features,
     choose_features,
@@ -43,7 +44,7 @@ def prepare(job: KnnJob, context: Context) -> State:
     Inputs: each party gives its ids. The label party gives only its labelled training rows, and
         only the queries that the job asks for.
     Learns: what `align` shows, for both sets of ids, and what `check_id_formats`,
-        `check_features` and `Consent` open.
+        `check_features`, `Consent` and `agree_on_batches` open.
     Follows: claim 2 of CN114358311A.
     """
     parties, has_labels = context.parties, context.parties.name == job.label_party
@@ -92,14 +93,16 @@ def prepare(job: KnnJob, context: Context) -> State:
 
     # Each k of a list opens as much as a job of its own would.
     context.charge_queries(len(job.ids or query_rows) * len(job.k))
+    batches = agree_on_batches(parties, job, len(train_rows), len(query_rows))
     rows = {"train": train_rows, "queries": query_rows, "own": own_rows, "asked": asked}
     labels = {"classes": classes, "has_truth": has_truth, "floor": consent.floor, "needs": needs}
-    return {"features": features, "lacking": lacking, **labels, **rows}
+    return {"features": features, "lacking": lacking, "batches": batches, **labels, **rows}
 
 
 def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
     """Answer one shard of the queries."""
     parties, has_labels = context.parties, context.parties.name == job.label_party
+    parts = context.begin_batches(plan, count := plan["batches"])
     mine = np.array_split(np.arange(len(plan["queries"])), job.shards)[shard]
     train = Sample(context.datasets[job.train], plan["train"])
     queries = Sample(context.datasets[job.query], plan["queries"][mine])
@@ -108,24 +111,44 @@ def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
         values = LabelCoding.fit(job, train).encode(train) if has_labels else None
         targets = Targets(plan["classes"], values)
 
-    with context.phase("search"):
-        progress = partial(context.progress, "search")
+    for number, batch in list(enumerate(np.array_split(np.arange(len(mine)), count)))[len(parts) :]:
+        parts.append(_search(job, context, space.of_queries(batch), targets, number, count))
+        context.end_batch(parts[-1])
+
+    part = _joined(parts)
+    if plan["has_truth"] and (plan["features"]["numeric"] or plan["features"]["text"]):
+        with context.phase("count"):
+            part["alone"] = scores_alone(job, space, targets)
+    return part
+
+
+def _search(
+    job: KnnJob, context: Context, space: Space, targets: Targets, batch: int, batches: int
+) -> State:
+    def progress(done: float) -> None:
+        context.progress("search", (batch + done) / batches)
+
+    with context.phase("search", batch / batches):
         if job.protocol == "exact":
-            tally = tally_for(job, targets, len(mine))
-            passes = search_exact(parties, job, space, tally, progress)
+            tally = tally_for(job, targets, len(space.queries))
+            passes = search_exact(context.parties, job, space, tally, progress)
         else:
-            tally, passes = Neighbours(job, targets, len(mine)), []
-            search_transformed(parties, job, space, tally, progress)
+            tally, passes = Neighbours(job, targets, len(space.queries)), []
+            search_transformed(context.parties, job, space, tally, progress)
 
     part: State = {"passes": passes}
-    if has_labels:
+    if context.parties.name == job.label_party:
         part["scores"] = tally.scores
         if job.neighbours and isinstance(tally, Neighbours):
             part |= {"rows": tally.rows, "distances": tally.distances}
-        if plan["has_truth"] and (plan["features"]["numeric"] or plan["features"]["text"]):
-            with context.phase("count"):
-                part["alone"] = scores_alone(job, space, targets)
     return part
+
+
+def _joined(parts: Sequence[State]) -> State:
+    """One part from those of consecutive queries."""
+    arrays = [name for name in parts[0] if name != "passes"]
+    joined: State = {name: np.concatenate([part[name] for part in parts]) for name in arrays}
+    return joined | {"passes": add_passes(part["passes"] for part in parts)}
 
 
 def finish(job: KnnJob, context: Context, plan: State, parts: Sequence[State]) -> Outcome:
@@ -155,11 +178,7 @@ def _tables(
     queries = Sample(context.datasets[job.query], plan["queries"])
     asked = Sample(queries.dataset, plan["asked"])
     matched = _places(queries.rows, queries.dataset.rows)[asked.rows]
-    joined = {
-        name: np.concatenate([part[name] for part in parts])
-        for name in parts[0]
-        if name != "passes"
-    }
+    joined = _joined(parts)
     coding, scores = LabelCoding.fit(job, train), joined["scores"]
 
     predictions = predictions_table(job, coding, asked, matched, scores[:, 0])

@@ -12,13 +12,15 @@ CREATE TABLE fedwarren_attempts (
 	inputs JSON, 
 	disclosed JSON, 
 	charge INTEGER, 
+	first_batch INTEGER, 
+	last_batch INTEGER, 
 	PRIMARY KEY (job_id, attempt)
 );
-INSERT INTO "fedwarren_attempts" VALUES('bins','dbbf23e4280caf66ae7d1532','whole','host:1',1.79891128836348676688e+09,1.79891128854632687569e+09,1,NULL,NULL,'{}','["Each party learned the column names and types, and every party''s row count.", "Each party learned how many pooled rows lie below and at each quantile.", "Each party learned the other party''s part of every pooled count, by taking away its own."]',0);
-INSERT INTO "fedwarren_attempts" VALUES('scores','4b0dee8033a1931f14dcab0a','whole','host:1',1.79891128861553120611e+09,1.79891128883467221258e+09,1,NULL,NULL,'{}','["Every party learned how many ids each holds, and the ids that all hold.", "That holds for the labelled training rows, so it shows which common ids have a label, and again for the queries.", "Every party learned the number of classes.", "Every party learned which queries needed another pass.", "bank learned each query''s votes for each class, for k = 3."]',0);
-INSERT INTO "fedwarren_attempts" VALUES('bins','0e460b5327bed02299260eae','whole','host:1',NULL,NULL,0,NULL,NULL,NULL,NULL,0);
-INSERT INTO "fedwarren_attempts" VALUES('bins','640c87ae939b8fbbd2612736','whole','host:1',NULL,NULL,0,NULL,NULL,NULL,NULL,0);
-INSERT INTO "fedwarren_attempts" VALUES('bins','48b96a5516730b1cc516ca7c','whole','host:1',NULL,NULL,0,NULL,NULL,NULL,NULL,1);
+INSERT INTO "fedwarren_attempts" VALUES('bins','dbbf23e4280caf66ae7d1532','whole','host:1',1.79891128836348676688e+09,1.79891128854632687569e+09,1,NULL,NULL,'{}','["Each party learned the column names and types, and every party''s row count.", "Each party learned how many pooled rows lie below and at each quantile.", "Each party learned the other party''s part of every pooled count, by taking away its own."]',0,0,NULL);
+INSERT INTO "fedwarren_attempts" VALUES('scores','4b0dee8033a1931f14dcab0a','whole','host:1',1.79891128861553120611e+09,1.79891128883467221258e+09,1,NULL,NULL,'{}','["Every party learned how many ids each holds, and the ids that all hold.", "That holds for the labelled training rows, so it shows which common ids have a label, and again for the queries.", "Every party learned the number of classes.", "Every party learned which queries needed another pass.", "bank learned each query''s votes for each class, for k = 3."]',0,0,NULL);
+INSERT INTO "fedwarren_attempts" VALUES('bins','0e460b5327bed02299260eae','whole','host:1',NULL,NULL,0,NULL,NULL,NULL,NULL,0,0,NULL);
+INSERT INTO "fedwarren_attempts" VALUES('bins','640c87ae939b8fbbd2612736','whole','host:1',NULL,NULL,0,NULL,NULL,NULL,NULL,0,0,NULL);
+INSERT INTO "fedwarren_attempts" VALUES('bins','48b96a5516730b1cc516ca7c','whole','host:1',NULL,NULL,0,NULL,NULL,NULL,NULL,1,0,NULL);
 CREATE TABLE fedwarren_boundaries (
 	dataset TEXT NOT NULL, 
 	label BLOB NOT NULL, 
@@ -45,6 +47,15 @@ INSERT INTO "fedwarren_charges" VALUES('scores','queries',0,'people',5,1.7989112
 INSERT INTO "fedwarren_charges" VALUES('scores','queries',0,'asked',5,1.79891128871988272668e+09);
 INSERT INTO "fedwarren_charges" VALUES('bins','jobs',0,'loans',1,1.79891128905625987052e+09);
 INSERT INTO "fedwarren_charges" VALUES('bins','jobs',1,'loans',1,1.79891128905863237385e+09);
+CREATE TABLE fedwarren_checkpoints (
+	job_id TEXT NOT NULL, 
+	step TEXT NOT NULL, 
+	number INTEGER NOT NULL, 
+	piece INTEGER NOT NULL, 
+	attempt TEXT NOT NULL, 
+	data BLOB NOT NULL, 
+	PRIMARY KEY (job_id, step, number, piece)
+);
 CREATE TABLE fedwarren_jobs (
 	job_id TEXT NOT NULL, 
 	digest BLOB NOT NULL, 
@@ -92,6 +103,7 @@ CREATE TABLE fedwarren_steps (
 	lease DOUBLE, 
 	failures INTEGER NOT NULL, 
 	waits INTEGER NOT NULL, 
+	furthest INTEGER, 
 	PRIMARY KEY (job_id, step)
 );
 CREATE INDEX ix_fedwarren_jobs_due ON fedwarren_jobs (due);

@@ -1,0 +1,164 @@
+"""A long job goes on from its last finished batch, and holds up no short one."""
+
+import json
+import os
+import secrets
+import signal
+from contextlib import closing, contextmanager, suppress
+from types import SimpleNamespace
+
+import pytest
+
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import JOB_BUDGET_SPENT, OVERTAKEN
+from fedwarren.jobs.errors.transport import PEER_LOST
+from fedwarren.jobs.keys.identity import Identity
+from fedwarren.jobs.messaging.order import Order
+from fedwarren.jobs.spec.documents import parse_job
+from fedwarren.workers.execution import outlook
+from fedwarren.workers.ledger.allowance import Allowance
+from fedwarren.workers.ledger.attempts import WHOLE, Attempt
+from fedwarren.workers.ledger.store import Ledger
+from tests.service.gate import locked, process_state
+from tests.support.federation import wait_until
+from tests.support.line import Line
+from tests.support.transport import raises
+from tests.support.workloads import align, knn, make_tables
+
+# The cheapest search that counts as long.
+TABLES = {"rows": 24_000, "queries": 1_200}
+LONG = knn("ab", protocol="bin_mean", transform_bins=10)
+ALLOW = {"allow": ["transformed-distances"]}
+
+
+def attempts(federation, party, job_id):
+    return federation.history(party, job_id)[0]["attempts"]
+
+
+def await_batches(federation, job_id, count):
+    with federation.ledger("a") as a, federation.ledger("b") as b:
+        step = Attempt(job_id, "", WHOLE)
+        wait_until(lambda: all(len(each.checkpoints.tokens(step)) > count for each in (a, b)))
+
+
+def test_an_exact_search_survives_cuts_a_kill_and_sigterm_on_one_charge(federate, rabbitmq_url):
+    job = knn("ab")
+    federation = federate(make_tables("ab", rows=24_000, queries=1_000), rabbitmq_url)
+    with Line(rabbitmq_url) as line:
+        federation.configure("b", broker=line.url, shutdown_grace=0)
+        _, b = federation.start()
+        line.cut_after(*(number * 200_000_000 for number in (1, 2, 3)))
+        job_id = federation.submitter.submit(job)
+        wait_until(lambda: len(b.events("attempt-started")) == 4)
+        b.kill_job_process()
+        wait_until(lambda: len(b.events("attempt-started")) == 5)
+        assert b.stop() == 0
+        federation.start("b")
+        federation.submitter.wait(job_id)
+    federation.assert_done(job, job_id)
+    assert len(attempts(federation, "a", job_id)) == 6
+    run = json.loads((federation.result_folder("b", job_id) / "run.json").read_text())
+    assert 1 < line.bytes / (run["bytes_sent"] + run["bytes_received"]) < 1.5
+    assert federation.history("b", job_id)[0]["queries"] == 1_000
+    with federation.ledger("b") as ledger:
+        wait_until(lambda: not ledger.checkpoints.is_long(job_id))
+
+
+def test_short_jobs_pass_long_ones_and_a_changed_table_gives_no_mixed_result(federate):
+    federation = federate(make_tables("ab", **TABLES), **ALLOW)
+    _, b = federation.start()
+    first = federation.submitter.submit(LONG)
+    await_batches(federation, first, 1)
+    # Frozen for less than `peer_timeout`, it stays in its slot at both parties.
+    with frozen(b):
+        second = federation.submitter.submit(LONG)
+        short = federation.run(align("ab", dataset="asked"))
+        wait_until(lambda: "set-aside" in str(attempts(federation, "a", second)))
+        people = federation.frames["b"]["people"]
+        people.assign(b_0=people["b_1"] * -3).to_parquet(federation.data["b"]["people"])
+    federation.assert_done(align("ab", dataset="asked"), short)
+    for job_id in first, second:
+        federation.submitter.wait(job_id)
+        assert "starting-over" in [each["code"] for each in attempts(federation, "b", job_id)]
+    mixed, whole = (federation.tables("a", each)["predictions"] for each in (first, second))
+    assert mixed.equals(whole)
+
+
+@contextmanager
+def frozen(worker):
+    """Stop the job process at a moment when it holds no lock, and kill it afterwards."""
+    pid = worker.job_pid()
+    with locked(worker.log.with_name("ledger.db"), "IMMEDIATE"):
+        os.kill(pid, signal.SIGSTOP)
+        wait_until(lambda: process_state(pid).startswith("T"))
+    try:
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
+def test_the_outlook_scales_what_this_attempt_has_taken(monkeypatch):
+    monkeypatch.setattr(outlook, "time", SimpleNamespace(monotonic=iter([0, 0.5, 100]).__next__))
+    resumed = outlook.Outlook()
+    assert resumed.describe("search", 0.5, 10**6) == resumed.describe("search", 0.51, 10**7) == ""
+    assert resumed.describe("search", 0.6, 10**6 + 10**9) == "about 4.0 GB and 7 min to go"
+
+
+class Party:
+    """One party's ledger, with a budget of one job."""
+
+    def __init__(self, ledger):
+        self.ledger = ledger
+        self.order = Order.sign(Identity.generate("submitter"), "job", parse_job(knn("ab")))
+        ledger.jobs.add(self.order)
+
+    def run(self, first, last, attempt=None):
+        """An attempt that goes on from checkpoint `first`, and is cut before it keeps `last`."""
+        ledger, attempt = self.ledger, attempt or Attempt("job", secrets.token_hex(12), WHOLE)
+        ledger.attempts.join(attempt, "replica")
+        tokens = ledger.checkpoints.tokens(attempt)[:first]
+        ledger.budgets.charge_attempt(attempt, [Allowance("people", 1, 1000)], [], first)
+        ledger.attempts.start(attempt)
+        for _ in range(first, last):
+            ledger.checkpoints.keep(attempt, tokens, b"part")
+            tokens.append(attempt.token)
+        return attempt, tokens
+
+
+@pytest.fixture
+def party(ledger_place):
+    with closing(Ledger(ledger_place, "a")) as ledger:
+        yield Party(ledger)
+
+
+@pytest.mark.parametrize(
+    "spans",
+    [
+        [(0, 3), (3, 5), (5, 7), (7, 9), (9, 11), (10, 11), (10, 11), (10, 11)],
+        [(0, 9), (1, 9), (2, 9), (3, 9)],  # The peer claims to have lost all but a little more.
+        [(0, 2), (0, 2), (0, 6), (6, 8)],  # It had two batches in all at first, and then many.
+    ],
+)
+def test_a_charge_buys_three_runs_of_each_batch_however_a_peer_resumes(party, spans):
+    for first, last in spans[:-1]:
+        party.run(first, last)
+    with raises(JOB_BUDGET_SPENT):
+        party.run(*spans[-1])
+
+
+def test_an_attempt_that_was_given_up_on_keeps_nothing_more(party):
+    old, tokens = party.run(0, 3)
+    party.run(3, 3)
+    with raises(OVERTAKEN):
+        party.ledger.checkpoints.keep(old, tokens, b"late")
+
+
+def test_only_attempts_that_get_no_further_are_counted(party, monkeypatch):
+    monkeypatch.setattr(party.ledger.budgets, "charge_attempt", lambda *_: None)
+    ended = []
+    for span in [(0, 2), (2, 2), (2, 2), (2, 4), (3, 4), (0, 4), (3, 4)]:
+        attempt = party.ledger.leases.claim(party.order, "replica").attempt
+        party.run(*span, attempt)
+        ended.append(party.ledger.leases.fail(attempt, FedwarrenError(PEER_LOST)))
+    assert ended == [False] * 6 + [True]
