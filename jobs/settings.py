@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, SecretStr, model_validator
+from pydantic import BaseModel, BeforeValidator, SecretStr, model_validator
 
 from fedwarren.jobs.spec.documents import load_document
 from fedwarren.jobs.spec.fields import Model, Name, Version
@@ -27,13 +27,30 @@ Secret = Annotated[SecretStr, BeforeValidator(from_environment)]
 
 # The keys that only a worker's config has.
 WORKER_KEYS = frozenset(
-    ["ledger", "datasets", "policy", "monitor", "log_format", "peer_timeout", "shutdown_grace"]
+    [
+        "ledger",
+        "datasets",
+        "policy",
+        "monitor",
+        "log_format",
+        "peer_timeout",
+        "shutdown_grace",
+        "keep_days",
+    ]
 )
 
 
 def is_workers(keys: Iterable[str]) -> bool:
     """Whether a config is meant for a worker. One misspelt key does not change the answer."""
     return not WORKER_KEYS.isdisjoint(keys)
+
+
+class _AnyConfig(BaseModel, extra="allow", defer_build=True):
+    pass
+
+
+def is_workers_file(config: Path) -> bool:
+    return is_workers(load_document(config, _AnyConfig).model_extra or {})
 
 
 class MemberSettings(Model):

@@ -1,5 +1,5 @@
 from fedwarren.commands._options import MonitorPort, WorkerConfig
-from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import FedwarrenError, Reason
 from fedwarren.jobs.errors.service import BAD_SETTING, NOT_WELL
 
 ANSWER_SECONDS = 5
@@ -23,5 +23,7 @@ def command(config: WorkerConfig, monitor_port: MonitorPort = None) -> None:
         detail = f"No worker answers on {host}:{monitor.port} ({error}). Check that it is running."
         raise FedwarrenError(NOT_WELL, detail) from None
     if answer != "ok":
-        raise FedwarrenError(NOT_WELL, f"The worker is not well: {answer}. See its log.")
+        reason = Reason.by_code.get(answer)
+        why = FedwarrenError(reason).public() if reason else "See its log."
+        raise FedwarrenError(NOT_WELL, f"The worker is not well: {answer}. {why}")
     print(answer)

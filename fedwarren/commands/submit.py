@@ -20,8 +20,7 @@ def command(
     """Enqueue a job for running workers, and print its id."""
     start = time.monotonic()
     with Submitter(config) as submitter:
-        job_id = submitter.submit(job, job_id)
-        print(job_id, flush=True)
+        job_id = submitter.submit(job, job_id, lambda job_id: print(job_id, flush=True))
         if not wait:
             return
         try:
@@ -32,6 +31,8 @@ def command(
             say(f"The job goes on. To stop it: {cancel}")
             raise
         say(f"Done at {', '.join(status.parties)} in {time.monotonic() - start:.1f} s.")
+        if status.progress:
+            say(f"It ran earlier, and its tables have since been {status.progress}.")
         if submitter.settings.results:
             for party in status.parties:
                 if (folder := submitter.result_folder(job_id, party)).is_dir():

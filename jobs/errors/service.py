@@ -162,8 +162,9 @@ TIMED_OUT = Reason(
 OVERDUE = Reason(
     "overdue",
     Fault.FATAL,
-    "The job's `timeout` has passed with no last word from {party}, so it may yet prove to be "
-    "done. `fedwarren status` will tell once that party's worker runs.",
+    "The job's `timeout` passed while it waited for {party}, and no party has said how it ended. "
+    "It may yet prove to be done: `fedwarren status` will tell once that party's worker runs. "
+    "Run `fedwarren check` to see whether it answers you.",
 )
 NEVER_STARTED = Reason(
     "never-started",
@@ -198,6 +199,15 @@ LEDGER_FULL = Reason(
 )
 UNEXPECTED = Reason(
     "unexpected", Fault.FATAL, "Something unexpected went wrong at {party}. Its log says what."
+)
+NOT_ENDED = Reason(
+    "not-ended", Fault.BAD_INPUT, "The job has not ended. Wait for it, or cancel it, first."
+)
+TABLES_LOST = Reason(
+    "tables-lost",
+    Fault.FATAL,
+    "The job was done, but {party} no longer has its tables, as after a restore from an earlier "
+    "backup. The other parties keep theirs. Submit it again under a new id.",
 )
 NOT_WELL = Reason("not-well", Fault.FATAL, "A check failed.")
 TOO_LATE = Reason("too-late", Fault.FATAL, "The job had already finished, and its tables stand.")

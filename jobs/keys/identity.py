@@ -166,6 +166,10 @@ class Keyring:
     def __contains__(self, name: str) -> bool:
         return name in self._by_name
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._by_name)
+
     def certificates(self, name: str) -> list[Certificate]:
         if name not in self:
             detail = f"{self.name} trusts no certificate of {name}. Add one with `fedwarren keys`."

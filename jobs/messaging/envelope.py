@@ -66,9 +66,17 @@ def sign(
 
 
 def verify(
-    keyring: Keyring, signed: bytes, now: float | None = None, federation: str = ""
+    keyring: Keyring,
+    signed: bytes,
+    now: float | None = None,
+    federation: str = "",
+    *,
+    is_own: bool = False,
 ) -> Message:
-    """Check that a trusted sender signed this for this reader and federation, and it is in date."""
+    """Check that a trusted sender signed this for this reader and federation, and it is in date.
+
+    With `is_own`, the reader must be its sender instead of a recipient.
+    """
     signer, digest, signature, content = _open_layer(signed, str, bytes, bytes, bytes)
     known = keyring.certificates(signer) if signer in keyring else []
     certificate = next((each for each in known if each.digest == digest), None)
@@ -95,7 +103,7 @@ def verify(
         raise FedwarrenError(reasons.FORGED, detail, party="another party")
     if signed_for != federation:
         raise FedwarrenError(reasons.WRONG_FEDERATION, party=signer)
-    if keyring.name not in names:
+    if keyring.name not in ([sender] if is_own else names):
         raise FedwarrenError(reasons.MISADDRESSED)
     message = Message(kind, federation, sender, tuple(names), job_id, expires, body, signed)
     if not (time.time() if now is None else now) <= expires:

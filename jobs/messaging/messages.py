@@ -16,10 +16,16 @@ from fedwarren.jobs.errors.encoding import pack_error, unpack_error
 from fedwarren.jobs.errors.service import CANCELLED
 from fedwarren.jobs.errors.transport import MALFORMED
 from fedwarren.jobs.messaging.envelope import Message
+from fedwarren.jobs.spec.fields import NAME
 
 # `work` is read when there is room for a job, and `control` even while jobs run. A submitter
 # reads only `status`, so it may share a name with a worker and take none of its messages.
 INBOXES = WORK, CONTROL, STATUS = "work", "control", "status"
+# Not a durable inbox: only a worker that is running hears these.
+QUESTIONS = "questions"
+MAX_JOBS_ASKED = 1000
+# The `progress` of a job whose tables and ids its party has deleted.
+FORGOTTEN = "forgotten"
 
 MAX_PATIENCE_SECONDS = 32.0
 
@@ -219,7 +225,60 @@ class StatusUpdate(Body):
         return cls(Report.from_body(body), _exactly(bytes, body.get("digest")))
 
 
-_KINDS = Submission, Wake, Knock, Invite, Verdict, Failure, Cancel, Ping, Marker, StatusUpdate
+@dataclass(frozen=True)
+class Question(Body):
+    """Submitter to a party: how do these jobs of mine stand?"""
+
+    TYPE, INBOX = "question", QUESTIONS
+    reply_to: str  # as in `Ping`
+    job_ids: list[str]
+    with_job: bool = False  # for a submitter that has no record of the one job that it names
+
+    def _is_valid(self) -> bool:
+        are_ids = all(isinstance(each, str) and NAME.fullmatch(each) for each in self.job_ids)
+        are_few = len(self.job_ids) <= (1 if self.with_job else MAX_JOBS_ASKED)
+        return are_ids and are_few and bool(_REPLY_INBOX.fullmatch(self.reply_to))
+
+
+@dataclass(frozen=True)
+class Answer(Body):
+    """What a party's ledger holds of the asker's own jobs. It goes to `reply_to`."""
+
+    TYPE = "answer"
+    at: float  # by the party's clock
+    statuses: dict[str, StatusUpdate]
+    job: bytes  # as the submitter signed it, if that was asked for
+    error: FedwarrenError | None  # why the ledger could not be read
+
+    def encode(self, sender: str) -> dict[str, Any]:
+        statuses = {job_id: each.encode(sender) for job_id, each in self.statuses.items()}
+        return super().encode(sender) | {"statuses": statuses}
+
+    @classmethod
+    def decode(cls, body: Mapping[str, Any]) -> Self:
+        statuses = {
+            job_id: StatusUpdate.decode(_exactly(dict, each))
+            for job_id, each in _exactly(dict, body.get("statuses")).items()
+        }
+        return super().decode({**body, "statuses": statuses})
+
+    def _is_valid(self) -> bool:
+        return math.isfinite(self.at)
+
+
+_KINDS = (
+    Question,
+    Submission,
+    Wake,
+    Knock,
+    Invite,
+    Verdict,
+    Failure,
+    Cancel,
+    Ping,
+    Marker,
+    StatusUpdate,
+)
 _BY_ROUTE: dict[tuple[str, str], type[Body]] = {(kind.INBOX, kind.TYPE): kind for kind in _KINDS}
 
 

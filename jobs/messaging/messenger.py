@@ -105,11 +105,15 @@ class Messenger:
             to, body.INBOX, self.seal(to, body.TYPE, job_id, fields, among=among, lifetime=lifetime)
         )
 
+    def announce(self, to: str, inbox: str, job_id: str, body: Body) -> None:
+        """Give a message to whoever listens at an inbox now. Raises `UNROUTABLE` if none does."""
+        sealed = self.seal(to, body.TYPE, job_id, body.encode(self.name))
+        self.broker.announce(self.address(to, inbox), sealed)
+
     def answer(self, to: str, ping: Ping, pong: Pong) -> None:
         """Answer a ping, if its sender still listens."""
-        sealed = self.seal(to, pong.TYPE, ping.reply_to, pong.encode(self.name))
         try:
-            self.broker.announce(self.address(to, ping.reply_to), sealed)
+            self.announce(to, ping.reply_to, ping.reply_to, pong)
         except FedwarrenError as error:
             if error.reason is not UNROUTABLE:
                 raise

@@ -1,6 +1,7 @@
 """A job as its submitter signed it. docs/submitting.md has the format."""
 
 import hashlib
+import json
 import time
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,7 +19,7 @@ from fedwarren.jobs.messaging.messages import Submission
 from fedwarren.jobs.packing import pack
 from fedwarren.jobs.spec.documents import parse_job
 from fedwarren.jobs.spec.fields import MAX_TIMEOUT, NAME, NAME_RULE
-from fedwarren.jobs.spec.kinds import Job
+from fedwarren.jobs.spec.kinds import JOB_KINDS, Job
 
 MAX_JOB_BYTES = 4 << 20
 CLOCK_SLACK_SECONDS = 3600.0
@@ -35,6 +36,8 @@ class Order:
     text: str = field(repr=False)
     signed: bytes = field(repr=False)
     federation: str | None  # None if it was stored before signatures named one
+    # Of a forgotten job, whose text is no longer the one that was signed.
+    kept_digest: bytes | None = None
 
     @classmethod
     def sign(cls, identity: Identity, job_id: str, job: Job, federation: str = "") -> Self:
@@ -61,9 +64,13 @@ class Order:
         return replace(self, signed=message.signed, federation=federation)
 
     @classmethod
-    def verify(cls, keyring: Keyring, signed: bytes, federation: str) -> Self:
+    def verify(
+        cls, keyring: Keyring, signed: bytes, federation: str, *, is_own: bool = False
+    ) -> Self:
         """Check the signature. An overdue job passes, so that it can be reported as failed."""
-        return cls.read(envelope.verify(keyring, signed, now=0, federation=federation))
+        return cls.read(
+            envelope.verify(keyring, signed, now=0, federation=federation, is_own=is_own)
+        )
 
     @classmethod
     def read(cls, message: envelope.Message) -> Self:
@@ -92,7 +99,19 @@ class Order:
     @cached_property
     def digest(self) -> bytes:
         """The same whenever this submitter sends this job under this id."""
-        return hashlib.sha256(pack([self.submitter, self.job_id, self.text])).digest()
+        signed = [self.submitter, self.job_id, self.text]
+        return self.kept_digest or hashlib.sha256(pack(signed)).digest()
+
+    def without_ids(self) -> Self:
+        """What is kept of a forgotten job: enough to know it again, and too little to run it."""
+        fields = json.loads(self.text)
+        personal = JOB_KINDS[fields["kind"]].personal_fields
+        text = json.dumps({name: value for name, value in fields.items() if name not in personal})
+        return replace(self, text=text, signed=b"", kept_digest=self.digest)
+
+    @property
+    def is_forgotten(self) -> bool:
+        return not self.signed
 
     @property
     def binding(self) -> bytes:

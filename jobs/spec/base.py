@@ -31,6 +31,8 @@ class BaseJob(Model):
     budgets: ClassVar[tuple[Literal["jobs", "vertical_jobs"], ...]] = ("jobs",)
     # Whether the policies that `run` and `init` write list the kind even with no job of it.
     is_offered_unasked: ClassVar[bool] = True
+    # The fields that name people, and so go when the job is forgotten.
+    personal_fields: ClassVar[frozenset[str]] = frozenset()
 
     version: Version = "1"
     parties: Annotated[

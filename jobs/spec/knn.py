@@ -32,6 +32,7 @@ class KnnJob(BaseJob):
     module = "knn"
     aligns = True
     optional_disclosures = frozenset([Disclosure.NEIGHBOURS, Disclosure.SINGLE_FEATURES])
+    personal_fields = frozenset(["ids"])
 
     kind: Literal["knn"]
     label_party: Name

@@ -1,5 +1,7 @@
 """Opening a database with SQLAlchemy, which is slow to import. Callers word their own errors."""
 
+import sqlite3
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,8 @@ import sqlalchemy as sa
 from fedwarren.jobs.storage import WAIT_SECONDS
 
 _WAIT_OPTIONS = {"pysqlite": "timeout", "psycopg": "connect_timeout"}
+# Everyone else queues behind a wait for a whole table.
+_LOCK_SECONDS = 3
 
 
 def database_url(place: str | Path) -> sa.URL:
@@ -34,3 +38,23 @@ def open_engine(url: sa.URL, *, is_pooled: bool = False, **defaults: Any) -> sa.
         return sa.create_engine(url, connect_args=arguments, poolclass=sa.NullPool)
     is_remote = url.get_backend_name() != "sqlite"
     return sa.create_engine(url, connect_args=arguments, pool_pre_ping=is_remote)
+
+
+def scrub(engine: sa.Engine, tables: Iterable[sa.Table]) -> None:
+    """Rewrite storage, so that what was deleted from these tables lingers in no page of it.
+
+    SQLite's whole file is rewritten, and its log emptied. PostgreSQL's log is beyond our reach.
+    """
+    if engine.name == "sqlite":
+        with engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                cause = sqlite3.OperationalError("another program is reading it, so try again")
+                raise sa.exc.OperationalError(None, None, cause)
+        return
+    for table in tables:
+        with engine.begin() as connection:
+            # Unlike VACUUM FULL, this runs in a transaction, and so can be given a time limit.
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_LOCK_SECONDS}s'")
+            connection.exec_driver_sql(f"CLUSTER {table.name} USING {table.name}_pkey")
+            connection.exec_driver_sql(f"ANALYZE {table.name}")  # Statistics quote cells.

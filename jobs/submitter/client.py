@@ -5,6 +5,8 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -12,16 +14,21 @@ from typing import Any, Self
 from fedwarren.jobs.broker import Delivery
 from fedwarren.jobs.errors import Fault, FedwarrenError
 from fedwarren.jobs.errors.data import BAD_JOB
-from fedwarren.jobs.errors.service import BAD_SETTING, CANCELLED, JOB_ID_TAKEN, OVERDUE, TIMED_OUT
-from fedwarren.jobs.errors.transport import UNKNOWN_CERTIFICATE, UNROUTABLE
+from fedwarren.jobs.errors.service import (
+    BAD_SETTING,
+    JOB_ID_TAKEN,
+    NOT_ENDED,
+    OVERDUE,
+    RAN_TOO_LONG,
+    TIMED_OUT,
+    UNKNOWN_JOB,
+)
 from fedwarren.jobs.messaging import envelope
 from fedwarren.jobs.messaging.messages import (
     STATUS,
     WORK,
     Cancel,
-    JobState,
     Marker,
-    Report,
     StatusUpdate,
     read_body,
 )
@@ -30,9 +37,11 @@ from fedwarren.jobs.messaging.order import Order
 from fedwarren.jobs.settings import SubmitterSettings
 from fedwarren.jobs.spec.base import BaseJob
 from fedwarren.jobs.spec.documents import load_job, parse_job
+from fedwarren.jobs.spec.fields import NAME
 from fedwarren.jobs.spec.kinds import Job
+from fedwarren.jobs.submitter.inquiry import HAS_LEFT, ask
 from fedwarren.jobs.submitter.journal import Journal
-from fedwarren.jobs.submitter.status import Status
+from fedwarren.jobs.submitter.status import OWN_WORD, Status
 
 JobLike = Job | Mapping[str, Any] | str | PathLike[str]
 
@@ -42,9 +51,9 @@ RECONNECT_SECONDS = 1.0
 CATCH_UP_SECONDS = 5.0
 # How long to wait for a party's word that a job has ended, and for one that has never answered.
 LAST_WORD_SECONDS, FIRST_WORD_SECONDS = 10.0, 1.0
+# Reports can be lost, so whoever waits also asks: this often at first, and later more rarely.
+ASK_SECONDS, MAX_ASK_SECONDS = 1.0, 10.0
 PREFETCH = 64
-
-_HAS_LEFT = (UNKNOWN_CERTIFICATE, UNROUTABLE)
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +69,14 @@ def new_job_id(job: Job) -> str:
     return f"{job.kind}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}"
 
 
+def _pause_after(seconds: float) -> float:
+    return min(max(ASK_SECONDS, seconds / 10), MAX_ASK_SECONDS)
+
+
+def _ran_out_of_time(status: Status) -> bool:
+    return status.error is not None and status.error.reason in (TIMED_OUT, RAN_TOO_LONG)
+
+
 class Submitter:
     """A client for one submitter.yaml. Its methods raise `FedwarrenError`."""
 
@@ -70,6 +87,8 @@ class Submitter:
         self._news = threading.Condition()
         self._is_listening = False
         self._heard_at = 0.0
+        # By party, for those that answered when they were last asked.
+        self._warnings: dict[str, list[str]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -82,8 +101,16 @@ class Submitter:
         with self._news:
             self._journal.close()
 
-    def submit(self, job: JobLike, job_id: str | None = None) -> str:
-        """Enqueue a job and return its id. Repeating an id with the same job is harmless."""
+    def submit(
+        self,
+        job: JobLike,
+        job_id: str | None = None,
+        tell_id: Callable[[str], None] = lambda job_id: None,
+    ) -> str:
+        """Enqueue a job and return its id. Repeating an id with the same job is harmless.
+
+        `tell_id` gets the id before the job is sent, since a job may run though sending it fails.
+        """
         job, keyring = as_job(job), self._messenger.keyring
         for party in job.parties:
             if party not in keyring:
@@ -97,66 +124,93 @@ class Submitter:
         self._connect()
         order = self._journal.add(order)
         status = self._journal.status(job_id)
-        if order.federation != self._messenger.federation:
-            if not status.state.is_final:
-                detail = f"The id {job_id} belongs to a job in another federation. Choose a new id."
-                raise FedwarrenError(JOB_ID_TAKEN, detail)
+        is_ours = order.federation == self._messenger.federation
+        if not is_ours and not status.state.is_final:
+            detail = f"The id {job_id} belongs to a job in another federation. Choose a new id."
+            raise FedwarrenError(JOB_ID_TAKEN, detail)
+        tell_id(job_id)
         # A leader that turned the job away has no record of it, and might run it now.
-        elif not status.error:
-            self._send(order)
+        if is_ours and not status.error and not order.is_forgotten:
+            try:
+                self._send(order)
+            except FedwarrenError as error:
+                if error.reason.fault == Fault.TRANSIENT and error.reason not in HAS_LEFT:
+                    error.detail = (
+                        f"{error} The job {job_id} may still run. Ask for its status, or submit "
+                        "it again under that id, which runs it only once."
+                    )
+                raise
         return job_id
 
     def wait(self, job_id: str, watch: Callable[[Status], None] = lambda status: None) -> Status:
         """Wait until the job ends, through any outage of the broker, and raise if it isn't done."""
-        deadline = self._journal.order(job_id).deadline
-        give_up = max(deadline, time.time()) + LAST_WORD_SECONDS
+        order = self._order(job_id)
+        give_up = max(order.deadline, time.time()) + LAST_WORD_SECONDS
+        began = asked = time.monotonic()
         has_caught_up = False
         while True:
             is_too_late = time.time() > give_up
             try:
                 self._listen()
-                if not has_caught_up and time.time() > deadline:
+                if not has_caught_up and time.time() > order.deadline:
                     self._refresh([job_id])
                     has_caught_up = True
+                    is_too_late |= self._is_silent(order)
+                elif time.monotonic() > asked + _pause_after(asked - began):
+                    self._ask([job_id])
+                    asked = time.monotonic()
             except FedwarrenError as error:
                 if error.reason.fault != Fault.TRANSIENT or is_too_late:
                     raise
                 time.sleep(RECONNECT_SECONDS)
             with self._news:
-                status = self._journal.status(job_id)
+                status = self._status(job_id)
                 if not status.state.is_final:
                     self._news.wait(JOURNAL_POLL_SECONDS)
-            if status.error:
-                raise status.error
+            if status.error or (is_too_late and not status.state.is_final):
+                raise self._why_not_done(self._explained(status))
             if status.state.is_final:
                 return status
-            if is_too_late:
-                raise FedwarrenError(OVERDUE, party=status.waiting_for)
             watch(status)
 
     def status(self, job_id: str) -> Status:
-        if not self._journal.status(job_id).state.is_final:
-            self._refresh([job_id])
-        return self._journal.status(job_id)
+        self._order(job_id)
+        if (status := self._status(job_id)).state.is_final:
+            return self._explained(status)
+        self._refresh([job_id])
+        return self._status(job_id)
 
     def statuses(self) -> list[Status]:
-        """Every job of this submitter, oldest first."""
+        """Every job in this submitter's journal, oldest first."""
         job_ids = self._journal.job_ids()
         self._refresh(job_ids)
-        return [self._journal.status(job_id) for job_id in job_ids]
+        return [self._status(job_id) for job_id in job_ids]
 
     def cancel(self, job_id: str) -> Status:
         """Stop a job at every party, unless it has ended, and return how it stands."""
         if not self.status(job_id).is_decided:
             self._withdraw([self._journal.order(job_id)], timed_out=False)
-        return self._journal.status(job_id)
+        return self._status(job_id)
+
+    def forget(self, job_id: str) -> None:
+        """Delete from the journal the ids that a job lists, once it has ended or is withdrawn."""
+
+        def is_over() -> bool:
+            reports = self._journal.reports(job_id)
+            return OWN_WORD in reports or self._journal.status(job_id).is_decided
+
+        if not is_over():
+            self._refresh([job_id])
+        if not is_over():
+            raise FedwarrenError(NOT_ENDED)
+        self._journal.forget(job_id)
 
     def result_folder(self, job_id: str, party: str) -> Path:
         """Where a party's tables are, for a submitter whose `results` names that party's folder."""
         if self.settings.results is None:
             detail = "Tables stay with their party. To read yours, set `results` in the config."
             raise FedwarrenError(BAD_SETTING, detail)
-        return self.settings.results / party / self._journal.order(job_id).job_id
+        return self.settings.results / party / self._order(job_id).job_id
 
     def _connect(self) -> None:
         if not self._messenger.is_connected:
@@ -169,12 +223,10 @@ class Submitter:
         """Bind a migrated job to the federation and, if its end is unknown, ask for it."""
         order = order.signed_for(self._messenger.federation, self._messenger.keyring.identity)
         if not self._journal.status(order.job_id).state.is_final:
-            # Reports from before the upgrade cannot be read, so silence proves nothing.
-            self._journal.note_report(order.job_id, order.leader, Report(JobState.QUEUED))
             try:
                 self._send(order)
             except FedwarrenError as error:
-                if error.reason not in _HAS_LEFT:
+                if error.reason not in HAS_LEFT:
                     raise
         self._journal.replace_signature(order)
 
@@ -189,44 +241,107 @@ class Submitter:
             self._messenger.broker.consume(inbox, self._take, PREFETCH)
             self._is_listening = True
 
-    def _refresh(self, job_ids: list[str]) -> None:
-        """Read the news, and withdraw those of the jobs that ran out of time unanswered."""
-        if not self._catch_up():
+    def _order(self, job_id: str) -> Order:
+        """A job from the journal or, if it was sent from another machine, from its parties."""
+        try:
+            return self._journal.order(job_id)
+        except FedwarrenError as error:
+            if error.reason is not UNKNOWN_JOB or not NAME.fullmatch(job_id):
+                raise
+            unknown = error
+        keyring, federation = self._messenger.keyring, self._messenger.federation
+        try:
+            self._connect()
+            questions = {name: [job_id] for name in keyring.names}
+            replies = list(ask(self._messenger, questions, with_job=True))
+        except FedwarrenError as error:
+            unknown.detail = f"{unknown} The parties could not be asked: {error}"
+            raise unknown from None
+        for reply in replies:
+            with suppress(FedwarrenError):
+                order = Order.verify(keyring, reply.answer.job, federation, is_own=True)
+                if order.job_id == job_id:
+                    return self._journal.add(order)
+        raise unknown
+
+    def _status(self, job_id: str) -> Status:
+        status = self._journal.status(job_id)
+        if status.state.is_final and not _ran_out_of_time(status):
+            return status
+        warnings = [line for party in status.parties for line in self._warnings.get(party, [])]
+        # A leader that answers trusts this submitter, and is only busy.
+        is_unanswered = status.is_unanswered and min(status.parties) not in self._warnings
+        return replace(status, warnings=tuple(warnings), is_unanswered=is_unanswered)
+
+    def _explained(self, status: Status) -> Status:
+        """A job that ran out of time may have done so by a wrong clock."""
+        if not _ran_out_of_time(status):
+            return status
+        with suppress(FedwarrenError):
+            self._connect()
+            self._ask([status.job_id])
+        return self._status(status.job_id)
+
+    def _why_not_done(self, status: Status) -> FedwarrenError:
+        error = status.error or FedwarrenError(OVERDUE, party=status.waiting_for)
+        if status.warnings:
+            error.detail = " ".join([str(error), *status.warnings])
+        return error
+
+    def _is_silent(self, order: Order) -> bool:
+        """Whether no party has ever spoken of this job, and none is there to answer."""
+        heard = {*self._journal.reports(order.job_id), *self._warnings}
+        return heard.isdisjoint(order.parties)
+
+    def _ask(self, job_ids: list[str]) -> None:
+        """Note what the running parties of these jobs say of them."""
+        digests: dict[str, dict[str, bytes]] = {}
+        for order in map(self._journal.order, job_ids):
+            for party in order.parties:
+                digests.setdefault(party, {})[order.job_id] = order.digest
+        if not digests:
             return
-        unanswered = [self._journal.order(id) for id in job_ids if not self._journal.reports(id)]
-        if overdue := [order for order in unanswered if time.time() > order.deadline]:
+        warnings = {name: lines for name, lines in self._warnings.items() if name not in digests}
+        for reply in ask(self._messenger, {name: list(own) for name, own in digests.items()}):
+            warnings[reply.party] = reply.warnings
+            for job_id, update in reply.answer.statuses.items():
+                if update.digest == digests[reply.party].get(job_id):
+                    self._journal.note_answer(job_id, reply.party, update.report)
+        self._warnings = warnings
+
+    def _refresh(self, job_ids: list[str]) -> None:
+        """Read the news, ask about open jobs, and withdraw those that ran out of time unheard."""
+        self._catch_up()
+        still_open = [id for id in job_ids if not self._journal.status(id).state.is_final]
+        self._ask(still_open)
+        unheard = [self._journal.order(id) for id in still_open if not self._journal.reports(id)]
+        if overdue := [order for order in unheard if time.time() > order.deadline]:
             self._withdraw(overdue, timed_out=True)
 
     def _withdraw(self, orders: list[Order], *, timed_out: bool) -> None:
-        """Tell every party to end these jobs, and end here those that none has ever answered.
-
-        That is safe: a leader decides nothing before its first report is stored, and a worker
-        that was away reads these messages before it takes a job.
-        """
+        """Tell every party to end these jobs, and wait a little for one to say how each ended."""
         for order in orders:
             for party in order.parties:
                 try:
                     self._messenger.tell(party, order.job_id, Cancel(order.signed, timed_out))
                 except FedwarrenError as error:
                     # A party that has left must not keep its old jobs from being listed.
-                    if not timed_out or error.reason not in _HAS_LEFT:
+                    if not timed_out or error.reason not in HAS_LEFT:
                         raise
-        sent = time.monotonic()
-        for order in orders:
+            self._journal.note_withdrawn(order.job_id, "overdue" if timed_out else "cancelling")
+        sent = asked = time.monotonic()
+        while orders := [each for each in orders if not self._status(each.job_id).is_decided]:
+            is_silent = all(map(self._is_silent, orders))
+            if time.monotonic() > sent + (FIRST_WORD_SECONDS if is_silent else LAST_WORD_SECONDS):
+                return
+            if time.monotonic() > asked + ASK_SECONDS:
+                self._ask([order.job_id for order in orders])
+                asked = time.monotonic()
             with self._news:
-                while not self._journal.status(order.job_id).is_decided:
-                    is_answered = self._journal.reports(order.job_id)
-                    patience = LAST_WORD_SECONDS if is_answered else FIRST_WORD_SECONDS
-                    if time.monotonic() > sent + patience:
-                        break
-                    self._news.wait(JOURNAL_POLL_SECONDS)
-        if self._catch_up():
-            for order in orders:
-                ending = FedwarrenError(TIMED_OUT if timed_out else CANCELLED, party=order.leader)
-                self._journal.end_if_unanswered(order.job_id, ending)
+                self._news.wait(JOURNAL_POLL_SECONDS)
 
-    def _catch_up(self) -> bool:
-        """Read the inbox to its end, which a message to ourselves marks. Return whether it came."""
+    def _catch_up(self) -> None:
+        """Read the inbox to its end, which a message to ourselves marks, for parties now away."""
         self._listen()
         name, marker = self._messenger.name, time.time()
         self._messenger.tell(name, "", Marker(marker))
@@ -234,9 +349,8 @@ class Submitter:
         with self._news:
             while not marker <= self._journal.marker() <= time.time():
                 if time.monotonic() > self._heard_at + CATCH_UP_SECONDS:
-                    return False
+                    return
                 self._news.wait(JOURNAL_POLL_SECONDS)
-        return True
 
     def _take(self, delivery: Delivery) -> None:
         with self._news:

@@ -17,11 +17,11 @@ from fedwarren.jobs.messaging.messages import JobState, Report
 from fedwarren.jobs.messaging.order import Order
 from fedwarren.jobs.packing import pack, unpack
 from fedwarren.jobs.storage import WAIT_SECONDS
-from fedwarren.jobs.submitter.status import Status
+from fedwarren.jobs.submitter.status import OWN_WORD, Status
 
 VERSION = 2  # A change here needs a revision in migrations/.
 
-_ORDER = "submitter, parties, deadline, text, signed, federation"
+_ORDER = "submitter, parties, deadline, text, signed, federation, digest"
 _SCHEMA = [
     """CREATE TABLE jobs (
         job_id TEXT PRIMARY KEY, submitter TEXT, parties TEXT, deadline REAL, text TEXT,
@@ -67,11 +67,11 @@ class Journal:
         message = order.deadline, order.text, order.signed, order.federation
         with self._transaction("IMMEDIATE"):
             self._db.execute(
-                f"INSERT OR IGNORE INTO jobs (job_id, {_ORDER}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                f"INSERT OR IGNORE INTO jobs (job_id, {_ORDER}) VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
                 [order.job_id, order.submitter, parties, *message],
             )
-            first = self.order(order.job_id)
-        if first.digest != order.digest and first.job != order.job:
+            first = self._read_order(order.job_id)
+        if first.digest != order.digest and (first.is_forgotten or first.job != order.job):
             detail = f"The id {order.job_id} belongs to another job. Choose a new id."
             raise FedwarrenError(JOB_ID_TAKEN, detail)
         return first
@@ -82,7 +82,10 @@ class Journal:
 
     def unbound(self, submitter: str) -> list[str]:
         """The ids of its jobs whose signatures are too old to name a federation."""
-        query = "SELECT job_id FROM jobs WHERE federation IS NULL AND submitter = ? ORDER BY rowid"
+        query = (
+            "SELECT job_id FROM jobs WHERE federation IS NULL AND submitter = ? "
+            "AND digest IS NULL ORDER BY rowid"
+        )
         with self._transaction():
             return [row[0] for row in self._db.execute(query, [submitter])]
 
@@ -92,11 +95,29 @@ class Journal:
             self._db.execute(change, [order.signed, order.federation, order.job_id])
             self.order.cache_clear()
 
-    def end_if_unanswered(self, job_id: str, error: FedwarrenError) -> None:
-        """Record the submitter's own word on a job, as the report of a party with no name."""
+    def forget(self, job_id: str) -> None:
+        """Take a job's ids out of the file, free pages included."""
+        with self._lock:
+            with self._transaction("IMMEDIATE"):
+                kept = self._read_order(job_id).without_ids()
+                change = "UPDATE jobs SET text = ?, signed = ?, digest = ? WHERE job_id = ?"
+                self._db.execute(change, [kept.text, kept.signed, kept.digest, job_id])
+            self.order.cache_clear()
+            try:
+                self._db.execute("VACUUM")
+            except sqlite3.Error as error:
+                raise self._unusable(error) from None
+
+    def note_withdrawn(self, job_id: str, why: str) -> None:
+        """Record that the parties have been told to end a job. Only they can say that it has."""
+        self.note_report(job_id, OWN_WORD, Report(JobState.QUEUED, progress=why))
+
+    def note_answer(self, job_id: str, party: str, report: Report) -> None:
+        """As `note_report`, but an answer tells no progress, and so replaces only other news."""
         with self._transaction("IMMEDIATE"):
-            if not self.reports(job_id):
-                self.note_report(job_id, "", Report(JobState.after(error), error))
+            known = self.reports(job_id).get(party)
+            if not known or (known.state, known.waiting_for) != (report.state, report.waiting_for):
+                self.note_report(job_id, party, report)
 
     def note_marker(self, marker: float) -> None:
         with self._transaction("IMMEDIATE"):

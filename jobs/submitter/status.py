@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from fedwarren.jobs.errors import Fault, FedwarrenError
-from fedwarren.jobs.messaging.messages import JobState, Report
+from fedwarren.jobs.messaging.messages import FORGOTTEN, JobState, Report
 from fedwarren.jobs.messaging.order import Order
 from fedwarren.jobs.spec.remedies import with_remedy
 
 # A leader cannot answer a submitter that it does not trust, so a long silence gets a hint.
 SILENT_SECONDS = 15.0
+# The name under which a submitter notes, among the reports, that it has withdrawn a job.
+OWN_WORD = ""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Status:
     waiting_for: str | None = None
     progress: str = ""
     is_unanswered: bool = False
+    # Sentences on what may hold the job up, from the parties' latest answers.
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, order: Order, heard: Mapping[str, Report], now: float) -> Self:
@@ -32,8 +36,12 @@ class Status:
         leader = reports[order.leader]
         unfinished = [name for name, each in reports.items() if each.state != JobState.DONE]
         if not unfinished:
-            return cls(order.job_id, JobState.DONE, reports)
+            forgetful = [name for name, each in reports.items() if each.progress == FORGOTTEN]
+            progress = f"forgotten at {' and '.join(forgetful)}" if forgetful else ""
+            return cls(order.job_id, JobState.DONE, reports, progress=progress)
         if len(unfinished) < len(reports):
+            if lost := next((each.error for each in reports.values() if each.error), None):
+                return cls(order.job_id, JobState.FAILED, reports, lost)
             # It is decided, and the rest commit as soon as they can, however late.
             return cls(order.job_id, JobState.RUNNING, reports, None, unfinished[0], "committing")
 
@@ -44,8 +52,10 @@ class Status:
             ended = Report(JobState.after(error), error)
             reports = {name: each if each.error else ended for name, each in reports.items()}
             return cls(order.job_id, ended.state, reports, error)
-        if heard and now > order.deadline:
+        if now > order.deadline:
             return cls(order.job_id, leader.state, reports, None, order.leader, "overdue")
+        if withdrawn := heard.get(OWN_WORD):
+            return cls(order.job_id, leader.state, reports, None, order.leader, withdrawn.progress)
         if leader.state == JobState.RUNNING:
             return cls(order.job_id, JobState.RUNNING, reports, progress=leader.progress)
         reports = {name: replace(each, state=JobState.QUEUED) for name, each in reports.items()}
@@ -65,7 +75,8 @@ class Status:
     def describe(self) -> str:
         waiting = self.waiting_for and f"waiting for {self.waiting_for}"
         hint = "no answer yet: try `fedwarren check`" if self.is_unanswered else ""
-        return ", ".join(filter(None, [self.state, self.progress, waiting, hint]))
+        state = ", ".join(filter(None, [self.state, self.progress, waiting, hint]))
+        return f"{state}. {' '.join(self.warnings)}" if self.warnings else state
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -73,6 +84,7 @@ class Status:
             "state": self.state,
             "error": self.error and self.error.public(),
             "waiting_for": self.waiting_for,
+            "warnings": list(self.warnings),
             "parties": {
                 name: {"state": each.state, "error": each.error and each.error.public(name)}
                 for name, each in self.parties.items()

@@ -113,13 +113,15 @@ def test_a_submitter_that_the_leader_does_not_trust_is_pointed_to_check(federate
 def test_a_job_times_out_or_is_cancelled_with_no_worker_and_never_runs(federate, monkeypatch):
     federation = federate()
     cancelled = federation.submitter.submit(binning("ab"))
-    assert "is cancelled" in federation.command("cancel", cancelled).stderr
+    assert "No party has answered" in federation.command("cancel", cancelled).stderr
+    assert federation.submitter.status(cancelled).describe() == "queued, cancelling, waiting for a"
     late = federation.command("submit", federation.job_file(align("ab", timeout=0.5)), "--wait")
     assert late.returncode == 1 and "waited for a" in late.stderr
     late_by_one_clock = federation.submitter.submit(align("ab"))
     with monkeypatch.context() as patch:
         skip_two_days(patch)
-        assert federation.submitter.status(late_by_one_clock).state == "failed"
+        overdue = federation.submitter.status(late_by_one_clock)
+        assert overdue.describe() == "queued, overdue, waiting for a"
 
     federation.start()
     federation.run(knn("ab"))

@@ -28,6 +28,19 @@ CASES = {
         m.Pong(True, False, 5.0, 2),
         {"as_peer": True, "as_submitter": False, "clock": 5.0, "protocol": 2},
     ),
+    "question": (
+        m.Question("inbox", ["job"], True),
+        {"reply_to": "inbox", "job_ids": ["job"], "with_job": True},
+    ),
+    "answer": (
+        m.Answer(
+            1.0,
+            {"job": m.StatusUpdate(m.Report(m.JobState.CANCELLED, ERROR, at=1.0), b"d")},
+            b"signed",
+            None,
+        ),
+        {"at": 1.0, "statuses": {"job": REPORT | {"digest": b"d"}}, **JOB, "error": []},
+    ),
     "marker": (m.Marker(1.0), {"at": 1.0}),
     "status": (
         m.StatusUpdate(m.Report(m.JobState.CANCELLED, ERROR, at=1.0), b"digest"),

@@ -5,14 +5,11 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.service import BAD_SETTING, NO_ID
 from fedwarren.jobs.keys.folder import KeyFolder
 from fedwarren.jobs.messaging.messenger import Messenger
-from fedwarren.jobs.settings import MemberSettings, SubmitterSettings, is_workers
-from fedwarren.jobs.spec.documents import load_document
+from fedwarren.jobs.settings import MemberSettings, SubmitterSettings, is_workers_file
 from fedwarren.jobs.spec.fields import column_key, column_keys
 from fedwarren.jobs.terminal import counted
 from fedwarren.workers.config.peer_check import PeerCheck
@@ -26,13 +23,9 @@ from fedwarren.workers.tables.results import open_results
 Finding = tuple[str, str | FedwarrenError]
 
 
-class _AnyConfig(BaseModel, extra="allow"):
-    pass
-
-
 def run_checks(config: Path) -> Iterator[Finding]:
     """Each thing tested, with what was found or what is wrong."""
-    is_worker = is_workers(load_document(config, _AnyConfig).model_extra or {})
+    is_worker = is_workers_file(config)
     settings = (WorkerSettings if is_worker else SubmitterSettings).load(config)
     yield "config", f"{settings.name}, a {'worker' if is_worker else 'submitter'}"
     with closing(Messenger(settings)) as messenger:

@@ -34,6 +34,8 @@ class WorkerSettings(MemberSettings):
     shutdown_grace: Seconds = 20
     # Of two or more, one place is kept free of long jobs.
     jobs_at_once: Annotated[int, Field(ge=1, le=16)] = 2
+    # Jobs are forgotten this long after they end.
+    keep_days: Annotated[float, Field(gt=0, le=36_500)] | None = None
 
     @model_validator(mode="before")
     @classmethod

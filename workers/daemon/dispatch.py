@@ -75,6 +75,8 @@ class Dispatcher:
                 self._cancel(order, body)
             case Verdict() if sender == order.leader != name:
                 self._commit.accept_verdict(order, body)
+            case Verdict(error=None) if name == order.leader and sender in order.followers:
+                self._commit.accept_verdict(order, body)
             case Failure() if sender in order.parties and order.leader in (name, sender):
                 self._note_failure(order, body)
             case _:
@@ -99,8 +101,11 @@ class Dispatcher:
             return Order.read(message)
         # A job in the ledger was verified then, and must end even if that key is gone now.
         known, messenger = self._ledger.jobs.get(message.job_id), self._replica.messenger
-        if known and known.order.signed == body.job:
+        # A party that has forgotten a job has no signed bytes to send.
+        if known and body.job in (known.order.signed, b""):
             order = known.order
+        elif not body.job:
+            raise FedwarrenError(transport.MALFORMED)
         else:
             order = Order.verify(messenger.keyring, body.job, messenger.federation)
         has_a_part = message.sender in (order.submitter, *order.parties)
@@ -120,12 +125,18 @@ class Dispatcher:
         return None
 
     def _cancel(self, order: Order, cancel: Cancel) -> None:
-        record = self._ledger.jobs.add(order)
+        try:
+            record = self._ledger.jobs.add(order)
+        except FedwarrenError as error:
+            if error.reason not in (BAD_JOB, service.JOB_ID_TAKEN):
+                raise
+            # The submitter may have missed this answer to the job itself.
+            return self._role_in(order).turn_away(order, error)
         if record.state.is_final:
             self._commit.settle(order.job_id)
         else:
-            error = overdue(record) if cancel.timed_out else FedwarrenError(service.CANCELLED)
-            self._commit.abort(order, error)
+            why = overdue(record) if cancel.timed_out else FedwarrenError(service.CANCELLED)
+            self._commit.abort(order, why)
 
     def _note_failure(self, order: Order, failure: Failure) -> None:
         self._ledger.jobs.add(order)

@@ -43,6 +43,8 @@ class Replica:
         if record.state.is_final:
             self.commit.settle(order.job_id)
             return False
+        if self.commit.recover(order):
+            return False
         try:
             if time.time() > order.deadline:
                 raise overdue(record)

@@ -6,14 +6,17 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from fedwarren.jobs.broker import Delivery
 from fedwarren.jobs.errors import Fault, FedwarrenError, transport
 from fedwarren.jobs.errors.service import LEDGER_FULL
 from fedwarren.jobs.messaging.envelope import Message
-from fedwarren.jobs.messaging.messages import CONTROL, WORK
+from fedwarren.jobs.messaging.messages import CONTROL, QUESTIONS, WORK
 from fedwarren.workers import logs
+from fedwarren.workers.commit.answers import take_question
+from fedwarren.workers.commit.forgetting import forget_old_jobs, seconds_between_looks
 from fedwarren.workers.config.settings import WorkerSettings
 from fedwarren.workers.daemon.metrics import Metrics
 from fedwarren.workers.daemon.replica import Replica
@@ -37,11 +40,14 @@ class Daemon:
         self._dispatcher = self._slots.all[0].dispatcher
         self._controlling = threading.Lock()
         self._stopping = threading.Event()
+        self._has_recovered = False
+        self._forgetting = threading.Thread(target=self._forget_old_jobs, daemon=True)
         self._probed = 0.0
         self._is_alarmed = False
 
     def serve(self) -> None:
         """Work until `stop`. It raises only if it cannot start, or the broker refuses it then."""
+        self._forgetting.start()
         try:
             if monitor := self.replica.settings.monitor:
                 self._metrics.serve(monitor)
@@ -106,6 +112,8 @@ class Daemon:
             if self._stopping.wait(SWEEP_SECONDS):
                 return
         self.replica.absent.clear()
+        answer = partial(take_question, messenger, self.replica.ledger)
+        messenger.broker.subscribe(messenger.address(messenger.name, QUESTIONS), answer)
         work = messenger.address(messenger.name, WORK)
         for busy in range(len(self._slots.all)):
             # A replica that is idle comes before one that is already working.
@@ -137,12 +145,24 @@ class Daemon:
         if self._is_alarmed:
             return
         try:
+            if not self._has_recovered:
+                self.replica.commit.recover_all()
+                self._has_recovered = True
             while not self._stopping.is_set() and (record := self.replica.ledger.jobs.take_due()):
                 self._dispatcher.revive(record)
         except Exception as cause:
             _log_trouble(cause)
             self.replica.messenger.broker.check()
             self._stopping.wait(COME_AGAIN_SECONDS)
+
+    def _forget_old_jobs(self) -> None:
+        """On a thread of its own, since it must go on while the broker is away."""
+        while not self._stopping.is_set():
+            try:
+                forget_old_jobs(self.replica.ledger, self.replica.settings)
+            except Exception as cause:
+                _log_trouble(cause)
+            self._stopping.wait(seconds_between_looks(self.replica.settings))
 
     def _take_work(self, delivery: Delivery) -> None:
         with self._slots.take() as slot:
@@ -184,6 +204,7 @@ class Daemon:
             self.replica.messenger.close()
         self._slots.close()
         self._metrics.close()
+        self._forgetting.join()
         self.replica.close()
         logs.note("stopped", f"{self.replica.name} has stopped.")
 

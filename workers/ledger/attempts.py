@@ -113,7 +113,11 @@ def add(connection: sa.Connection, attempt: Attempt, replica: str) -> None:
 
 def fail(connection: sa.Connection, attempt: Attempt, party: str, error: FedwarrenError) -> None:
     change = sa.update(attempts).filter_by(**attempt.key).where(attempts.c.error.is_(None))
-    connection.execute(change.values(ended=time.time(), **error_fields(error, party)))
+    fields = error_fields(error, party)
+    # An attempt may outlive its job by a moment, in which the job may have been forgotten.
+    if connection.scalar(sa.select(jobs.c.signed == b"").filter_by(job_id=attempt.job_id)):
+        fields["detail"] = None
+    connection.execute(change.values(ended=time.time(), **fields))
 
 
 def _change(connection: sa.Connection, attempt: Attempt, **fields: Any) -> None:

@@ -23,8 +23,12 @@ def read_trail(
     with closing(Ledger(place, party)) as ledger:
         if job_id is None:
             return [_entry(ledger, record) for record in ledger.jobs.latest(last)]
-        if record := ledger.jobs.get(job_id):
-            return [_entry(ledger, record)]
+        return [_entry(ledger, known_record(ledger, party, job_id))]
+
+
+def known_record(ledger: Ledger, party: str, job_id: str) -> Record:
+    if record := ledger.jobs.get(job_id):
+        return record
     raise FedwarrenError(UNKNOWN_JOB, f"The ledger of {party} has no job {job_id!r}.")
 
 
@@ -86,7 +90,7 @@ def _entry(ledger: Ledger, record: Record) -> dict[str, Any]:
             }
             for row in attempts
         ],
-    }
+    } | ({"forgotten": _moment(record.forgotten)} if record.forgotten else {})
 
 
 def _disclosed(record: Record, attempts: list[sa.Row[Any]]) -> list[str]:

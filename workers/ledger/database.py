@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.service import BAD_SETTING, LEDGER_FAILED, LEDGER_FULL, LEDGER_LOST
 from fedwarren.jobs.storage import WAIT_SECONDS
-from fedwarren.jobs.storage.databases import database_url, open_engine
+from fedwarren.jobs.storage.databases import database_url, open_engine, scrub
 from fedwarren.workers.ledger import schema
 
 _CREATION_LOCK = 0x66656478
@@ -47,7 +47,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
-        try:
+        with _translated():
             # Before connecting, which would make an empty file in place of a deleted one.
             if self._files:
                 self._check_is_same(self._inodes())
@@ -55,11 +55,6 @@ class Database:
                 if self._engine.name == "postgresql":
                     self._check_is_same(connection.exec_driver_sql(_BEGIN_POSTGRES).one()[1])
                 yield connection
-        except sa.exc.DBAPIError as error:
-            detail = f"The ledger cannot be used ({error.orig}). Check its disk or database."
-            code = getattr(error.orig, "sqlite_errorname", getattr(error.orig, "sqlstate", None))
-            reason = LEDGER_FULL if str(code).startswith(_NO_ROOM) else LEDGER_FAILED
-            raise FedwarrenError(reason, " ".join(detail.split())) from None
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
@@ -70,6 +65,11 @@ class Database:
             else:
                 connection.execute(sa.select(schema.owner).with_for_update())
             yield connection
+
+    def scrub(self) -> None:
+        """Leave no trace in the ledger's files of what has been deleted."""
+        with _translated():
+            scrub(self._engine, [schema.jobs, schema.attempts, schema.states])
 
     def _check_is_same(self, identity: object) -> None:
         """Processes that opened the ledger at different times must not each have another."""
@@ -118,6 +118,17 @@ class Database:
         with self.read() as connection:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_CREATION_LOCK)))
             _make_current(connection, party)
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.DBAPIError as error:
+        detail = f"The ledger cannot be used ({error.orig}). Check its disk or database."
+        code = getattr(error.orig, "sqlite_errorname", getattr(error.orig, "sqlstate", None))
+        reason = LEDGER_FULL if str(code).startswith(_NO_ROOM) else LEDGER_FAILED
+        raise FedwarrenError(reason, " ".join(detail.split())) from None
 
 
 def _tune_sqlite(connection: Any, _: object) -> None:

@@ -1,6 +1,7 @@
 """The jobs that a party has heard of, and how each ended."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -36,14 +37,24 @@ class Record:
     error: FedwarrenError | None = None
     winner: str | None = None
     is_settled: bool = False
+    forgotten: float | None = None
 
     @classmethod
     def of(cls, row: sa.Row[Any]) -> Self:
         parties = tuple(row.parties)
         message = row.deadline, row.text, row.signed, row.federation
-        order = Order(row.job_id, row.submitter, parties, *message)
+        kept_digest = None if row.signed else row.digest
+        order = Order(row.job_id, row.submitter, parties, *message, kept_digest)
         error = unpack_error(row.error or [], row.detail)
-        facts = row.received, row.ended, row.waiting_for, error, row.winner, row.due is None
+        facts = (
+            row.received,
+            row.ended,
+            row.waiting_for,
+            error,
+            row.winner,
+            row.due is None,
+            row.forgotten,
+        )
         return cls(order, row.kind, JobState(row.state), row.datasets, row.disclosures, *facts)
 
 
@@ -95,13 +106,54 @@ class Records:
             return end(connection, order.job_id, self._party, error)
 
     def accept_verdict(self, job_id: str, verdict: FedwarrenError | str) -> bool:
-        """End a job as its leader decided: with an error, or with one attempt's tables."""
+        """End a job as its leader decided: with an error, or with an attempt that is staged."""
         with self._database.write() as connection:
             if isinstance(verdict, str):
                 staged = sa.select(attempts.c.staged).filter_by(job_id=job_id, attempt=verdict)
                 if not connection.scalar(staged):
                     return False
             return end(connection, job_id, self._party, verdict)
+
+    def restore_end(self, job_id: str, winner: str, step: str, disclosed: list[str]) -> None:
+        """End a job as done by an attempt whose end this ledger, being older, does not hold."""
+        key, now = {"job_id": job_id, "attempt": winner}, time.time()
+        facts = {"staged": True, "disclosed": disclosed, "ended": now, "error": [], "detail": None}
+        with self._database.write() as connection:
+            if end(connection, job_id, self._party, winner):
+                started = sa.func.coalesce(attempts.c.started, now)
+                change = sa.update(attempts).filter_by(**key).values(started=started, **facts)
+                if not connection.execute(change).rowcount:
+                    row = key | facts | {"step": step, "replica": "", "started": now}
+                    connection.execute(sa.insert(attempts), row)
+
+    def running(self) -> list[str]:
+        """The ids of the jobs that have not ended, and that some attempt has been made at."""
+        is_tried = sa.exists().where(attempts.c.job_id == jobs.c.job_id)
+        with self._database.read() as connection:
+            return list(connection.scalars(sa.select(jobs.c.job_id).where(is_open, is_tried)))
+
+    def ended_before(self, moment: float, limit: int) -> list[str]:
+        """The ids of jobs that ended so long ago, and are not wholly forgotten."""
+        query = sa.select(jobs.c.job_id).where(jobs.c.ended < moment, jobs.c.forgotten.is_(None))
+        with self._database.read() as connection:
+            return list(connection.scalars(query.limit(limit)))
+
+    def drop_ids(self, job_id: str) -> Record:
+        """Delete all that may name a person from an ended job's rows. Errors may quote cells."""
+        with self._database.write() as connection:
+            record = Record.of(connection.execute(sa.select(jobs).filter_by(job_id=job_id)).one())
+            kept = record.order.without_ids()
+            fields = {"text": kept.text, "signed": kept.signed, "detail": None}
+            connection.execute(sa.update(jobs).filter_by(job_id=job_id).values(fields))
+            connection.execute(sa.update(attempts).filter_by(job_id=job_id).values(detail=None))
+            connection.execute(sa.delete(states).filter_by(job_id=job_id))
+            return record
+
+    def finish_forgetting(self, job_ids: Sequence[str]) -> None:
+        self._database.scrub()
+        change = sa.update(jobs).where(jobs.c.job_id.in_(job_ids), jobs.c.forgotten.is_(None))
+        with self._database.write() as connection:
+            connection.execute(change.values(forgotten=time.time()))
 
     def note_settled(self, job_id: str) -> None:
         with self._database.write() as connection:

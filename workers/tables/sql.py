@@ -32,20 +32,26 @@ def describe(url: sa.URL) -> str:
 @contextmanager
 def transaction(url: sa.URL, reason: Reason, writes: bool) -> Iterator[sa.Connection]:
     """One transaction, on a connection of its own. A lasting failure is raised as `reason`."""
-    engine = _engine(url)
     backend = url.get_backend_name()
     if backend == "sqlite" and not writes and not Path(url.database or "").is_file():
         raise FedwarrenError(reason, f"There is no SQLite database at {url.database}.")
+    with connected(url, reason) as engine, engine.connect() as connection:
+        # Python's SQLite driver would begin only at the first INSERT, after any CREATE.
+        if backend == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "PRAGMA query_only=1")
+        elif backend == "postgresql" and not writes:
+            connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+        yield connection
+        if writes:
+            connection.commit()
+
+
+@contextmanager
+def connected(url: sa.URL, reason: Reason) -> Iterator[sa.Engine]:
+    """An engine, whose lasting failures are raised as `reason`."""
+    engine = _engine(url)
     try:
-        with engine.connect() as connection:
-            # Python's SQLite driver would begin only at the first INSERT, after any CREATE.
-            if backend == "sqlite":
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "PRAGMA query_only=1")
-            elif backend == "postgresql" and not writes:
-                connection.exec_driver_sql("SET TRANSACTION READ ONLY")
-            yield connection
-            if writes:
-                connection.commit()
+        yield engine
     except (sa.exc.SQLAlchemyError, engine.dialect.loaded_dbapi.Error) as error:
         raise _translate(url, getattr(error, "orig", None) or error, reason) from None
 

@@ -6,23 +6,26 @@ import re
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.data import BAD_CONFIG, UNREADABLE_RESULTS, UNWRITABLE_RESULTS
+from fedwarren.jobs.storage.databases import scrub
 from fedwarren.workers.tables.results.store import (
     DescribeRun,
     Results,
+    Run,
     already_stored,
     check_version,
     nothing_staged,
     safe_name,
     with_manifest,
 )
+from fedwarren.workers.tables.sql import connected, parse_url, transaction
 from fedwarren.workers.tables.sql import describe as describe_url
-from fedwarren.workers.tables.sql import parse_url, transaction
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -116,6 +119,31 @@ class DatabaseResults:
                 for name, types in run["results"]["tables"].items()
             }
         return Results(tables, run)
+
+    def find(self, job_id: str, attempt: str | None = None) -> Run | None:
+        key = self._key(job_id)
+        if self._url.get_backend_name() == "sqlite" and not Path(self._url.database or "").exists():
+            return None
+        with transaction(self._url, UNREADABLE_RESULTS, writes=False) as connection:
+            if not sa.inspect(connection).has_table(_STAGED.name):
+                return None
+            staged = sa.select(_STAGED.c.run).filter_by(**key, attempt=attempt or "")
+            committed = sa.select(_COMMITTED.c.run).filter_by(**key)
+            run = connection.scalar(staged) or connection.scalar(committed)
+        return json.loads(run) if run else None
+
+    def remove(self, job_id: str, *, committed: bool) -> None:
+        with self._writing() as connection:
+            _create_catalogue(connection)
+            for catalogue in [_STAGED, _COMMITTED] if committed else [_STAGED]:
+                taken = catalogue.delete().filter_by(**self._key(job_id))
+                for names in connection.scalars(taken.returning(catalogue.c.tables)).all():
+                    for name in json.loads(names).values():
+                        sa.Table(name, sa.MetaData()).drop(connection, checkfirst=True)
+
+    def scrub(self) -> None:
+        with connected(self._url, UNWRITABLE_RESULTS) as engine:
+            scrub(engine, _SCHEMA.sorted_tables)
 
     def check(self) -> None:
         with self._writing() as connection:

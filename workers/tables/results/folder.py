@@ -89,6 +89,27 @@ class FolderResults:
     def read(self, job_id: str) -> Results:
         return read_results(self._final(job_id))
 
+    def find(self, job_id: str, attempt: str | None = None) -> Run | None:
+        # Staged first, so that a commit between the two looks cannot hide it from both.
+        places = [self._hidden(job_id, attempt, "staged")] if attempt else []
+        for place in [*places, self._final(job_id)]:
+            with _reading(place):
+                is_there = (place / RUN_FILE).exists()
+            if is_there:
+                return read_run(place)
+        return None
+
+    def remove(self, job_id: str, *, committed: bool) -> None:
+        with _writing(self._folder):
+            staged = self._folder.glob(f".{safe_name(job_id)}.*")
+            for place in [*staged, *([self._final(job_id)] if committed else [])]:
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(place)
+
+    def scrub(self) -> None:
+        with _writing(self._folder), suppress(FileNotFoundError):
+            sync_folder(self._folder)
+
     def check(self) -> None:
         with _writing(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)

@@ -40,6 +40,15 @@ class ResultStore(Protocol):
     def read(self, job_id: str) -> Results:
         """A job's committed results."""
 
+    def find(self, job_id: str, attempt: str | None = None) -> Run | None:
+        """The run.json of this attempt if it is staged, or else of the job's committed results."""
+
+    def remove(self, job_id: str, *, committed: bool) -> None:
+        """Delete all that is staged for a job and, if so told, what is committed."""
+
+    def scrub(self) -> None:
+        """Leave no trace in the store's files of what has been deleted."""
+
     def check(self) -> None:
         """Raise unless results could be stored now."""
 
