@@ -24,6 +24,18 @@ from fedwarren.jobs.spec.kinds import JOB_KINDS, Job
 MAX_JOB_BYTES = 4 << 20
 CLOCK_SLACK_SECONDS = 3600.0
 
+# Parties know a job by its text, so that must not follow the order of fields in our classes.
+# These come first, and any others after them by name.
+_FIRST_FIELDS = """version parties timeout shards kind dataset label_party train query id label
+    event k task features ids scale bins special categorical cuts ranges merge min_share max_bins
+    select encode compare metric weights neighbours protocol publish_cuts transform_bins"""
+
+
+def _text_of(job: Job) -> str:
+    fields = job.model_dump(mode="json", exclude_defaults=True)
+    names = [name for name in [*_FIRST_FIELDS.split(), *sorted(fields)] if name in fields]
+    return pydantic_core.to_json({name: fields[name] for name in names}).decode()
+
 
 @dataclass(frozen=True)
 class Order:
@@ -43,9 +55,7 @@ class Order:
     def sign(cls, identity: Identity, job_id: str, job: Job, federation: str = "") -> Self:
         if not NAME.fullmatch(job_id):
             raise FedwarrenError(BAD_USAGE, f"{job_id!r} cannot be a job's id. Use {NAME_RULE}.")
-        body = Submission(job.model_dump_json(exclude_defaults=True)).encode(
-            identity.certificate.name
-        )
+        body = Submission(_text_of(job)).encode(identity.certificate.name)
         deadline = time.time() + job.timeout
         message = envelope.sign(
             identity, Submission.TYPE, job.parties, job_id, deadline, body, federation

@@ -175,8 +175,8 @@ class Submitter:
 
     def status(self, job_id: str) -> Status:
         self._order(job_id)
-        if (status := self._status(job_id)).state.is_final:
-            return self._explained(status)
+        if self._has_ended(job_id):
+            return self._explained(self._status(job_id))
         self._refresh([job_id])
         return self._status(job_id)
 
@@ -264,6 +264,12 @@ class Submitter:
                     return self._journal.add(order)
         raise unknown
 
+    def _has_ended(self, job_id: str) -> bool:
+        """By the parties' word. A migrated journal may hold an end that is only its own."""
+        reports = self._journal.reports(job_id)
+        is_told = any(each.state.is_final for name, each in reports.items() if name != OWN_WORD)
+        return is_told and self._journal.status(job_id).state.is_final
+
     def _status(self, job_id: str) -> Status:
         status = self._journal.status(job_id)
         if status.state.is_final and not _ran_out_of_time(status):
@@ -312,7 +318,7 @@ class Submitter:
     def _refresh(self, job_ids: list[str]) -> None:
         """Read the news, ask about open jobs, and withdraw those that ran out of time unheard."""
         self._catch_up()
-        still_open = [id for id in job_ids if not self._journal.status(id).state.is_final]
+        still_open = [id for id in job_ids if not self._has_ended(id)]
         self._ask(still_open)
         unheard = [self._journal.order(id) for id in still_open if not self._journal.reports(id)]
         if overdue := [order for order in unheard if time.time() > order.deadline]:

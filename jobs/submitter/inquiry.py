@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.transport import UNKNOWN_CERTIFICATE, UNROUTABLE
+from fedwarren.jobs.messaging.clocks import wrong_clock
 from fedwarren.jobs.messaging.messages import MAX_JOBS_ASKED, Answer, Question
 from fedwarren.jobs.messaging.messenger import Messenger
 
 # How long a party may take to answer. One whose worker is not running is not waited for.
 ANSWER_SECONDS = 3.0
-WRONG_CLOCK_SECONDS = 60.0
 
 HAS_LEFT = (UNKNOWN_CERTIFICATE, UNROUTABLE)
 
@@ -22,19 +22,7 @@ HAS_LEFT = (UNKNOWN_CERTIFICATE, UNROUTABLE)
 class Reply(NamedTuple):
     party: str
     answer: Answer
-    clock_ahead: float  # by at least so many seconds, or behind if negative
-
-    @property
-    def warnings(self) -> list[str]:
-        """What may keep this party from running jobs."""
-        found = [self.answer.error.public(self.party)] if self.answer.error else []
-        if (seconds := abs(self.clock_ahead)) > WRONG_CLOCK_SECONDS:
-            side = "ahead of" if self.clock_ahead > 0 else "behind"
-            found.append(
-                f"The clock of {self.party} is {seconds / 60:,.0f} min {side} this machine's. "
-                "Set whichever is wrong."
-            )
-        return found
+    warnings: list[str]  # on what may keep the party from running jobs
 
 
 def ask(
@@ -63,6 +51,7 @@ def ask(
                 if message.type == Answer.TYPE and (message.sender, message.job_id) in awaited:
                     answer = Answer.decode(message.body)
                     awaited.remove((message.sender, message.job_id))
-                    nearest = min(max(answer.at, asked_at), time.time())
-                    yield Reply(message.sender, answer, answer.at - nearest)
+                    trouble = answer.error.public(message.sender) if answer.error else None
+                    clock = wrong_clock(message.sender, answer.at, asked_at, time.time())
+                    yield Reply(message.sender, answer, list(filter(None, [trouble, clock])))
                     give_up = time.monotonic() + ANSWER_SECONDS

@@ -117,7 +117,7 @@ def test_status_names_a_party_whose_clock_is_two_hours_fast(federate, tmp_path):
     federation.start("a")
     b.wait_for("ready")
     job_id = federation.submitter.submit(align("ab"))
-    words = "The clock of b is 120 min ahead"
+    words = "The clock of b is 2 hours ahead"
     assert words in federation.command("status", job_id).stdout
     [warning] = federation.submitter.status(job_id).as_json()["warnings"]
     assert words in warning

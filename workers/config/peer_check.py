@@ -4,14 +4,12 @@ import time
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.service import NOT_WELL
+from fedwarren.jobs.messaging.clocks import wrong_clock
 from fedwarren.jobs.messaging.messages import Pong
 from fedwarren.jobs.messaging.messenger import Messenger
-from fedwarren.jobs.terminal import counted
 from fedwarren.workers.mpc.parameters import PROTOCOL_VERSION
 
 ANSWER_SECONDS = 3.0
-# A job's `timeout` is judged by every party's own clock.
-CLOCK_TOLERANCE_SECONDS = 60.0
 
 
 class PeerCheck:
@@ -31,9 +29,8 @@ class PeerCheck:
                 "certificate, and that both have the same `federation` and release."
             )
             raise FedwarrenError(NOT_WELL, detail)
-        # It read its clock at some moment of the round trip.
-        ahead = pong.clock - min(max(pong.clock, sent), sent + seconds)
-        faults = [self._listing(pong), self._protocol(peer, pong), _clock(peer, ahead)]
+        clock = wrong_clock(peer, pong.clock, sent, sent + seconds)
+        faults = [self._listing(pong), self._protocol(peer, pong), clock]
         if any(faults):
             raise FedwarrenError(NOT_WELL, " ".join(filter(None, faults)), party=peer)
         return f"answered in {seconds * 1000:.0f} ms, with protocol version {pong.protocol}"
@@ -52,15 +49,3 @@ class PeerCheck:
             f"{peer} speaks protocol version {pong.protocol}, and {speaker} version {version}. "
             "Run the same release of fedwarren at every party."
         )
-
-
-def _clock(peer: str, ahead: float) -> str | None:
-    if abs(ahead) <= CLOCK_TOLERANCE_SECONDS:
-        return None
-    units = ("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1)
-    unit, size = next(each for each in units if abs(ahead) >= 1.95 * each[1])
-    return (
-        f"The clock of {peer} is {counted(round(abs(ahead) / size), unit)} "
-        f"{'ahead of' if ahead > 0 else 'behind'} this machine's, so jobs may seem to have "
-        "expired. Set the wrong one, for example by NTP."
-    )

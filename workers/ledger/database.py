@@ -69,7 +69,7 @@ class Database:
     def scrub(self) -> None:
         """Leave no trace in the ledger's files of what has been deleted."""
         with _translated():
-            scrub(self._engine, [schema.jobs, schema.attempts, schema.states])
+            scrub(self._engine, [schema.jobs, schema.attempts, schema.states, schema.checkpoints])
 
     def _check_is_same(self, identity: object) -> None:
         """Processes that opened the ledger at different times must not each have another."""

@@ -146,7 +146,7 @@ class Records:
             fields = {"text": kept.text, "signed": kept.signed, "detail": None}
             connection.execute(sa.update(jobs).filter_by(job_id=job_id).values(fields))
             connection.execute(sa.update(attempts).filter_by(job_id=job_id).values(detail=None))
-            connection.execute(sa.delete(states).filter_by(job_id=job_id))
+            _delete_work(connection, job_id)
             return record
 
     def finish_forgetting(self, job_ids: Sequence[str]) -> None:
@@ -157,8 +157,7 @@ class Records:
 
     def note_settled(self, job_id: str) -> None:
         with self._database.write() as connection:
-            for table in checkpoints, states, steps:
-                connection.execute(sa.delete(table).filter_by(job_id=job_id))
+            _delete_work(connection, job_id)
             connection.execute(sa.update(jobs).filter_by(job_id=job_id).values(due=None))
 
     def take_due(self) -> Record | None:
@@ -222,6 +221,11 @@ def check_open(connection: sa.Connection, job_id: str) -> None:
     error = connection.scalar(sa.select(jobs.c.error).filter_by(job_id=job_id))
     if ended := unpack_error(error or []):
         raise ended
+
+
+def _delete_work(connection: sa.Connection, job_id: str) -> None:
+    for table in checkpoints, states, steps:
+        connection.execute(sa.delete(table).filter_by(job_id=job_id))
 
 
 def _get(connection: sa.Connection, job_id: str) -> Record | None:
