@@ -80,3 +80,11 @@ def test_a_policy_whose_roles_are_missing_or_not_on_offer_fails(federate, rule, 
     federation.configure("a", {"peers": [], "datasets": {"loans": rule}})
     [(subject, said)] = failures(federation.configs["a"]).items()
     assert subject == "dataset loans" and words in said
+
+
+@pytest.mark.parametrize("url", ["mysql://user:secret@127.0.0.1/results", "duckdb:///results.db"])
+def test_a_database_that_cannot_hold_results_fails(federate, url):
+    federation = federate()
+    federation.configure("a", {"peers": []}, results={"url": url})
+    [(subject, said)] = failures(federation.configs["a"]).items()
+    assert subject == "results" and "PostgreSQL" in said and "secret" not in said
