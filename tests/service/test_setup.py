@@ -88,6 +88,24 @@ def test_default_features_are_listed_and_queries_offer_only_what_training_has():
     assert policy()["datasets"] == {"people": columns | {"labels": ["bad"]}, "asked": columns}
 
 
+def test_a_scorecard_also_gets_its_weight_its_period_and_its_test_table():
+    loans = TABLES["a"]["loans"].assign(w=1, month="2024-01")
+    fields = {"features": ["age"], "weight": "w", "period": "month", "test": "later"}
+    jobs = [binning("ab", kind="scorecard", **fields)]
+    set_up("a", jobs, tables={"a": {"loans": loans, "later": loans}})
+    made = policy()["datasets"]
+    columns = ["id", "age", "bad", "w"]
+    roles = {"id": "id", "labels": ["bad"], "weights": ["w"]}
+    assert made["loans"] == {"columns": [*columns, "month"], **roles}
+    assert made["later"] == {"columns": columns, "id": "id"}
+
+
+def test_vertical_binning_is_offered_a_partners_named_columns_and_not_its_label():
+    job = align("ab", kind="vertical_binning", label_party="a", label="bad")
+    set_up("b", [job | {"features": {"b": ["b_1"]}}])
+    assert policy()["datasets"] == {"people": {"columns": ["id", "b_1"], "id": "id"}}
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_every_kind_of_job_passes_the_policy_made_for_it(case):
     fields, frames, _ = CASES[case]
