@@ -85,7 +85,7 @@ def test_a_value_with_no_listed_bin_gets_woe_zero_and_a_warning(bins):
         ({}, ROWS.assign(age="old"), "'old' is not a plain number"),
         ({}, ROWS.to_numpy(), "must be a pandas DataFrame"),
         ({"features": ["incme"]}, ROWS, "Did you mean `income`"),
-        ({"encode": "WOE"}, ROWS, "'woe' or 'bin'"),
+        ({"encode": "WOE"}, ROWS, "'woe', 'bin' or 'points'"),
     ],
 )
 def test_bad_input_is_named(bins, parameters, rows, message):
