@@ -109,6 +109,30 @@ def _check_binning(job: Job, frames: Frames, tables_of: TablesOf) -> None:
         np.testing.assert_allclose(bins.loc[[name], "woe"], woe, atol=1e-12)
 
 
+def vertical_binning(rows: int, columns: int = 50) -> Case:
+    """Normal columns at b. Each party has its own order of rows, and 1% that the other lacks."""
+    rng, frames = np.random.default_rng(0), {}
+    values = rng.standard_normal((columns, rows))
+    tables = {"a": {"y": (values[0] + rng.logistic(size=rows) > 1).astype(np.int64)}}
+    tables["b"] = {f"x{number}": column for number, column in enumerate(values)}
+    for party, table in tables.items():
+        frame = pd.DataFrame({"id": [f"id{number:08d}" for number in range(rows)], **table})
+        strangers = frame.iloc[: rows // 100].assign(id=lambda f, p=party: p + f["id"])
+        frames[party] = {"rows": pd.concat([frame, strangers]).sample(frac=1, random_state=rng)}
+    job = {"kind": "vertical_binning", "parties": ["a", "b"], "label_party": "a", "id": "id"}
+    return Case(job | {"dataset": "rows", "label": "y", "bins": 10}, frames, _check_vertical)
+
+
+def _check_vertical(job: Job, frames: Frames, tables_of: TablesOf) -> None:
+    """Noise exceeds 50 in one count in 10**11."""
+    joined, bins = frames["a"]["rows"].merge(frames["b"]["rows"], on="id"), tables_of("a")["bins"]
+    for name in frames["b"]["rows"].columns.drop("id"):
+        expected = pooled_bins(joined[name].to_numpy(), job["bins"])
+        counts = np.bincount(2 * expected + joined["y"]).reshape(-1, 2)
+        ours = bins[(bins["feature"] == name) & (bins["bin"] >= 0)]
+        np.testing.assert_allclose(ours[["non_events", "events"]], counts, atol=50)
+
+
 def alignment(*sizes: int) -> Case:
     """Fourteen-character ids in CSV files. Half of the smallest set is common to all."""
     rng, common = np.random.default_rng(0), min(sizes) // 2

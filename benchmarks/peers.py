@@ -84,6 +84,13 @@ def binning(peers: Peers, broker: str, repeat: int) -> None:
     race("Its `search` phase", ours.phase("search"), "SPU cheetah", search, 2)
 
 
+def vertical(peers: Peers, broker: str, repeat: int) -> None:
+    ours = measure(cases.vertical_binning(ROWS), broker, repeat).seconds
+    for engine, name in {"spu": "SPU cheetah", "heu": "HEU"}.items():
+        theirs = peers.median("seconds", "spu_vertical.py", "--engine", engine)
+        race("Vertical binning", ours, name, theirs, 3)
+
+
 def small(peers: Peers, broker: str, repeat: int) -> None:
     def importing() -> float:
         start = time.perf_counter()
@@ -101,7 +108,7 @@ def small(peers: Peers, broker: str, repeat: int) -> None:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (knn, alignment, binning, small)}
+    groups = {group.__name__: group for group in (knn, alignment, binning, vertical, small)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the folder of the peers' scripts")
     parser.add_argument("--only", nargs="+", choices=groups, default=groups)

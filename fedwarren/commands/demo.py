@@ -16,7 +16,7 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Run binning and KNN on synthetic credit data, and check each against the pooled answer."""
+    """Run binning, vertical binning and KNN on synthetic credit data, and check each answer."""
     from fedwarren.trial.demo.show import Demo
 
     Demo(out or Path(tempfile.mkdtemp(prefix="fedwarren-demo-"))).run(broker)

@@ -19,8 +19,9 @@ from fedwarren.trial.demo.data import (
 )
 from fedwarren.trial.demo.pooled import pooled_bins, pooled_votes
 from fedwarren.trial.federation import LocalFederation
+from fedwarren.workers.protocols.registry import job_after
 from fedwarren.workers.report import write_report
-from fedwarren.workers.tables.results import read_results
+from fedwarren.workers.tables.results import read_results, read_run
 
 _BINS, _K = 8, 9
 BINNING = {
@@ -31,6 +32,16 @@ BINNING = {
     "label": "defaulted",
     "bins": _BINS,
 }
+SCREENING = {
+    "kind": "vertical_binning",
+    "parties": ["bank_a", "telco"],
+    "label_party": "bank_a",
+    "dataset": "loans",
+    "id": "customer",
+    "label": "defaulted",
+    "bins": _BINS,
+}
+# Its `features` are those that screening selects.
 KNN = {
     "kind": "knn",
     "parties": ["bank_a", "telco"],
@@ -41,6 +52,8 @@ KNN = {
     "label": "defaulted",
     "k": _K,
 }
+# Noise exceeds this in under one count in 10**13.
+_MOST_NOISE = 60
 _SHOWN_TO_THE_BANK = {
     "exact": "only the votes",
     "bin_mean": "each row's distance bin",
@@ -63,10 +76,12 @@ class Demo:
 
     def run(self, broker: str | None) -> None:
         print(f"All data here is synthetic. It is in {self._out}, with the jobs and results.")
-        allow = [Disclosure.TRANSFORMED_DISTANCES]
-        data, jobs = self._write(), [BINNING, KNN]
+        allow = [Disclosure.TRANSFORMED_DISTANCES, Disclosure.SINGLE_FEATURES]
+        data, jobs = self._write(), [BINNING, SCREENING, KNN]
         with LocalFederation(data, self._out, jobs, allow=allow, broker=broker) as federation:
-            folders = [self._show_binning(federation), self._show_knn(federation)]
+            folders = [self._show_binning(federation), self._show_screening(federation)]
+            features = yaml.safe_load(job_after(read_run(folders[-1])))["features"]
+            folders.append(self._show_knn(federation, features))
         print("\nReports:")
         for folder in folders:
             print(f"  {write_report(folder)}")
@@ -81,17 +96,19 @@ class Demo:
             ("telco", "applicants"): part_of(self._applicants, everyone, TELCO_FEATURES),
         }
         (self._out / "data").mkdir(parents=True, exist_ok=True)
-        for name, job in {"binning": BINNING, "knn": KNN}.items():
-            (self._out / f"{name}.yaml").write_text(yaml.safe_dump(job, sort_keys=False))
         paths: dict[str, dict[str, Path]] = {}
         for (party, dataset), table in tables.items():
             path = self._out / "data" / f"{party}_{dataset}.csv"
             paths.setdefault(party, {})[dataset] = write_csv(path, table)
         return paths
 
+    def _save(self, job: dict[str, Any]) -> dict[str, Any]:
+        (self._out / f"{job['kind']}.yaml").write_text(yaml.safe_dump(job, sort_keys=False))
+        return job
+
     def _show_binning(self, federation: LocalFederation) -> Path:
         print(f"\nBinning: two banks with {_LOANS:,} loans each screen their features.", flush=True)
-        folder = _run(federation, BINNING)
+        folder = _run(federation, self._save(BINNING))
         results = read_results(folder)
         rows = [
             (row["feature"], row["bins"], f"{row['iv']:.3f}", "yes" if row["selected"] else "no")
@@ -113,19 +130,46 @@ class Demo:
         _confirm({tuple(row.values()) for row in columns.to_pylist()} == expected, "The bins")
         return folder
 
-    def _show_knn(self, federation: LocalFederation) -> Path:
+    def _show_screening(self, federation: LocalFederation) -> Path:
         print(
-            f"\nKNN: a bank scores {_APPLICANTS} applicants with a telco's columns, on the "
+            "\nVertical binning: a bank asks which of a telco's columns are worth having, on the "
             f"{_LOANS - _SHARED.start:,} customers they share.",
             flush=True,
         )
+        folder = _run(federation, self._save(SCREENING))
+        results = read_results(folder)
+        rows = [
+            (row["party"], row["feature"], f"{row['iv']:.3f}", "yes" if row["selected"] else "no")
+            for row in results.tables["features"].to_pylist()
+        ]
+        print_table([("  party", "feature", "IV", "selected"), *_indented(rows)])
+
+        people, gaps = self._loans[0], []
+        for row in results.tables["bins"].to_pylist():
+            numbers = pooled_bins(people[row["feature"]][_SHARED].astype(float), _BINS)
+            labels = people["defaulted"][_SHARED][numbers == row["bin"]]
+            true = {"events": labels.sum(), "non_events": len(labels) - labels.sum()}
+            gaps += [abs(row[name] - count) for name, count in true.items()]
+        if max(gaps) > _MOST_NOISE:
+            raise FedwarrenError(NOT_WELL, "The counts are far from the pooled ones. Report this.")
+        print(f"  The telco added noise, which moved no count by more than {max(gaps)}.")
+        print("  It saw no label, and the bank saw none of its values.", flush=True)
+        return folder
+
+    def _show_knn(self, federation: LocalFederation, features: dict[str, list[str]]) -> Path:
+        print(
+            f"\nKNN: the bank then scores {_APPLICANTS} applicants on the selected columns. "
+            "The telco has agreed to the use of so few.",
+            flush=True,
+        )
+        job = self._save(KNN | {"features": features})
         train, queries = (
-            np.column_stack([people[name] for name in BANK_FEATURES + TELCO_FEATURES])
+            np.column_stack([people[name] for own in features.values() for name in own])
             for people in (self._loans[0], self._applicants)
         )
         expected = pooled_votes(train[_SHARED], self._loans[0]["defaulted"][_SHARED], queries, _K)
 
-        folders = {name: _run(federation, KNN | {"protocol": name}) for name in _SHOWN_TO_THE_BANK}
+        folders = {name: _run(federation, job | {"protocol": name}) for name in _SHOWN_TO_THE_BANK}
         rows, agreement, accuracy = [], {}, {}
         for name, folder in folders.items():
             results = read_results(folder)
@@ -139,7 +183,12 @@ class Demo:
         header = ("  protocol", "pooled votes", "accuracy", "seconds", "MB", "the bank sees")
         print_table([header, *_indented(rows)])
         print("  On a first run, `exact` also spends a second or two compiling.")
-        print(f"  On its own columns the bank's accuracy is {accuracy['alone']:.1%}.")
+        [added] = [each for each in read_run(folders["exact"])["added"] if each["metric"] == "auc"]
+        print(
+            f"  On its own columns the bank's accuracy is {accuracy['alone']:.1%}. The telco's add "
+            f"{added['difference']:.2f} to its AUC (95% interval: {added['low']:.2f} to "
+            f"{added['high']:.2f})."
+        )
         print("  `exact` is the default. The others are the patent's, and need everyone's consent.")
         _confirm(agreement["exact"] == 1, "The exact protocol's predictions")
         return folders["exact"]
