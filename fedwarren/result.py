@@ -17,6 +17,7 @@ from fedwarren.workers.tables.results import (
     read_results,
     read_run,
 )
+from fedwarren.workers.tables.results.selected import selected_at
 
 if TYPE_CHECKING:
     from fedwarren.transformer import BinTransformer
@@ -71,8 +72,7 @@ class Result(Mapping[str, pd.DataFrame]):
 
         model, features = Bins.from_run(self.run).model_dump(mode="json"), None
         if selected_only:
-            table = self._read(["features"])["features"]
-            features = table["feature"].filter(table["selected"]).to_pylist()
+            features = selected_at(self.run["party"], self._read(["features"])["features"])
         return BinTransformer(model, encode, features, reasons)
 
     def write_report(self, path: str | PathLike[str]) -> Path:

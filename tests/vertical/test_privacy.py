@@ -1,5 +1,7 @@
 """What each side can and cannot learn by choosing the job and its own table."""
 
+from types import SimpleNamespace
+
 import msgpack
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ from scipy import stats
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.workers.protocols.binning import shapes
+from fedwarren.workers.protocols.vertical_binning import steady
 from tests.support.jobs import guard
 from tests.vertical.cases import EXACT, pair, people, run, table_of
 
@@ -65,6 +68,20 @@ def test_a_merge_that_is_too_large_fails_nothing(monkeypatch):
     outcomes = run(pair(), merge="best")
     assert outcomes["telco"] == expected
     assert "bill" in outcomes["bank"].facts["not_merged"]
+
+
+def test_the_label_party_takes_a_time_that_does_not_follow_its_labels(monkeypatch):
+    def time_taken(tables, work_seconds):
+        naps, clock = [], iter([0, work_seconds])
+        fake = SimpleNamespace(monotonic=lambda: next(clock), sleep=naps.append)
+        monkeypatch.setattr(steady, "time", fake)
+        run(tables, merge="best")
+        return work_seconds + sum(naps)
+
+    allowed = time_taken(with_labels(pair(), 0), 0.001)
+    assert allowed > 0.01
+    assert time_taken(pair(), 0.009) == pytest.approx(allowed)
+    assert time_taken(pair(), 2.5 * allowed) == pytest.approx(4 * allowed)
 
 
 def test_every_count_of_a_partners_column_has_its_own_noise():

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import pyarrow as pa
+
 from fedwarren.jobs.spec.bin_fields import Screening
 from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.vertical_binning import VerticalBinningJob
@@ -15,6 +17,7 @@ from fedwarren.workers.protocols.vertical_binning import opening
 from fedwarren.workers.protocols.vertical_binning.counting import Column, work
 from fedwarren.workers.protocols.vertical_binning.disclosed import list_disclosures
 from fedwarren.workers.protocols.vertical_binning.plan import prepare
+from fedwarren.workers.protocols.vertical_binning.steady import steady, time_allowed
 from fedwarren.workers.protocols.vertical_binning.tables import (
     ONE_CLASS,
     Feature,
@@ -22,8 +25,8 @@ from fedwarren.workers.protocols.vertical_binning.tables import (
     own_bins_table,
 )
 
-# Features, their rows in the tables, and why each is rejected if this party may know.
-Findings = tuple[list[Feature], list[Description], list[str | None] | None]
+# A party's tables, and more facts for its run.json.
+Findings = tuple[dict[str, pa.Table], State]
 
 
 def finish(
@@ -36,21 +39,15 @@ def finish(
     with context.phase("count"):
         if name == job.label_party:
             has_both = 0 < plan["is_event"].sum() < len(plan["rows"])
-            found = _as_label_party(job, context, columns, is_noisy, bool(has_both))
+            tables, facts = _as_label_party(job, context, columns, is_noisy, bool(has_both))
         else:
-            found = _as_owner(job, context, columns[name], is_noisy)
-        features, described, reasons = found
-        own = [each for f, each in zip(features, described, strict=True) if f.owner == name]
-        tables = {"own_bins": own_bins_table(own)}
-        facts: State = {
-            "floor": plan["floor"],
-            "noise": NOISE_SCALE if is_noisy else 0,
-            "date_columns": plan["dates"],
-            "dropped_cuts": _dropped_cuts(job, columns[name]),
-        }
-        if reasons is not None:
-            tables = label_tables(features, described, reasons) | tables
-            facts |= _label_facts(job, features, own, reasons)
+            tables, facts = _as_owner(job, context, columns[name], is_noisy)
+    facts |= {
+        "floor": plan["floor"],
+        "noise": NOISE_SCALE if is_noisy else 0,
+        "date_columns": plan["dates"],
+        "dropped_cuts": _dropped_cuts(job, columns[name]),
+    }
     return Outcome(tables, len(plan["rows"]), list_disclosures(job, context.allowed), facts)
 
 
@@ -75,20 +72,22 @@ def _as_label_party(
             counts[owner] = opening.receive_counts(channels[owner], held)
         else:
             counts[owner] = [_own_counts(column) for column in held]
-    features = [
-        Feature(owner, column, each, is_noisy and owner in channels)
-        for owner, held in columns.items()
-        for column, each in zip(held, counts[owner], strict=True)
-    ]
-    # Noise would give a label of one class a second.
-    for feature in features:
-        feature.has_woe &= has_both_classes
-    described = [feature.describe(job) for feature in features]
-    reasons = _screen(job, context, features, described)
+    with steady(time_allowed(job, (column.bins for held in columns.values() for column in held))):
+        features = [
+            Feature(owner, column, each, is_noisy and owner in channels)
+            for owner, held in columns.items()
+            for column, each in zip(held, counts[owner], strict=True)
+        ]
+        # Noise would give a label of one class a second.
+        for feature in features:
+            feature.has_woe &= has_both_classes
+        described = [feature.describe(job) for feature in features]
+        reasons = _screen(job, context, features, described)
+        findings = _findings(job, job.label_party, features, described, reasons)
     for owner in channels if job.share_woe else []:
         its = [reason for f, reason in zip(features, reasons, strict=True) if f.owner == owner]
         opening.send_back(channels[owner], counts[owner], its)
-    return features, described, reasons
+    return findings
 
 
 def _as_owner(
@@ -98,12 +97,12 @@ def _as_owner(
     opening.send_counts(channel, columns, is_noisy)
     if not job.share_woe:
         features = [Feature(name, column, None, is_noisy) for column in columns]
-        return features, [feature.describe(job) for feature in features], None
+        return {"own_bins": own_bins_table([feature.describe(job) for feature in features])}, {}
     counts, reasons = opening.take_back(channel, columns)
     features = [Feature(name, *pair, is_noisy) for pair in zip(columns, counts, strict=True)]
     for feature, reason in zip(features, reasons, strict=True):
         feature.has_woe &= reason != ONE_CLASS
-    return features, [feature.describe(job) for feature in features], reasons
+    return _findings(job, name, features, [feature.describe(job) for feature in features], reasons)
 
 
 def _own_counts(column: Column) -> Ints:
@@ -130,12 +129,15 @@ def _dropped_cuts(job: VerticalBinningJob, columns: list[Column]) -> dict[str, l
     return {name: cuts for name, cuts in dropped.items() if cuts}
 
 
-def _label_facts(
+def _findings(
     job: VerticalBinningJob,
+    party: str,
     features: list[Feature],
-    own: list[Description],
+    described: list[Description],
     reasons: list[str | None],
-) -> State:
+) -> Findings:
+    own = [each for f, each in zip(features, described, strict=True) if f.owner == party]
+    tables = label_tables(features, described, reasons) | {"own_bins": own_bins_table(own)}
     selected: dict[str, list[str]] = {}
     for feature, reason in zip(features, reasons, strict=True):
         if reason is None:
@@ -143,7 +145,7 @@ def _label_facts(
     model = Bins(
         id=job.id[0] if len(job.id) == 1 else None, features=[each.tally.bins for each in own]
     )
-    return {
+    return tables, {
         "selected": selected,
         "one_class": bool(features) and not any(feature.has_woe for feature in features),
         "not_merged": [f.tally.bins.name for f in features if f.is_too_large_to_merge],
