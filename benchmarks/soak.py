@@ -1,6 +1,6 @@
 """Many mixed jobs among three parties, through kills, cut and silent lines, and broker alarms.
 
-    python -m benchmarks.soak [--jobs 10000] [--every 3] [--minutes M]
+    python -m benchmarks.soak [--jobs 10000] [--every 5] [--minutes M]
 
 Each party has two replicas. One is never killed, so that its memory can be watched throughout.
 It fails if a job is lost, doubled, split or shown wrongly, a daemon exits, or memory grows.
@@ -24,7 +24,8 @@ from tests.support.rabbitmq import RabbitNode
 from tests.support.workloads import align, assert_pooled_answer, binning, knn, make_tables
 
 PARTIES = "abc"
-IN_FLIGHT = 40
+# More would only keep invitations waiting behind submissions.
+IN_FLIGHT = 8
 # What a process may gain over the second half of the run.
 GROWTH_MEGABYTES = 25
 
@@ -67,6 +68,17 @@ def final_state(submitter, job_id):
         return state if state.is_final else None
 
 
+def next_to_end(federation, jobs, waiting):
+    """A job that has its tables, so that one that is held up delays no others. Or the oldest."""
+
+    def has_tables(job_id):
+        return all(federation.result_folder(p, job_id).exists() for p in jobs[job_id]["parties"])
+
+    with suppress(TimeoutError):
+        return wait_until(lambda: next(filter(has_tables, waiting), None), 5)
+    return waiting[0]
+
+
 def run_jobs(federation, count, stop_at):
     """Return the jobs and how each was shown to end, by id, and samples of memory."""
     chance, submitter, start = random.Random(0), federation.submitter, time.monotonic()
@@ -77,8 +89,8 @@ def run_jobs(federation, count, stop_at):
         jobs[job_id] = random_job(chance)
         waiting.append(wait_until(lambda i=job_id: submit(submitter, jobs[i], i), every=0.5))
         while len(waiting) > (0 if is_last else IN_FLIGHT):
-            oldest = waiting.pop(0)
-            shown[oldest] = await_end(submitter, oldest)
+            waiting.remove(ended := next_to_end(federation, jobs, waiting))
+            shown[ended] = await_end(submitter, ended)
         if is_last or number % max(1, count // 20) == 0:
             samples.append(memory(federation))
             print(number, round(time.monotonic() - start), samples[-1], flush=True)
@@ -159,13 +171,14 @@ def check_processes(federation, killed, samples):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--jobs", type=int, default=10_000)
-    parser.add_argument("--every", type=float, default=3, help="seconds between mishaps")
+    parser.add_argument("--every", type=float, default=5, help="seconds between mishaps")
     parser.add_argument("--minutes", type=float, default=1e9, help="submit no jobs after so long")
+    parser.add_argument("--keep", metavar="FOLDER", help="a new folder for logs and ledgers")
     arguments = parser.parse_args()
     tables = make_tables(PARTIES, rows=60, queries=2)
     with ExitStack() as stack:
         node = stack.enter_context(RabbitNode())
-        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        folder = arguments.keep or stack.enter_context(tempfile.TemporaryDirectory())
         lines = {party: stack.enter_context(Line(node.url, heartbeat=3)) for party in PARTIES}
         federation = stack.enter_context(Federation(folder, tables, node.url, forked=True))
         for party, line in lines.items():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import signal
 from contextlib import closing, contextmanager, suppress
@@ -77,9 +78,11 @@ def test_short_jobs_pass_long_ones_and_a_changed_table_gives_no_mixed_result(fed
         people = federation.frames["b"]["people"]
         people.assign(b_0=people["b_1"] * -3).to_parquet(federation.data["b"]["people"])
     federation.assert_done(align("ab", dataset="asked"), short)
+    shown = set()
     for job_id in first, second:
-        federation.submitter.wait(job_id)
+        federation.submitter.wait(job_id, lambda status: shown.add(status.describe()))
         assert "starting-over" in [each["code"] for each in attempts(federation, "b", job_id)]
+    assert any(re.search(r"search \d+%, about [\d.]+ [MG]B and \d+ \w+ to go", s) for s in shown)
     mixed, whole = (federation.tables("a", each)["predictions"] for each in (first, second))
     assert mixed.equals(whole)
 
