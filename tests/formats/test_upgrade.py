@@ -6,9 +6,14 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import yaml
 
-from fedwarren.jobs.errors.service import NOT_OF_FEDERATION
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.service import CANCELLED, NOT_OF_FEDERATION
 from fedwarren.jobs.keys.folder import KeyFolder
+from fedwarren.jobs.messaging.messages import JobState, Report
+from fedwarren.jobs.packing import pack
 from fedwarren.jobs.submitter.client import Submitter
+from fedwarren.workers.commit.forgetting import forget_job
+from fedwarren.workers.config.settings import WorkerSettings
 from fedwarren.workers.ledger.audit import read_trail
 from tests.formats.samples import run_sql, thaw
 from tests.support.federation import Worker, wait_until
@@ -84,3 +89,20 @@ def test_each_unfinished_job_ends_in_the_same_way_everywhere(trial):
             for party in PARTIES:
                 wait_until(lambda p=party: history(trial, p)["bins"]["code"] == "not-of-federation")
                 assert history(trial, party)["scores"]["state"] == "done"
+
+
+def test_an_end_that_was_only_the_old_submitters_own_word_gives_way_to_the_parties(trial):
+    word = pack(Report(JobState.CANCELLED, FedwarrenError(CANCELLED)).body("bank")).hex()
+    script = f"DELETE FROM reports; INSERT INTO reports VALUES ('bins', '', X'{word}')"
+    run_sql(trial / "submitter/journal.db", f"{script}; DELETE FROM jobs WHERE job_id != 'bins'")
+    with Submitter(trial / "submitter/submitter.yaml") as submitter:
+        assert submitter.status("bins").state == "cancelled"
+        with workers_of(trial):
+            assert submitter.status("bins").state == "done"
+
+
+def test_a_job_of_version_1_can_be_forgotten(tmp_path):
+    folder = thaw("v1", tmp_path)
+    forget_job(WorkerSettings.load(folder / "bank/worker.yaml"), "scores")
+    assert [path.name for path in (folder / "bank/results/bank").iterdir()] == ["bins"]
+    assert history(folder, "bank")["scores"]["forgotten"]

@@ -7,6 +7,7 @@ from fedwarren.jobs.errors.data import UNREADABLE_TABLE
 from fedwarren.jobs.keys.identity import Identity
 from fedwarren.jobs.messaging.order import Order
 from fedwarren.jobs.spec.documents import parse_job
+from fedwarren.workers.ledger.database import Database
 from fedwarren.workers.ledger.store import Ledger
 from tests.support.workloads import align
 
@@ -54,3 +55,15 @@ def test_of_two_replicas_that_extend_the_same_boundaries_one_is_told_to_look_aga
     assert [turn for turn, _ in accepted] == list(range(turns))
     with closing(Ledger(ledger_place, "a")) as ledger:
         assert ledger.boundaries("loans").read("bad", ["x"]) == {"x": accepted}
+
+
+def test_a_postgresql_ledger_leaves_nothing_in_its_session_for_a_pooler_to_lose(postgres_url):
+    timeout = "SHOW idle_in_transaction_session_timeout"
+    with closing(Database(postgres_url, "a")) as database:
+        for _ in range(10):
+            with database.read() as connection:
+                assert connection.exec_driver_sql(timeout).scalar() == "30s"
+        with database.read() as connection:
+            connection.exec_driver_sql("COMMIT")
+            assert connection.exec_driver_sql(timeout).scalar() == "0"
+            assert not connection.exec_driver_sql("SELECT * FROM pg_prepared_statements").all()

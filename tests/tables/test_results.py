@@ -247,3 +247,20 @@ def test_a_database_holds_the_stated_width_and_names_the_cause_beyond(target, ce
     assert not stored(target)
     store_job(target, wide(most))
     assert open_results(target, "bank").read("job").tables == wide(most)
+
+
+def test_a_store_finds_and_removes_one_jobs_results_staged_or_committed(target):
+    store = open_results(target, "bank")
+    assert store.find("job") is None
+    store_job(target, TABLES, "job-2")
+    for attempt in "first", "second":
+        store.stage("job", attempt, TABLES, lambda _, name=attempt: {"attempt": name})
+    assert store.find("job") is None and store.find("job", "second")["attempt"] == "second"
+    store.commit("job", "first")
+    store.remove("job", committed=False)
+    assert store.find("job", "second")["attempt"] == "first"
+    store.remove("job", committed=True)
+    store.scrub()
+    assert store.find("job") is None and store.read("job-2").tables == TABLES
+    store.remove("job-2", committed=True)
+    assert not stored(target)

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.service import SET_ASIDE, STOPPING
-from fedwarren.jobs.errors.transport import BROKER_LOST, PEER_ABSENT
+from fedwarren.jobs.errors.transport import PEER_ABSENT
 from fedwarren.jobs.messaging.messages import JobState, Report
 from fedwarren.workers import logs
 from fedwarren.workers.daemon.metrics import Metrics
 from fedwarren.workers.daemon.replica import Replica
 from fedwarren.workers.daemon.supervisor import Supervisor
-from fedwarren.workers.execution.orders import Assignment, Failed, PhaseUpdate
+from fedwarren.workers.execution.orders import Assignment, PhaseUpdate
 from fedwarren.workers.ledger.leases import LEASE_SECONDS
 
 REPORT_SECONDS = 1.0
@@ -51,10 +51,6 @@ class Runner:
             failure = self.supervisor.run(
                 assignment, lambda: self._check(assignment), lambda at: self._note(assignment, at)
             )
-        # A submitter that has heard nothing of a job takes it that the job cannot be done.
-        name = self._replica.name
-        if failure is None and assignment.order.leader == name and not self._is_reported:
-            failure = Failed.of(FedwarrenError(BROKER_LOST), name)
         self._metrics.attempts.labels(failure.error.reason.code if failure else "ok").inc()
         if failure is None:
             return None
