@@ -49,9 +49,12 @@ def test_with_reports_lost_and_no_worker_a_done_job_is_not_shown_as_ended(
 ):
     federation = federate()
     workers = federation.start()
-    job_id = done_with_reports_lost(federation, tmp_path / "copy", align("ab"))
+    job_id = federation.submitter.submit(align("ab"))
     for worker in workers:
+        worker.wait_for("job-done")
         worker.stop()
+    with Submitter(copy_of_submitter(federation, tmp_path / "copy")) as copy:
+        assert copy.status(job_id).state == "done"
     assert federation.submitter.cancel(job_id).describe() == "queued, cancelling, waiting for a"
     with monkeypatch.context() as patch:
         modules = "fedwarren.jobs.submitter.client", "fedwarren.jobs.submitter.journal"

@@ -117,12 +117,11 @@ class Commit:
             self.settle(order.job_id)
         return is_done
 
-    def recover_all(self) -> None:
-        """At the start: look into the jobs that were under way, in case the ledger is a backup."""
-        for record in filter(None, map(self._ledger.jobs.get, self._ledger.jobs.running())):
-            order = record.order
-            if not self.recover(order):
-                self._outbox.send(order.leader, order.job_id, Wake(order.signed))
+    def look_into(self, job_id: str) -> None:
+        """At the start, for a job that was under way: the ledger may be a backup, and it over."""
+        record = self._ledger.jobs.get(job_id)
+        if record and not record.state.is_final and not self.recover(record.order):
+            self._outbox.send(record.order.leader, job_id, Wake(record.order.signed))
 
     def _restore_end(self, order: Order, winner: str | None = None) -> bool:
         """Record the job as done, if its tables are committed or those of `winner` are staged."""

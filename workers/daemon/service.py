@@ -40,7 +40,7 @@ class Daemon:
         self._dispatcher = self._slots.all[0].dispatcher
         self._controlling = threading.Lock()
         self._stopping = threading.Event()
-        self._has_recovered = False
+        self._under_way = self.replica.ledger.jobs.running()
         self._forgetting = threading.Thread(target=self._forget_old_jobs, daemon=True)
         self._probed = 0.0
         self._is_alarmed = False
@@ -145,9 +145,9 @@ class Daemon:
         if self._is_alarmed:
             return
         try:
-            if not self._has_recovered:
-                self.replica.commit.recover_all()
-                self._has_recovered = True
+            while self._under_way and not self._stopping.is_set():
+                self.replica.commit.look_into(self._under_way[-1])
+                self._under_way.pop()
             while not self._stopping.is_set() and (record := self.replica.ledger.jobs.take_due()):
                 self._dispatcher.revive(record)
         except Exception as cause:
