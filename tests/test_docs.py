@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -38,19 +39,37 @@ def run_script(script, folder, **variables):
     return log.read_text()
 
 
-def test_the_readme_runs(tmp_path):
+def write_two_banks(folder, page):
     for seed, name in enumerate(["bank_a.csv", "bank_b.csv"]):
         people = synthetic_people(500, 500 * seed, wealth=0, seed=seed)
-        write_csv(tmp_path / name, part_of(people, slice(None), ["defaulted", *BANK_FEATURES]))
-    (tmp_path / "job.yaml").write_text(blocks("README.md", "yaml")[0])
-    commands = "".join(blocks("README.md", "sh")).replace("uv run pytest", "true")
-    python = "".join(f"python <<'END'\n{code}END\n" for code in blocks("README.md", "python"))
+        write_csv(folder / name, part_of(people, slice(None), ["defaulted", *BANK_FEATURES]))
+    (folder / "job.yaml").write_text(blocks(page, "yaml")[0])
 
-    output = run_script(commands.replace("uv run ", "") + python, tmp_path)
+
+def python_of(page):
+    return "".join(f"python <<'END'\n{code}END\n" for code in blocks(page, "python"))
+
+
+def test_the_readme_runs(tmp_path):
+    write_two_banks(tmp_path, "README.md")
+    commands = "".join(blocks("README.md", "sh")).replace("uv run pytest", "true")
+
+    output = run_script(commands.replace("uv run ", "") + python_of("README.md"), tmp_path)
     assert output.count("match the pooled answer") == 2
-    [folder] = (tmp_path / "results" / "bank_a").glob("binning-*")
+    [folder] = (tmp_path / "results" / "bank_a").glob("scorecard-*")
     assert list(pd.read_parquet(folder / "features.parquet")["feature"]) == BANK_FEATURES
     assert (folder / "report.html").exists()
+    assert pd.read_csv(tmp_path / "scored.csv")["score"].between(300, 900).sum() == 500
+
+
+def test_the_scorecard_page_goes_from_two_files_to_the_same_scores_in_sql(tmp_path):
+    page = "docs/scorecard.md"
+    write_two_banks(tmp_path, page)
+    run_script("".join(blocks(page, "sh")) + python_of(page), tmp_path)
+    first, second = map(pd.read_parquet, tmp_path.glob("results/bank_a/*/scores.parquet"))
+    applied, selected = (pd.read_csv(tmp_path / name) for name in ("scored.csv", "from_sql.csv"))
+    pd.testing.assert_frame_equal(applied[list(selected)], selected, check_exact=True)
+    assert any(np.allclose(selected["score"], job["score"], 1e-14) for job in (first, second))
 
 
 def test_the_walk_through_runs(tmp_path, rabbitmq_url):
