@@ -56,6 +56,7 @@ def test_the_readme_runs(tmp_path):
 
     output = run_script(commands.replace("uv run ", "") + python_of("README.md"), tmp_path)
     assert output.count("match the pooled answer") == 2
+    assert re.search(r"^  C200000 +\d{3} ", output, re.M)  # the demo ends in a score
     [folder] = (tmp_path / "results" / "bank_a").glob("scorecard-*")
     assert list(pd.read_parquet(folder / "features.parquet")["feature"]) == BANK_FEATURES
     assert (folder / "report.html").exists()

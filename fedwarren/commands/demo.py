@@ -16,7 +16,7 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Run binning, vertical binning and KNN on synthetic credit data, and check each answer."""
+    """Run binning, vertical binning, KNN and a scorecard on synthetic credit data."""
     from fedwarren.trial.demo.show import Demo
 
     Demo(out or Path(tempfile.mkdtemp(prefix="fedwarren-demo-"))).run(broker)

@@ -18,6 +18,7 @@ from fedwarren.trial.demo.data import (
     write_csv,
 )
 from fedwarren.trial.demo.pooled import pooled_bins, pooled_votes
+from fedwarren.trial.demo.scorecard import show_scorecard
 from fedwarren.trial.federation import LocalFederation
 from fedwarren.workers.protocols.registry import job_after
 from fedwarren.workers.report import write_report
@@ -32,6 +33,7 @@ BINNING = {
     "label": "defaulted",
     "bins": _BINS,
 }
+SCORECARD = BINNING | {"kind": "scorecard", "bins": 20, "merge": "monotonic"}
 SCREENING = {
     "kind": "vertical_binning",
     "parties": ["bank_a", "telco"],
@@ -77,11 +79,14 @@ class Demo:
     def run(self, broker: str | None) -> None:
         print(f"All data here is synthetic. It is in {self._out}, with the jobs and results.")
         allow = [Disclosure.TRANSFORMED_DISTANCES, Disclosure.SINGLE_FEATURES]
-        data, jobs = self._write(), [BINNING, SCREENING, KNN]
+        data, jobs = self._write(), [BINNING, SCREENING, KNN, SCORECARD]
         with LocalFederation(data, self._out, jobs, allow=allow, broker=broker) as federation:
             folders = [self._show_binning(federation), self._show_screening(federation)]
             features = yaml.safe_load(job_after(read_run(folders[-1])))["features"]
             folders.append(self._show_knn(federation, features))
+            print("\nScorecard: the two banks fit one model to their joint bins.", flush=True)
+            folders.append(_run(federation, self._save(SCORECARD)))
+        show_scorecard(folders[-1], data["bank_a"]["applicants"])
         print("\nReports:")
         for folder in folders:
             print(f"  {write_report(folder)}")

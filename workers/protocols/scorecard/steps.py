@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.scorecard import MODEL_TOO_LARGE, NOTHING_TO_FIT, SEPARATED
@@ -43,7 +44,8 @@ POINTS = pa.schema({"feature": pa.string(), "bin": pa.int64(), "points": pa.floa
 def finish(job: ScorecardJob, context: Context, state: State, parts: Sequence[State]) -> Outcome:
     with context.phase("count"):
         screened = Screened(job, context, state, parts)
-    with context.phase("fit"):
+    # The blocks are small, and on a busy machine BLAS threads wait for each other at every one.
+    with context.phase("fit"), threadpool_limits(1, "blas"):
         labelled = labelled_rows(job, context.datasets[job.dataset])
         model, facts = _fit(job, context, screened, *labelled)
         places = [at for at, reason in enumerate(screened.reasons) if reason is None]
