@@ -10,7 +10,7 @@ from fedwarren.workers.ledger.database import Database
 from fedwarren.workers.ledger.schema import boundaries
 
 
-class Boundaries:
+class StoredBoundaries:
     """Implements `workers.protocols.guard.Boundaries`, which documents the methods.
 
     `names` are all the names that the config gives one table. They share their boundaries, or a

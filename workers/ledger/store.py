@@ -1,7 +1,7 @@
 """A party's durable record of its jobs, shared by its replicas. It is also the audit trail."""
 
 from fedwarren.workers.ledger.attempts import Attempts
-from fedwarren.workers.ledger.boundaries import Boundaries
+from fedwarren.workers.ledger.boundaries import StoredBoundaries
 from fedwarren.workers.ledger.budgets import Budgets
 from fedwarren.workers.ledger.checkpoints import Checkpoints
 from fedwarren.workers.ledger.database import Database
@@ -18,8 +18,8 @@ class Ledger:
         self.checkpoints = Checkpoints(self._database)
         self.budgets = Budgets(self._database)
 
-    def boundaries(self, dataset: str, *other_names: str) -> Boundaries:
-        return Boundaries(self._database, [dataset, *other_names])
+    def boundaries(self, dataset: str, *other_names: str) -> StoredBoundaries:
+        return StoredBoundaries(self._database, [dataset, *other_names])
 
     def close(self) -> None:
         self._database.close()

@@ -25,7 +25,7 @@ _VIF_DIGITS = 6
 
 
 @dataclass(frozen=True)
-class Model:
+class FittedModel:
     """Arrays have an entry for the intercept, and then one for each feature."""
 
     features: list[str]
@@ -64,7 +64,7 @@ class Selection:
             self._sums, columns.observed, pooled.steps, columns.largest, columns.log_odds
         )
 
-    def run(self, rules: Dropping) -> Model | None:
+    def run(self, rules: Dropping) -> FittedModel | None:
         """None if no feature is left."""
         self._drop_collinear(rules.max_vif)
         start = None
@@ -112,10 +112,10 @@ class Selection:
                 break
             self._drop(weakest_first[vifs.argmax()], f"max_vif: VIF above {max_vif:g}")
 
-    def _model(self, fit: Fit) -> Model:
+    def _model(self, fit: Fit) -> FittedModel:
         to_woe = self._columns.to_woe[np.ix_(fit.columns, fit.columns)]
         variances = np.diag(to_woe @ fit.covariance @ to_woe.T) / self._columns.mean_weight
-        return Model(
+        return FittedModel(
             [self._columns.names[column] for column in fit.columns[1:]],
             to_woe @ fit.coefficients,
             np.sqrt(variances),
@@ -123,7 +123,7 @@ class Selection:
         )
 
 
-def _worst(model: Model, rules: Dropping) -> tuple[int, str] | None:
+def _worst(model: FittedModel, rules: Dropping) -> tuple[int, str] | None:
     """The place of the coefficient to drop next, and why. A higher WOE means more events."""
     coefficients, p_values = model.coefficients[1:], model.p_values[1:]
     if rules.wrong_sign and coefficients.min() < 0:
@@ -133,7 +133,7 @@ def _worst(model: Model, rules: Dropping) -> tuple[int, str] | None:
     return None
 
 
-def agree_on(model: Model, parties: Parties) -> Model:
+def agree_on(model: FittedModel, parties: Parties) -> FittedModel:
     """Take the first party's last digits, which may differ from one processor to another.
 
     Inputs: each party gives the model that it worked out from the same pooled sums.

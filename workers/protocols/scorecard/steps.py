@@ -26,7 +26,7 @@ from fedwarren.workers.protocols.scorecard.columns import Columns
 from fedwarren.workers.protocols.scorecard.measures import Scored, measure
 from fedwarren.workers.protocols.scorecard.model import (
     SEPARATION,
-    Model,
+    FittedModel,
     Selection,
     agree_on,
     fault_of,
@@ -69,7 +69,7 @@ def finish(job: ScorecardJob, context: Context, state: State, parts: Sequence[St
 
 def _fit(
     job: ScorecardJob, context: Context, screened: Screened, outcomes: Codes, weights: Floats | None
-) -> tuple[Model, State]:
+) -> tuple[FittedModel, State]:
     """Fit the selected features, and add the reasons for dropping any to `screened`."""
     reasons = screened.reasons
     selected = {screened.tallies[at].bins.name: at for at, why in enumerate(reasons) if not why}
@@ -103,7 +103,9 @@ def _scale(scale: Scale) -> tuple[float, float]:
     return scale.base - factor * math.log(scale.odds), factor
 
 
-def _with_points(tally: CountedBins, coefficient: float, model: Model, scale: Scale) -> CountedBins:
+def _with_points(
+    tally: CountedBins, coefficient: float, model: FittedModel, scale: Scale
+) -> CountedBins:
     even, factor = _scale(scale)
     share = (even - factor * model.coefficients[0]) / len(model.features)
     points = (share - factor * coefficient * tally.bins.woe_table()).tolist()
@@ -111,7 +113,7 @@ def _with_points(tally: CountedBins, coefficient: float, model: Model, scale: Sc
     return replace(tally, bins=tally.bins.model_copy(update={"points": by_bin}))
 
 
-def _coefficients(model: Model) -> pa.Table:
+def _coefficients(model: FittedModel) -> pa.Table:
     names, vifs = ["(intercept)", *model.features], [None, *model.vifs[1:]]
     cells = zip(names, model.coefficients, model.std_errors, model.p_values, vifs, strict=True)
     rows = [dict(zip(COEFFICIENTS.names, row, strict=True)) for row in cells]

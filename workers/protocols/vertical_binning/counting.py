@@ -20,7 +20,7 @@ from fedwarren.workers.protocols.vertical_binning.own_bins import CommonRows, bi
 
 
 @dataclass(frozen=True, repr=False)
-class Column:
+class HeldFeature:
     """What one party holds of a feature. Arrays have an entry for each of `bins.numbers`."""
 
     bins: FeatureBins
@@ -65,7 +65,7 @@ def work(job: VerticalBinningJob, context: Context, plan: State, shard: int) -> 
         else:
             events = _offer(job, parties.channels[job.label_party], features, places, progress)
         held[parties.name] = [
-            Column(feature, own, np.bincount(at, minlength=len(feature.numbers)))
+            HeldFeature(feature, own, np.bincount(at, minlength=len(feature.numbers)))
             for feature, own, at in zip(features, events, places, strict=True)
         ]
     return {owner: [column.to_state() for column in columns] for owner, columns in held.items()}
@@ -97,14 +97,14 @@ def _offer(
     return offer_bins(Session.on(channel), places, sizes, progress) if features else []
 
 
-def _count_with(channel: Channel, is_event: Bits, progress: Progress) -> list[Column]:
+def _count_with(channel: Channel, is_event: Bits, progress: Progress) -> list[HeldFeature]:
     """The label party's side. Inputs, Learns and Follows are those of `_offer`."""
     features = channel.receive_value("vertical/bins", list[FeatureBins])
     if any(not 0 < f.numbers.stop <= MAX_BINS + 1 or len(f.special) > MAX_BINS for f in features):
         raise FedwarrenError(BAD_MESSAGE, party=channel.peer)
     sizes = [len(feature.numbers) for feature in features]
     shares = count_marked(Session.on(channel), is_event, sizes, progress) if features else []
-    return list(map(Column, features, shares))
+    return list(map(HeldFeature, features, shares))
 
 
 def _without_values(feature: FeatureBins) -> FeatureBins:

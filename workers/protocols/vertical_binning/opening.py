@@ -9,10 +9,10 @@ from fedwarren.workers.mpc.noise import two_sided_geometric
 from fedwarren.workers.mpc.parameters import NOISE_SCALE
 from fedwarren.workers.protocols.binning.bins import FeatureBins, Ints
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT, OUTCOMES
-from fedwarren.workers.protocols.vertical_binning.counting import Column
+from fedwarren.workers.protocols.vertical_binning.counting import HeldFeature
 
 
-def send_counts(channel: Channel, columns: Sequence[Column], is_noisy: bool) -> None:
+def send_counts(channel: Channel, columns: Sequence[HeldFeature], is_noisy: bool) -> None:
     """An owner's side of opening the events and non-events in its bins.
 
     Inputs: each gives its shares of the events. The owner gives each bin's people, and the noise.
@@ -29,7 +29,7 @@ def send_counts(channel: Channel, columns: Sequence[Column], is_noisy: bool) -> 
     channel.send("vertical/counts", shares.astype(np.uint32))
 
 
-def receive_counts(channel: Channel, columns: Sequence[Column]) -> list[Ints]:
+def receive_counts(channel: Channel, columns: Sequence[HeldFeature]) -> list[Ints]:
     """The label party's side. Inputs, Learns and Follows are those of `send_counts`."""
     own = _joined([column.events for column in columns])
     theirs = channel.receive("vertical/counts", np.uint32, (2, len(own)))
@@ -52,7 +52,9 @@ def send_back(channel: Channel, counts: Sequence[Ints], reasons: Sequence[str | 
     channel.send_value("vertical/reasons", list(reasons))
 
 
-def take_back(channel: Channel, columns: Sequence[Column]) -> tuple[list[Ints], list[str | None]]:
+def take_back(
+    channel: Channel, columns: Sequence[HeldFeature]
+) -> tuple[list[Ints], list[str | None]]:
     """An owner's side. Inputs, Learns and Follows are those of `send_back`."""
     sizes = [len(column.events) for column in columns]
     counts = channel.receive("vertical/woe", np.int64, (sum(sizes) * OUTCOMES,))

@@ -14,7 +14,7 @@ from fedwarren.workers.protocols.binning.screening import find_rejections
 from fedwarren.workers.protocols.binning.tables import Description
 from fedwarren.workers.protocols.steps import Context, Outcome, State, Steps
 from fedwarren.workers.protocols.vertical_binning import opening
-from fedwarren.workers.protocols.vertical_binning.counting import Column, work
+from fedwarren.workers.protocols.vertical_binning.counting import HeldFeature, work
 from fedwarren.workers.protocols.vertical_binning.disclosed import list_disclosures
 from fedwarren.workers.protocols.vertical_binning.plan import prepare
 from fedwarren.workers.protocols.vertical_binning.steady import steady, time_allowed
@@ -51,17 +51,17 @@ def finish(
     return Outcome(tables, len(plan["rows"]), list_disclosures(job, context.allowed), facts)
 
 
-def _in_order(parts: Sequence[State], owner: str) -> list[Column]:
+def _in_order(parts: Sequence[State], owner: str) -> list[HeldFeature]:
     """An owner's features in its own order, from the shards among which they were dealt."""
     dealt = [part[owner] for part in parts]
     count = sum(map(len, dealt))
-    return [Column.from_state(dealt[at % len(dealt)][at // len(dealt)]) for at in range(count)]
+    return [HeldFeature.from_state(dealt[at % len(dealt)][at // len(dealt)]) for at in range(count)]
 
 
 def _as_label_party(
     job: VerticalBinningJob,
     context: Context,
-    columns: dict[str, list[Column]],
+    columns: dict[str, list[HeldFeature]],
     is_noisy: bool,
     has_both_classes: bool,
 ) -> Findings:
@@ -91,7 +91,7 @@ def _as_label_party(
 
 
 def _as_owner(
-    job: VerticalBinningJob, context: Context, columns: list[Column], is_noisy: bool
+    job: VerticalBinningJob, context: Context, columns: list[HeldFeature], is_noisy: bool
 ) -> Findings:
     name, channel = context.parties.name, context.parties.channels[job.label_party]
     opening.send_counts(channel, columns, is_noisy)
@@ -105,7 +105,7 @@ def _as_owner(
     return _findings(job, name, features, [feature.describe(job) for feature in features], reasons)
 
 
-def _own_counts(column: Column) -> Ints:
+def _own_counts(column: HeldFeature) -> Ints:
     assert column.rows is not None
     events = column.events.astype(column.rows.dtype)
     return opening.as_counts(events, column.rows - events)
@@ -121,7 +121,7 @@ def _screen(
     return [next(found) if feature.has_woe else ONE_CLASS for feature in features]
 
 
-def _dropped_cuts(job: VerticalBinningJob, columns: list[Column]) -> dict[str, list[float]]:
+def _dropped_cuts(job: VerticalBinningJob, columns: list[HeldFeature]) -> dict[str, list[float]]:
     dropped = {
         bins.name: sorted({*(job.rule_for(bins.name).cuts or [])} - {*(bins.cuts or [])})
         for bins in (column.bins for column in columns)

@@ -14,7 +14,7 @@ from fedwarren.workers.protocols.binning.counted_bins import CountedBins
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
 from fedwarren.workers.protocols.binning.merging import coarsen
 from fedwarren.workers.protocols.binning.tables import Description, make_tables
-from fedwarren.workers.protocols.vertical_binning.counting import Column
+from fedwarren.workers.protocols.vertical_binning.counting import HeldFeature
 from fedwarren.workers.protocols.vertical_binning.opening import as_counts, bins_in_use
 
 ONE_CLASS = "one_class: its counts have no events, or no non-events"
@@ -26,7 +26,9 @@ class Feature:
     No counts make this fail, since an owner would learn from the failure what the labels were.
     """
 
-    def __init__(self, owner: str, column: Column, counts: Ints | None, is_noisy: bool) -> None:
+    def __init__(
+        self, owner: str, column: HeldFeature, counts: Ints | None, is_noisy: bool
+    ) -> None:
         """Without `counts` it has only the owner's rows."""
         self.owner, self._is_noisy, self._is_own = owner, is_noisy, column.rows is not None
         rows = np.zeros(len(column.events), np.int64) if column.rows is None else column.rows
