@@ -20,11 +20,13 @@ from fedwarren.workers.execution import outlook
 from fedwarren.workers.ledger.allowance import Allowance
 from fedwarren.workers.ledger.attempts import WHOLE, Attempt
 from fedwarren.workers.ledger.store import Ledger
+from fedwarren.workers.protocols.knn import STEPS, batches
 from tests.service.gate import locked, process_state
 from tests.support.federation import wait_until
+from tests.support.jobs import run_job
 from tests.support.line import Line
 from tests.support.transport import raises
-from tests.support.workloads import align, knn, make_tables
+from tests.support.workloads import align, assert_pooled_answer, knn, make_tables
 
 # The cheapest search that counts as long.
 TABLES = {"rows": 24_000, "queries": 1_200}
@@ -42,15 +44,16 @@ def await_batches(federation, job_id, count):
         wait_until(lambda: all(len(each.checkpoints.tokens(step)) > count for each in (a, b)))
 
 
-def test_an_exact_search_survives_cuts_a_kill_and_sigterm_on_one_charge(federate, rabbitmq_url):
+def test_an_exact_search_survives_cuts_a_kill_and_sigterm(federate, rabbitmq_url):
     job = knn("ab")
     federation = federate(make_tables("ab", rows=24_000, queries=1_000), rabbitmq_url)
     with Line(rabbitmq_url) as line:
         federation.configure("b", broker=line.url, shutdown_grace=0)
         _, b = federation.start()
-        line.cut_after(*(number * 200_000_000 for number in (1, 2, 3)))
+        line.cut_after(*(number * 230_000_000 for number in (1, 2, 3)))
         job_id = federation.submitter.submit(job)
         wait_until(lambda: len(b.events("attempt-started")) == 4)
+        assert federation.history("b", job_id)[0]["queries"] == 1_000
         b.kill_job_process()
         wait_until(lambda: len(b.events("attempt-started")) == 5)
         assert b.stop() == 0
@@ -60,7 +63,6 @@ def test_an_exact_search_survives_cuts_a_kill_and_sigterm_on_one_charge(federate
     assert len(attempts(federation, "a", job_id)) == 6
     run = json.loads((federation.result_folder("b", job_id) / "run.json").read_text())
     assert 1 < line.bytes / (run["bytes_sent"] + run["bytes_received"]) < 1.5
-    assert federation.history("b", job_id)[0]["queries"] == 1_000
     with federation.ledger("b") as ledger:
         wait_until(lambda: not ledger.checkpoints.is_long(job_id))
 
@@ -99,6 +101,41 @@ def frozen(worker):
     finally:
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
+
+
+class Memory:
+    """A party's checkpoints."""
+
+    def __init__(self):
+        self.kept = []
+        self.recall = self.kept.__getitem__
+
+    def keep(self, state, ahead):
+        self.kept.append(state)
+
+    @property
+    def count(self):
+        return len(self.kept)
+
+
+def test_distant_parties_take_large_batches_until_they_are_interrupted(monkeypatch):
+    monkeypatch.setattr(batches, "LONG_EFFORT", 1)
+    monkeypatch.setattr(batches, "BATCH_EFFORT", (1, 10**9))
+    monkeypatch.setattr(batches, "_delay", lambda parties: 0.02)
+    job, tables = knn("cab"), make_tables("abc")
+    memories = {party: Memory() for party in "abc"}
+
+    def run(spec, context):
+        context.keeper = memories[context.parties.name]
+        return STEPS.run(spec, context)
+
+    for sizes in [7, 7, 6], [7, 2, 2, 2, 2, 2, 2, 1]:
+        outcome = run_job(SimpleNamespace(run=run), job, tables)["c"]
+        results = {"c": {"predictions": outcome.tables["predictions"].to_pandas()}}
+        assert_pooled_answer(job, tables, results.get)
+        for memory in memories.values():
+            assert [part["size"] for part in memory.kept[1:]] == sizes
+            del memory.kept[2:]
 
 
 def test_the_outlook_scales_what_this_attempt_has_taken(monkeypatch):
@@ -141,6 +178,7 @@ def party(ledger_place):
         [(0, 3), (3, 5), (5, 7), (7, 9), (9, 11), (10, 11), (10, 11), (10, 11)],
         [(0, 9), (1, 9), (2, 9), (3, 9)],  # The peer claims to have lost all but a little more.
         [(0, 2), (0, 2), (0, 6), (6, 8)],  # It had two batches in all at first, and then many.
+        [(0, 2), (2, 6), (1, 7), (7, 9)],  # Its large first batch is run again as small ones.
     ],
 )
 def test_a_charge_buys_three_runs_of_each_batch_however_a_peer_resumes(party, spans):

@@ -54,9 +54,9 @@ class Resumption:
         state: State = kept["state"]
         return state
 
-    def keep(self, state: State) -> None:
+    def keep(self, state: State, ahead: int) -> None:
         packed = pack_state({"state": state, "basis": self._basis, "costs": vars(self._costs())})
-        self._ledger.checkpoints.keep(self._attempt, self._tokens, packed)
+        self._ledger.checkpoints.keep(self._attempt, self._tokens, packed, ahead)
         self._tokens.append(self._attempt.token)
 
     @cached_property

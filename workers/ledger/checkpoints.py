@@ -40,8 +40,11 @@ class Checkpoints:
             check_open(connection, attempt.job_id)
         raise FedwarrenError(OVERTAKEN)
 
-    def keep(self, attempt: Attempt, after: Sequence[str], state: bytes) -> None:
-        """Put a checkpoint after those with these tokens, and note that the next batch begins."""
+    def keep(self, attempt: Attempt, after: Sequence[str], state: bytes, ahead: int = 1) -> None:
+        """Put a checkpoint after those with these tokens, and note that the next batch begins.
+
+        That batch counts as `ahead` of those in which a later attempt would run it.
+        """
         number, step = len(after), {"job_id": attempt.job_id, "step": attempt.step}
         started = sa.select(attempts.c.attempt).filter_by(**step)
         latest = started.where(attempts.c.started.is_not(None)).order_by(attempts.c.started.desc())
@@ -50,16 +53,18 @@ class Checkpoints:
             check_open(connection, attempt.job_id)
             # An attempt that others have given up on may still be running.
             is_latest = connection.scalar(latest.limit(1)) == attempt.token
-            if not is_latest or _tokens(connection, attempt)[:number] != list(after):
+            held = _tokens(connection, attempt)
+            if not is_latest or held[:number] != list(after):
                 raise FedwarrenError(OVERTAKEN)
             _drop_from(connection, attempt, number)
             for piece in pieces_of(state):
                 row = {**step, "number": number, "attempt": attempt.token, **piece}
                 connection.execute(sa.insert(checkpoints), row)
-            if not number:
-                # Under a new plan, any batch may hold what earlier attempts have shown.
+            # With a new plan, or one of the first attempt's large batches replaced, the numbers
+            # have moved. Any batch may then hold what earlier attempts have shown.
+            if not number or held[0] in held[number:]:
                 connection.execute(change.values(last_batch=None))
-            connection.execute(change.filter_by(**attempt.key).values(last_batch=number + 1))
+            connection.execute(change.filter_by(**attempt.key).values(last_batch=number + ahead))
 
     def drop(self, attempt: Attempt) -> None:
         with self._database.write() as connection:

@@ -14,8 +14,7 @@ from fedwarren.workers.ledger import attempts
 from fedwarren.workers.ledger.attempts import FINISH, MAX_ATTEMPTS, PREPARE, WHOLE, Attempt
 from fedwarren.workers.ledger.database import Database
 from fedwarren.workers.ledger.records import end, is_open
-from fedwarren.workers.ledger.schema import attempts as tried
-from fedwarren.workers.ledger.schema import jobs, steps
+from fedwarren.workers.ledger.schema import checkpoints, jobs, steps
 
 LEASE_SECONDS = 6.0
 
@@ -100,7 +99,8 @@ class Leases:
             return True
 
     def _release(self, connection: sa.Connection, attempt: Attempt, error: FedwarrenError) -> bool:
-        reached = connection.scalar(sa.select(tried.c.last_batch).filter_by(**attempt.key)) or 0
+        kept = sa.select(sa.func.max(checkpoints.c.number) + 1).filter_by(**attempt.key)
+        reached = connection.scalar(kept) or 0
         # An attempt that got further than any before it is no failure, and forgives the others.
         is_further = sa.func.coalesce(steps.c.furthest, 0) < reached
         if connection.execute(

@@ -53,7 +53,7 @@ steps = sa.Table(
     sa.Column("lease", sa.Double),
     sa.Column("failures", sa.Integer, nullable=False, default=0),
     sa.Column("waits", sa.Integer, nullable=False, default=0),
-    sa.Column("furthest", sa.Integer),  # the last batch that a failed attempt had come to
+    sa.Column("furthest", sa.Integer),  # the most checkpoints that a failed attempt came to
 )
 
 attempts = sa.Table(

@@ -139,9 +139,9 @@ LANES, LANES_FROM = 2, 1 << 24
 LONG_EFFORT, CANDIDATE_EFFORT = 3 << 23, 4
 # A long search has this many batches, as far as a batch's effort stays within these bounds.
 BATCHES, BATCH_EFFORT = 10, (3 << 20, 1 << 26)
-# A batch also has at least this effort for each second that a message takes, as the best of a few
-# trials. At 100 Mbit/s its trips then take about a twentieth of its time.
-BATCH_EFFORT_A_SECOND, LATENCY_TRIALS = 1 << 32, 8
+# Until an interruption, a batch has at least this effort for each second that a message takes, as
+# the best of a few trials. At 100 Mbit/s its trips then take about a twentieth of its time.
+BATCH_EFFORT_A_SECOND, LATENCY_TRIALS, FEWEST_BATCHES = 1 << 32, 8, 3
 
 # A distance's bits after the point. 2**-27 is under 1e-8. Manhattan distances are not squared, and
 # squaring magnifies errors.

@@ -32,7 +32,8 @@ class Keeper(Protocol):
 
     def recall(self, number: int) -> State: ...
 
-    def keep(self, state: State) -> None: ...
+    def keep(self, state: State, ahead: int) -> None:
+        """`ahead` is how many of a resumed attempt's batches the next one is worth."""
 
 
 @dataclass
@@ -66,7 +67,12 @@ class Context:
         yield
         self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
 
-    def begin_batches(self, plan: State, count: int) -> list[State]:
+    @property
+    def is_resumed(self) -> bool:
+        """Whether this attempt goes on from an earlier one. Ask before `begin_batches`."""
+        return bool(self.keeper and self.keeper.count)
+
+    def begin_batches(self, plan: State, count: int, ahead: int) -> list[State]:
         """The parts of the batches that earlier attempts finished. `end_batch` adds the others.
 
         A part holds results alone, and no key or share, so each attempt has fresh randomness.
@@ -76,13 +82,13 @@ class Context:
         if self.keeper is None:
             return []
         if not self.keeper.count:
-            self.keeper.keep(plan)
+            self.keeper.keep(plan, ahead)
             return []
         return [self.keeper.recall(number) for number in range(self.keeper.count)][1:]
 
-    def end_batch(self, part: State) -> None:
+    def end_batch(self, part: State, ahead: int) -> None:
         if self.keeper:
-            self.keeper.keep(part)
+            self.keeper.keep(part, ahead)
 
 
 @dataclass(frozen=True)

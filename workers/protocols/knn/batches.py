@@ -9,17 +9,18 @@ from fedwarren.workers.mpc.parameters import (
     BATCH_EFFORT_A_SECOND,
     BATCHES,
     CANDIDATE_EFFORT,
+    FEWEST_BATCHES,
     LATENCY_TRIALS,
     LONG_EFFORT,
 )
 from fedwarren.workers.protocols.knn.passes import plan_passes
 
 
-def agree_on_batches(parties: Parties, job: KnnJob, rows: int, queries: int) -> int:
-    """The number of batches in each shard. It is 1, and nothing is sent, for a short search.
+def agree_on_batches(parties: Parties, job: KnnJob, rows: int, queries: int) -> list[int]:
+    """The batches in each shard, at first and once interrupted. A short search has 1, unasked.
 
     Small batches lose little when the line is cut, but each waits for some hundreds of trips. So
-    the further apart the parties are, the fewer they take.
+    parties that are far apart take fewer, until their line has shown that it can fail.
 
     Inputs: each party gives the number that suits the delay that it measures.
     Learns: everyone gets those numbers, which follow from row counts and the network alone.
@@ -28,11 +29,17 @@ def agree_on_batches(parties: Parties, job: KnnJob, rows: int, queries: int) -> 
     queries //= job.shards
     effort = queries * _effort_of_a_query(job, rows, queries)
     if effort < LONG_EFFORT or queries < 2:
-        return 1
+        return [1, 1]
     least, most = BATCH_EFFORT
-    least = max(least, round(_delay(parties) * BATCH_EFFORT_A_SECOND))
-    own = min(max(BATCHES, effort // most), effort // least, queries)
-    return max(2, min(parties.share_value("knn/batches", own, int).values()))
+    fine = min(max(BATCHES, effort // most), effort // least, queries)
+    own = min(fine, int(effort / max(_delay(parties) * BATCH_EFFORT_A_SECOND, 1)))
+    return [max(FEWEST_BATCHES, min(parties.share_value("knn/batches", own, int).values())), fine]
+
+
+def batches_from(start: int, queries: int, count: int) -> list[range]:
+    """The queries from `start` on, in batches of which `count` would hold them all."""
+    size = max(1, -(-queries // count))
+    return [range(at, min(at + size, queries)) for at in range(start, max(queries, 1), size)]
 
 
 def _effort_of_a_query(job: KnnJob, rows: int, queries: int) -> int:

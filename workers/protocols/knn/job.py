@@ -11,7 +11,7 @@ from fedwarren.workers.protocols.alignment import align
 from fedwarren.workers.protocols.comparable import check_has_rows, check_id_formats, own_unit
 from fedwarren.workers.protocols.dataset import column_key
 from fedwarren.workers.protocols.knn.added import added_by_partners
-from fedwarren.workers.protocols.knn.batches import agree_on_batches
+from fedwarren.workers.protocols.knn.batches import agree_on_batches, batches_from
 from fedwarren.workers.protocols.knn.consent import Consent
 from fedwarren.workers.protocols.knn.disclosed import disclosed, disclosures
 from fedwarren.workers.protocols.knn.exact import add_passes, search_exact
@@ -102,7 +102,9 @@ def prepare(job: KnnJob, context: Context) -> State:
 def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
     """Answer one shard of the queries."""
     parties, has_labels = context.parties, context.parties.name == job.label_party
-    parts = context.begin_batches(plan, count := plan["batches"])
+    count = plan["batches"][context.is_resumed]
+    ahead = 1 if count == plan["batches"][1] else plan["batches"][1] // count + 2
+    parts = context.begin_batches(plan, count, ahead)
     mine = np.array_split(np.arange(len(plan["queries"])), job.shards)[shard]
     train = Sample(context.datasets[job.train], plan["train"])
     queries = Sample(context.datasets[job.query], plan["queries"][mine])
@@ -111,9 +113,9 @@ def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
         values = LabelCoding.fit(job, train).encode(train) if has_labels else None
         targets = Targets(plan["classes"], values)
 
-    for number, batch in list(enumerate(np.array_split(np.arange(len(mine)), count)))[len(parts) :]:
-        parts.append(_search(job, context, space.of_queries(batch), targets, number, count))
-        context.end_batch(parts[-1])
+    for batch in batches_from(sum(part["size"] for part in parts), len(mine), count):
+        parts.append(_search(job, context, space, targets, batch))
+        context.end_batch(parts[-1], ahead)
 
     part = _joined(parts)
     if plan["has_truth"] and (plan["features"]["numeric"] or plan["features"]["text"]):
@@ -122,13 +124,13 @@ def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
     return part
 
 
-def _search(
-    job: KnnJob, context: Context, space: Space, targets: Targets, batch: int, batches: int
-) -> State:
-    def progress(done: float) -> None:
-        context.progress("search", (batch + done) / batches)
+def _search(job: KnnJob, context: Context, whole: Space, targets: Targets, batch: range) -> State:
+    space, total = whole.of_queries(np.arange(batch.start, batch.stop)), len(whole.queries) or 1
 
-    with context.phase("search", batch / batches):
+    def progress(done: float) -> None:
+        context.progress("search", (batch.start + done * len(batch)) / total)
+
+    with context.phase("search", batch.start / total):
         if job.protocol == "exact":
             tally = tally_for(job, targets, len(space.queries))
             passes = search_exact(context.parties, job, space, tally, progress)
@@ -136,7 +138,7 @@ def _search(
             tally, passes = Neighbours(job, targets, len(space.queries)), []
             search_transformed(context.parties, job, space, tally, progress)
 
-    part: State = {"passes": passes}
+    part: State = {"passes": passes, "size": len(batch)}
     if context.parties.name == job.label_party:
         part["scores"] = tally.scores
         if job.neighbours and isinstance(tally, Neighbours):
@@ -146,7 +148,7 @@ def _search(
 
 def _joined(parts: Sequence[State]) -> State:
     """One part from those of consecutive queries."""
-    arrays = [name for name in parts[0] if name != "passes"]
+    arrays = [name for name in parts[0] if name not in ("passes", "size")]
     joined: State = {name: np.concatenate([part[name] for part in parts]) for name in arrays}
     return joined | {"passes": add_passes(part["passes"] for part in parts)}
 
