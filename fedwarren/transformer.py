@@ -100,7 +100,7 @@ class BinTransformer(_Transformer):
     def _chosen(self) -> list[FeatureBins]:
         if self.encode not in get_args(Encoding):
             raise FedwarrenError(
-                BAD_USAGE, f"`encode` is 'points', 'woe' or 'bin', not {self.encode!r}."
+                BAD_USAGE, f"`encode` is 'woe', 'bin' or 'points', not {self.encode!r}."
             )
         if self.reasons and self.encode != "points":
             raise FedwarrenError(BAD_USAGE, "`reasons` needs `encode='points'`.")
