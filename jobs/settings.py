@@ -36,6 +36,7 @@ WORKER_KEYS = frozenset(
         "peer_timeout",
         "shutdown_grace",
         "keep_days",
+        "jobs_at_once",
     ]
 )
 

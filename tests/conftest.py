@@ -2,6 +2,7 @@ import itertools
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,13 @@ def pytest_sessionstart(session):
     if session.config.pluginmanager.has_plugin("dsession"):
         command = [sys.executable, "-c", "import tests.support.preloaded"]
         subprocess.run(command, cwd=session.config.rootpath, check=True)
+
+
+@pytest.fixture
+def short_tmp_path():
+    """For TMPDIR. A socket's path has at most 107 bytes, and `tmp_path` may take most of those."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
 
 
 @pytest.fixture(scope="session")

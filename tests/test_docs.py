@@ -50,41 +50,44 @@ def python_of(page):
     return "".join(f"python <<'END'\n{code}END\n" for code in blocks(page, "python"))
 
 
-def test_the_readme_runs(tmp_path):
-    write_two_banks(tmp_path, "README.md")
+def test_the_readme_runs(short_tmp_path):
+    write_two_banks(short_tmp_path, "README.md")
     commands = "".join(blocks("README.md", "sh")).replace("uv run pytest", "true")
 
-    output = run_script(commands.replace("uv run ", "") + python_of("README.md"), tmp_path)
+    output = run_script(commands.replace("uv run ", "") + python_of("README.md"), short_tmp_path)
     assert output.count("match the pooled answer") == 2
     assert re.search(r"^  C200000 +\d{3} ", output, re.M)  # the demo ends in a score
-    [folder] = (tmp_path / "results" / "bank_a").glob("scorecard-*")
+    [folder] = (short_tmp_path / "results" / "bank_a").glob("scorecard-*")
     assert list(pd.read_parquet(folder / "features.parquet")["feature"]) == BANK_FEATURES
     assert (folder / "report.html").exists()
-    assert pd.read_csv(tmp_path / "scored.csv")["score"].between(300, 900).sum() == 500
+    assert pd.read_csv(short_tmp_path / "scored.csv")["score"].between(300, 900).sum() == 500
 
 
-def test_the_scorecard_page_goes_from_two_files_to_the_same_scores_in_sql(tmp_path):
+def test_the_scorecard_page_goes_from_two_files_to_the_same_scores_in_sql(short_tmp_path):
     page = "docs/scorecard.md"
-    write_two_banks(tmp_path, page)
-    run_script("".join(blocks(page, "sh")) + python_of(page), tmp_path)
-    first, second = map(pd.read_parquet, tmp_path.glob("results/bank_a/*/scores.parquet"))
-    applied, selected = (pd.read_csv(tmp_path / name) for name in ("scored.csv", "from_sql.csv"))
+    write_two_banks(short_tmp_path, page)
+    run_script("".join(blocks(page, "sh")) + python_of(page), short_tmp_path)
+    first, second = map(pd.read_parquet, short_tmp_path.glob("results/bank_a/*/scores.parquet"))
+    applied, selected = (
+        pd.read_csv(short_tmp_path / name) for name in ("scored.csv", "from_sql.csv")
+    )
     pd.testing.assert_frame_equal(applied[list(selected)], selected, check_exact=True)
     assert any(np.allclose(selected["score"], job["score"], 1e-14) for job in (first, second))
 
 
-def test_the_walk_through_runs(tmp_path, rabbitmq_url):
+def test_the_walk_through_runs(short_tmp_path, rabbitmq_url):
     script = "".join(blocks("docs/walkthrough.md", "sh"))
-    run_script(script, tmp_path, FEDWARREN_BROKER=rabbitmq_url)
+    run_script(script, short_tmp_path, FEDWARREN_BROKER=rabbitmq_url)
 
-    [alone] = (tmp_path / "trial" / "bank").glob("knn-*/predictions.parquet")
-    apart = tmp_path / "bank/results/bank/scores/predictions.parquet"
+    [alone] = (short_tmp_path / "trial" / "bank").glob("knn-*/predictions.parquet")
+    apart = short_tmp_path / "bank/results/bank/scores/predictions.parquet"
     pd.testing.assert_frame_equal(pd.read_parquet(apart), pd.read_parquet(alone))
-    assert [path.name for path in (tmp_path / "telco/results/telco/scores").iterdir()] == [
+    assert [path.name for path in (short_tmp_path / "telco/results/telco/scores").iterdir()] == [
         "run.json"
     ]
     bins = [
-        pd.read_parquet(tmp_path / f"{p}/results/{p}/bins/bins.parquet") for p in ("bank", "telco")
+        pd.read_parquet(short_tmp_path / f"{p}/results/{p}/bins/bins.parquet")
+        for p in ("bank", "telco")
     ]
     pd.testing.assert_frame_equal(*bins)
 

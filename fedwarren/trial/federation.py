@@ -147,8 +147,11 @@ class LocalFederation:
         try:
             self._submitter.wait(job_id, check_and_watch)
         except FedwarrenError as error:
-            self._await_tidying(job_id, job.parties)
-            raise self._with_detail(job_id, error) from None
+            # A daemon that has failed has closed its ledger.
+            with suppress(FedwarrenError):
+                self._await_tidying(job_id, job.parties)
+                self._add_detail(job_id, error)
+            raise error from None
         except BaseException:
             with suppress(FedwarrenError):
                 self._submitter.cancel(job_id)
@@ -198,13 +201,12 @@ class LocalFederation:
                     break
                 time.sleep(0.01)
 
-    def _with_detail(self, job_id: str, error: FedwarrenError) -> FedwarrenError:
+    def _add_detail(self, job_id: str, error: FedwarrenError) -> None:
         """All the data is the caller's, so it may have what the failing party keeps to itself."""
         for party in sorted(self._daemons, key=lambda party: party != error.party):
             for row in self._daemons[party].replica.ledger.attempts.of_job(job_id):
                 if row.detail and row.error[0] == error.reason.code and not error.detail:
                     error.detail = f"At {error.party}: {row.detail}"
-        return error
 
 
 def _make_folder(out: Path) -> None:

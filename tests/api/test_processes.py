@@ -5,10 +5,8 @@ import pickle
 import signal
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 
 import pytest
 
@@ -31,17 +29,17 @@ fedwarren.run(job, {"a": people, "b": people}, watch=hold)
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_run_that_is_killed_with_its_whole_group_leaves_nothing_in_tmpdir(number):
+def test_a_run_that_is_killed_with_its_whole_group_leaves_nothing_in_tmpdir(short_tmp_path, number):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with tempfile.TemporaryDirectory() as folder:  # short enough for a socket
-        command, environment = [sys.executable, "-c", HELD_RUN], os.environ | {"TMPDIR": folder}
-        with subprocess.Popen(command, env=environment, process_group=0, **pipes) as process:
-            process.stdout.readline()
-            held = {path.name for path in Path(folder).rglob("*")}
-            os.killpg(process.pid, number)
-            process.wait()
-        assert {"0.parquet", "identity.key", "ledger.db"} <= held
-        wait_until(lambda: not any(Path(folder).iterdir()), 20)
+    environment = os.environ | {"TMPDIR": str(short_tmp_path)}
+    command = [sys.executable, "-c", HELD_RUN]
+    with subprocess.Popen(command, env=environment, process_group=0, **pipes) as process:
+        process.stdout.readline()
+        held = {path.name for path in short_tmp_path.rglob("*")}
+        os.killpg(process.pid, number)
+        process.wait()
+    assert {"0.parquet", "identity.key", "ledger.db"} <= held
+    wait_until(lambda: not any(short_tmp_path.iterdir()), 20)
 
 
 def look_up(path):

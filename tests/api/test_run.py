@@ -77,13 +77,15 @@ def test_knn_runs_inside_an_event_loop_and_a_thread_with_the_id_as_index():
     assert dict(results["b"]) == {}
 
 
-def test_an_unguarded_script_runs_once_prints_nothing_more_and_leaves_no_file(tmp_path):
-    (tmp_path / "script.py").write_text(SCRIPT)
-    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+def test_an_unguarded_script_runs_once_prints_nothing_more_and_leaves_no_file(short_tmp_path):
+    (short_tmp_path / "script.py").write_text(SCRIPT)
+    environment = {**os.environ, "TMPDIR": str(short_tmp_path)}
     command = [sys.executable, "script.py"]
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=short_tmp_path, env=environment, capture_output=True, text=True
+    )
     assert (done.stdout, done.stderr) == ("started\n[{'id': 7, 'x': 1}]\n", "")
-    assert list(tmp_path.iterdir()) == [tmp_path / "script.py"]
+    assert list(short_tmp_path.iterdir()) == [short_tmp_path / "script.py"]
 
 
 def test_files_and_frames_mix_and_kept_results_can_be_read_again(binned, tmp_path):
@@ -132,11 +134,11 @@ def test_pandas_own_column_types_are_binned_alike_by_the_job_and_its_transformer
         (BINNING | {"protocol": "clear"}, halves(), r"add `allow=\['reference-values'\]`"),
     ],
 )  # fmt: skip
-def test_a_mistake_is_named_in_the_callers_terms(job, data, message, tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+def test_a_mistake_is_named_in_the_callers_terms(job, data, message, short_tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(short_tmp_path))
     with pytest.raises(fedwarren.FedwarrenError, match=message):
         fedwarren.run(job, data)
-    assert not list(tmp_path.iterdir())
+    assert not list(short_tmp_path.iterdir())
 
 
 def test_the_client_submits_to_workers_and_reads_their_results(binned, tmp_path, rabbitmq_url):

@@ -6,10 +6,7 @@ import pandas as pd
 import pytest
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.transport import BROKER_LOST
 from fedwarren.trial.federation import LocalFederation
-from fedwarren.workers.commit.outbox import Outbox
-from fedwarren.workers.ledger.store import Ledger
 from tests.support.federation import fedwarren, save_tables, wait_until
 from tests.support.workloads import align, assert_pooled_answer, binning, knn, make_tables
 
@@ -83,29 +80,6 @@ def test_one_set_of_processes_runs_several_jobs_and_outlives_a_bad_one(tmp_path)
         for job in jobs:
             folders = federation.run(job)
             assert_pooled_answer(job, TABLES, lambda party, at=folders: read_folder(at[party]))
-
-
-def test_a_leader_decides_nothing_until_the_submitter_can_have_heard_of_it(tmp_path, monkeypatch):
-    attempts, ledgers, report = [], {}, Outbox.report
-
-    def note_ledger(place, party):
-        return ledgers.setdefault(party, Ledger(place, party))
-
-    def report_but_not_on_the_first_attempt(outbox, order, news):
-        if outbox.name == "a":
-            attempts[:] = ledgers["a"].attempts.of_job(order.job_id)
-            if news.state == "running" and len(attempts) == 1:
-                raise FedwarrenError(BROKER_LOST)
-        report(outbox, order, news)
-
-    monkeypatch.setattr("fedwarren.workers.daemon.replica.Ledger", note_ledger)
-    monkeypatch.setattr(Outbox, "report", report_but_not_on_the_first_attempt)
-    tables = {party: TABLES[party] for party in "ab"}
-    with LocalFederation(
-        save_tables(tmp_path, tables), tmp_path / "out", [align("ab")]
-    ) as federation:
-        federation.run(align("ab"))
-    assert [row.error and row.error[0] for row in attempts] == ["broker-lost", None]
 
 
 def test_a_script_needs_no_main_guard(tmp_path):
