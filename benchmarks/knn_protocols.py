@@ -10,8 +10,8 @@ from benchmarks.cases import Case
 from benchmarks.harness import print_row, private_broker, running
 from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.mpc.fetch import Layout
 from fedwarren.workers.protocols.knn import STEPS
-from fedwarren.workers.protocols.knn.nominate import Buckets, public_permutations
 from fedwarren.workers.protocols.knn.passes import plan_passes
 from tests.support.jobs import run_job
 from tests.support.knn_oracle import Pooled, assert_predictions, pool
@@ -43,12 +43,16 @@ def rank_correlation(case: Case, pooled: Pooled, protocol: str) -> float:
         seen = arrays_sent(received["a", "b"], "knn/transformed")[0][0]
     else:
         knn_pass = next(plan_passes(KnnJob.model_validate(job), len(truth), QUERIES))
-        members = Buckets(public_permutations(len(truth)), knn_pass.buckets).members
-        body = arrays_sent(received["a", "b"], "fetch/entries")[0]
-        width = -(-knn_pass.distance_bits // 8)
-        first_query = body.reshape(len(members), -1, width)[:, : knn_pass.buckets]
-        entries = first_query @ 256.0 ** np.arange(width)
-        seen, truth = entries.ravel(), truth[members].ravel()
+        layout, width = Layout(len(truth), knn_pass.buckets), knn_pass.distance_bits
+        tables = next(layout.groups(QUERIES)).stop
+        slots, body = (
+            next(layout.runs(tables)).stop,
+            arrays_sent(received["a", "b"], "fetch/entries"),
+        )
+        bits = np.unpackbits(body[0].view(np.uint8), bitorder="little")
+        entries = bits[: slots * tables * layout.width * width].reshape(slots, tables, -1, width)
+        seen = (entries[:, 0] @ 2.0 ** np.arange(width)).ravel()[: len(truth)]
+        truth = truth[: len(seen)]
     return float(pd.Series(seen).corr(pd.Series(truth), method="spearman"))
 
 

@@ -10,13 +10,16 @@ from hypothesis import strategies as st
 from nacl import bindings as sodium
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.workers.mpc import fetch, tweaked_hash
+from fedwarren.workers.mpc import fetch, permutation
 from fedwarren.workers.mpc.base_ot import exchange_base_ots
+from fedwarren.workers.mpc.fields import Fields
 from fedwarren.workers.mpc.lanes import run_lanes
 from fedwarren.workers.mpc.ot import Session
 from fedwarren.workers.mpc.parameters import OTS_PER_MESSAGE
 from fedwarren.workers.mpc.prg import Prg
+from fedwarren.workers.mpc.silent import OTS_PER_ROUND, SEED_OTS, Stock, Transfers
 from fedwarren.workers.mpc.transpose import transpose_bits
+from fedwarren.workers.mpc.trees import Trees, path_bits
 from fedwarren.workers.mpc.tweaked_hash import TweakedHash
 from tests.support.messages import arrays_sent
 from tests.support.parties import run_pair, run_parties
@@ -24,6 +27,11 @@ from tests.support.parties import run_pair, run_parties
 
 def aes(key, block):
     return Cipher(algorithms.AES(key), modes.ECB()).encryptor().update(block)
+
+
+def permute(key, words):
+    plain = Cipher(algorithms.AES(key), modes.ECB()).decryptor().update(words.tobytes())
+    return np.frombuffer(plain, np.uint64)
 
 
 def test_a_stream_is_aes_of_a_counter_that_never_restarts():
@@ -41,25 +49,93 @@ def test_the_hash_is_tmmo_under_the_next_key_of_a_stream():
     pads = hasher.stretch(1, secrets)[0, 0]
 
     key = aes(b"p" * 16, (1).to_bytes(16, "big"))
-    permuted = np.frombuffer(aes(key, secrets[3].tobytes()), np.uint64)
+    permuted = permute(key, secrets[3])
     tweaked = permuted ^ np.array([3, 0], np.uint64)
-    assert np.array_equal(pads[3], np.frombuffer(aes(key, tweaked.tobytes()), np.uint64) ^ permuted)
+    assert np.array_equal(pads[3], permute(key, tweaked) ^ permuted)
 
 
 @pytest.mark.parametrize(("count", "blocks"), [(4, 5), (20_000, 1), (3000, 7), (3, 9000)])
-def test_no_two_blocks_share_a_key_and_tweak_and_a_receiver_picks_the_same(count, blocks):
+def test_no_two_blocks_share_a_key_and_tweak_and_either_side_hashes_alike(count, blocks):
     sender, receiver = TweakedHash(b"p" * 16), TweakedHash(b"p" * 16)
-    rng, same = np.random.default_rng(0), np.ones((count, 2), np.uint64)
+    same = np.ones((count, 2), np.uint64)
+    secrets = np.random.default_rng(0).integers(2**64, size=(count, 2), dtype=np.uint64)
+    assert np.array_equal(
+        sender.stretch(blocks, same, secrets)[1], receiver.stretch(blocks, secrets)[0]
+    )
     pads = np.stack([sender.stretch(blocks, same) for _ in range(2)])
     assert len(np.unique(pads.view("V16"))) == 2 * count * blocks
 
-    secrets = rng.integers(2**64, size=(count, 2), dtype=np.uint64)
-    at, numbers = rng.integers(count, size=(3, 200)), rng.integers(blocks, size=(3, 200))
-    picked = [
-        receiver.pick(count, blocks, secrets[own], own, number)
-        for own, number in zip(at, numbers, strict=True)
-    ]
-    assert np.array_equal(picked[2], sender.stretch(blocks, secrets)[0, numbers[2], at[2]])
+
+@pytest.mark.parametrize(("size", "count"), [(2, 3), (3, 9), (8, 20), (13, 9000), (600, 40)])
+def test_trees_follow_half_tree_and_differ_by_delta_at_each_position_alone(size, count):
+    rng = np.random.default_rng(size)
+    positions, delta = np.arange(count) * 31 % size, rng.integers(2**64, size=2, dtype=np.uint64)
+    paths = path_bits(positions, size)
+    sent = rng.integers(2**64, size=(*paths.shape, 2), dtype=np.uint64)
+
+    def play(channel):
+        if channel.is_first:
+            return Trees(b"p" * 16).send(channel, delta, sent, size)
+        return Trees(b"p" * 16).receive(channel, positions, sent ^ paths[..., None] * delta, size)
+
+    leaves, punctured = run_pair(play)
+    is_position = np.arange(size)[:, None] == positions
+    assert np.array_equal(leaves ^ punctured, is_position[..., None] * delta)
+    nodes, keys_a_level = [sent[0, 0] ^ delta, sent[0, 0]], -(-count // 8192)
+    for level in range(paths.shape[1] - 1):
+        key = aes(b"p" * 16, (level * keys_a_level).to_bytes(16, "big"))
+        for parent, node in enumerate(nodes[: size - len(nodes)]):
+            mixed = np.array([node[0] ^ node[1], node[0]])
+            nodes[parent] = permute(key, mixed) ^ mixed
+            nodes.append(node ^ nodes[parent])
+    assert np.array_equal(leaves[:, 0], nodes)
+
+
+def test_silent_ots_are_correlated_across_rounds_and_beyond_the_stock_and_hide_the_choices():
+    # Within a round, over its end, after a refill, and past the stock's end.
+    steps, received = [(200_000, 70), (0, 700_000), (300_000, 300_001), (0, 620_000)], {}
+
+    def choices(channel, count):
+        return np.arange(count) % 3 == 0 if channel.is_first else np.zeros(count, bool)
+
+    def play(channel):
+        session, blocks = Session(channel), []
+        for reserved, count in steps:
+            session.reserve(reserved)
+            own = choices(channel, count)
+            blocks.append((own, session.receive_correlated(own), session.send_correlated(count)))
+        return session.delta, *map(np.concatenate, zip(*blocks, strict=True))
+
+    results = run_pair(play, received)
+    for (delta, _, _, sent), (_, own, chosen, _) in (results, results[::-1]):
+        assert np.array_equal(chosen, sent ^ own[:, None] * delta)
+        assert np.diff(np.sort(sent[:, 0])).all()
+    flips = np.unpackbits(np.concatenate(arrays_sent(received["a", "b"], "ot/choices")))
+    assert 0 <= len(flips) - 2 * OTS_PER_ROUND < 100
+    # Without the code's terms, or with a round's seed used again, these would be far from even.
+    for seen in (flips, flips[:OTS_PER_ROUND] ^ flips[-OTS_PER_ROUND:]):
+        assert abs(seen.mean() - 0.5) < 0.005
+    assert sum(map(len, received["a", "b"])) < 1_000_000
+
+
+def test_a_round_adds_ten_public_terms_to_one_error_in_each_tree():
+    rng = np.random.default_rng(0)
+    bits = rng.random(SEED_OTS) < 0.5
+    seed = Transfers(np.zeros((SEED_OTS, 2), np.uint64), bits)
+
+    def play(channel):
+        stock = Stock(seed, Trees(b"p" * 16), b"c" * 16)
+        if channel.is_first:
+            return stock.send_round(channel, np.zeros(2, np.uint64))
+        stock.receive_round(channel)
+        return stock.take(10**7).bits
+
+    terms = np.empty((1024 * 850, 10), np.uint16)
+    Prg(b"c" * 16).fill(terms)
+    expected = np.bitwise_xor.reduce(bits[terms], axis=1).reshape(1024, 850)
+    for tree, path in enumerate(bits[2**16 :].reshape(850, 10)):
+        expected[sum(int(bit) << level for level, bit in enumerate(path)), tree] ^= True
+    assert np.array_equal(run_pair(play)[1], expected.ravel()[2**16 + 8500 :])
 
 
 def test_no_aes_key_hashes_many_blocks_in_any_lane_or_direction(monkeypatch):
@@ -67,27 +143,26 @@ def test_no_aes_key_hashes_many_blocks_in_any_lane_or_direction(monkeypatch):
 
     class Counting:
         def __init__(self, algorithm, mode):
-            self.inner, self.use = Cipher(algorithm, mode).encryptor(), [algorithm.key, 0]
+            self.inner, self.use = Cipher(algorithm, mode).decryptor(), [algorithm.key, 0]
             uses.append(self.use)
 
-        def encryptor(self):
+        def decryptor(self):
             return self
 
         def update_into(self, source, target):
-            self.use[1] += len(source) // 16
+            self.use[1] += len(source) // 16 - 1
             return self.inner.update_into(source, target)
 
     def transfer_and_fetch(parties):
         [channel] = parties.channels.values()
-        session, fields, zeros = Session(channel), fetch.Fields([40]), np.zeros(100, np.int64)
+        session, fields, layout = Session(channel), Fields([40]), fetch.Layout(8000, 300)
         session.receive_random(np.zeros(30_000, bool), 32)
         session.send_random(30_000, 32)
-        asked = fetch.request(session, zeros, 1000)
-        entries, slots = np.zeros((1, 1), np.uint64), np.zeros((1000, 1), np.int32)
-        fetch.respond(session, fetch.Tables(entries, slots, zeros, zeros), fields)
-        fetch.collect(session, asked, fields)
+        asked = fetch.request(session, layout, np.full((2, 300), -1))
+        fetch.respond(session, layout, np.zeros((2, 8000, 1), np.uint64), fields)
+        fetch.collect(session, layout, asked, fields)
 
-    monkeypatch.setattr(tweaked_hash, "Cipher", Counting)
+    monkeypatch.setattr(permutation, "Cipher", Counting)
     run_parties("ab", lambda parties: run_lanes(parties, [transfer_and_fetch] * 2))
 
     # A hash is at most two blocks of AES, and an OT's sender hashes both of its secrets.

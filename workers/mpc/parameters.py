@@ -22,12 +22,17 @@ CODE_BITS = 512
 # Blocks that the transfers' hash takes under one AES key. Each doubling loses one bit.
 # libOTe has 1024, but here a new key costs as much as 2000 blocks.
 BLOCKS_PER_KEY = 8192
+# Silent OT's LPN problem: `ferret_b10` and `lpn_d` in emp-ot's tuning.h (July 2026), which its
+# authors rate at about 128 bits. Its larger sets save a bit a transfer, and fall out of the cache.
+LPN_SECRETS, LPN_TREES, LPN_TREE_DEPTH, LPN_TERMS = 1 << 16, 850, 10, 10
 
 # Each use of a hash has its own string, so that no value of one can pass for another's. BLAKE2b
 # takes up to 16 bytes, and BLAKE2s (the `fw1` strings) 8.
 BASE_OT_DOMAIN = b"fedwarren1/co15"
 SEED_TREE_DOMAIN = b"fedwarren1/ggm"
 OT_HASH_DOMAIN = b"fedwarren1/tmmo"
+TREE_HASH_DOMAIN = b"fedwarren1/cggm"
+LPN_CODE_DOMAIN = b"fedwarren1/lpn"
 EQUALITY_DOMAIN = b"fedwarren1/equal"
 COMMON_IDS_DOMAIN = b"fedwarren1/common"
 OPRF_DOMAIN = b"fw1/kkrt"
@@ -53,9 +58,16 @@ MAX_VALUE_BYTES = 1 << 26
 
 # Levels of a seed tree in SoftSpokenOT. More send fewer bytes, and each doubles the work.
 SEED_TREE_DEPTH = 4
-# Transfers, and words of fetched entries, in one message. More would fall out of the cache.
+# Starting silent OT costs as many bytes as 105,000 of SoftSpokenOT's transfers, and two trips.
+SILENT_FROM = 150_000
+# Silent transfers that are made before they are asked for, at 16 bytes of memory each.
+MOST_OTS_AHEAD = 2_000_000
+# Transfers in one message. More would fall out of the cache.
 OTS_PER_MESSAGE = 61_952
-FETCH_WORDS_PER_MESSAGE = 1 << 18
+# A fetch's leaves that are grown at once, unless one table has more, and hashed for one message.
+FETCH_LEAVES, FETCH_LEAVES_PER_MESSAGE = 1 << 18, 1 << 17
+# Words of a look-up's tables in one message.
+LOOKUP_WORDS_PER_MESSAGE = 1 << 18
 # Bits compared in one go. It bounds memory, and is about 15 MB of traffic each way, so that a slow
 # link is kept busy between waits.
 COMPARED_BITS = 1 << 22
@@ -124,8 +136,8 @@ NOISE_SCALE = 2
 
 # ---- Must agree: KNN ----
 
-# The permutations that deal rows into buckets are public. They need only look random.
-ROW_PERMUTATION_SEED = b"fedwarren1/rows."
+# The turns that deal rows into buckets are public. They need only look random.
+BUCKET_TURNS_SEED = b"fedwarren1/rows."
 # Query-row pairs handled at once, which bounds the memory of distances.
 BLOCK_PAIRS = 1 << 21
 # Words of candidates that a lane holds at once. They take a few hundred trips however many

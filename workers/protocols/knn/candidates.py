@@ -12,10 +12,11 @@ import numpy as np
 
 from fedwarren.workers.mpc import fetch, ring
 from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.mpc.fields import Fields
 from fedwarren.workers.mpc.ot import Session
 from fedwarren.workers.mpc.prg import Words
 from fedwarren.workers.protocols.knn.features import Floats, Rows
-from fedwarren.workers.protocols.knn.nominate import Buckets, Nominees
+from fedwarren.workers.protocols.knn.nominate import Nominees, nominate
 from fedwarren.workers.protocols.knn.passes import Pass
 
 
@@ -56,7 +57,7 @@ def all_rows(parties: Parties, knn_pass: Pass, labels: Labels, distances: Floats
 
 
 def nominated_rows(
-    parties: Parties, knn_pass: Pass, labels: Labels, distances: Floats, buckets: Buckets
+    parties: Parties, knn_pass: Pass, labels: Labels, distances: Floats, layout: fetch.Layout
 ) -> Candidates:
     """Make each party's nearest rows candidates, with the others' distances fetched into shares.
 
@@ -64,13 +65,14 @@ def nominated_rows(
     Learns: each gets shares, and sees only uniform bytes whose number is public: not which rows
         another nominated, nor how many, nor any distance.
     Follows: the threshold algorithm of Fagin, Lotem and Naor, "Optimal Aggregation Algorithms for
-        Middleware" (2001), at a fixed depth, with cuckoo-batched 1-of-N OT for its look-ups.
+        Middleware" (2001), at a fixed depth, with `fetch` for its look-ups.
     """
-    nominees = buckets.nominate(distances)
+    nominees = nominate(layout, distances)
     sessions = {peer: Session.on(parties.channels[peer]) for peer in sorted(parties.channels)}
-    slots, bucket_size = nominees.slots.reshape(-1), len(buckets.members)
+    for session in sessions.values():
+        session.reserve(len(distances) * layout.transfers)
     requests = {
-        peer: fetch.request(session, slots, bucket_size) for peer, session in sessions.items()
+        peer: fetch.request(session, layout, nominees.rows) for peer, session in sessions.items()
     }
 
     # Our own nominees start from our distances to them. An empty bucket gets the cap.
@@ -93,15 +95,10 @@ def nominated_rows(
         for peer in peers:
             fields = _fields(knn_pass, labels, parties.name)
             entries = fields.pack([own] if labels.values is None else [own, labels.values])
-            tables = fetch.Tables(
-                entries.reshape(-1, fields.words),
-                buckets.members,
-                starts=np.repeat(queries * knn_pass.rows, knn_pass.buckets),
-                views=np.tile(np.arange(knn_pass.buckets), len(own)),
-            )
-            lists[peer].add(*fetch.respond(sessions[peer], tables, fields))
+            lists[peer].add(*fetch.respond(sessions[peer], layout, entries, fields))
     for peer, session in sessions.items():
-        our_list.add(*fetch.collect(session, requests[peer], _fields(knn_pass, labels, peer)))
+        fields = _fields(knn_pass, labels, peer)
+        our_list.add(*fetch.collect(session, layout, requests[peer], fields))
 
     # Only the party that nominated a row knows its number, so the others' shares of that are 0.
     records = [
@@ -139,10 +136,10 @@ class _NomineeShares:
         )
 
 
-def _fields(knn_pass: Pass, labels: Labels, sender: str) -> fetch.Fields:
+def _fields(knn_pass: Pass, labels: Labels, sender: str) -> Fields:
     """What the sender's entries hold: a distance and, at the label party, any label."""
     label = [labels.bits] if labels.bits and sender == labels.holder else []
-    return fetch.Fields([knn_pass.distance_bits, *label])
+    return Fields([knn_pass.distance_bits, *label])
 
 
 def _capped(knn_pass: Pass, distances: Floats) -> Words:

@@ -12,6 +12,7 @@ from fedwarren.jobs.spec.knn import KnnJob
 from fedwarren.workers.mpc import ring
 from fedwarren.workers.mpc.channel import Parties
 from fedwarren.workers.mpc.compare import is_negative
+from fedwarren.workers.mpc.fetch import Layout
 from fedwarren.workers.mpc.gates import open_bits
 from fedwarren.workers.mpc.lanes import run_lanes
 from fedwarren.workers.mpc.ot import Session
@@ -22,7 +23,6 @@ from fedwarren.workers.mpc.smallest import keep_smallest
 from fedwarren.workers.protocols.knn import candidates
 from fedwarren.workers.protocols.knn.distances import blocks, partial_distances
 from fedwarren.workers.protocols.knn.features import Rows, Space
-from fedwarren.workers.protocols.knn.nominate import Buckets, public_permutations
 from fedwarren.workers.protocols.knn.passes import Pass, plan_passes
 from fedwarren.workers.protocols.knn.tally import Tally
 
@@ -43,14 +43,14 @@ def search_exact(
         secret sharing. The certificate is the stopping rule of Fagin, Lotem and Naor (2001).
     """
     rows, total = len(space.train), len(space.queries)
-    permutations, done = public_permutations(rows), np.zeros(total)
+    done = np.zeros(total)
 
     def mark(queries: Rows, share: float) -> None:
         done[queries] = np.maximum(done[queries], share)
         progress(float(done.mean()))
 
     def search(queries: Rows, lane: Parties) -> list[int]:
-        return _LaneSearch(lane, job, space, tally).run(queries, permutations, mark)
+        return _LaneSearch(lane, job, space, tally).run(queries, mark)
 
     lanes = np.array_split(np.arange(total), LANES if rows * total >= LANES_FROM else 1)
     return add_passes(run_lanes(parties, [partial(search, queries) for queries in lanes]))
@@ -69,22 +69,20 @@ class _LaneSearch:
         others = [name for name in parties.names if name != job.label_party]
         self._pair, self._bystanders = (job.label_party, others[0]), others[1:]
 
-    def run(
-        self, pending: Rows, permutations: Rows, mark: Callable[[Rows, float], None]
-    ) -> list[int]:
+    def run(self, pending: Rows, mark: Callable[[Rows, float], None]) -> list[int]:
         rows, entered = len(self._space.train), []
         for knn_pass in plan_passes(self._job, rows, len(self._space.queries)):
             if not len(pending):
                 break
             entered.append(len(pending))
-            buckets = Buckets(permutations, knn_pass.buckets) if knn_pass.buckets else None
+            layout = Layout(rows, knn_pass.buckets) if knn_pass.buckets else None
             fields, words = candidates.record_shape(knn_pass, self._tally.labels)
             most = max(1, CANDIDATE_WORDS // (knn_pass.candidates * fields * words))
             left = []
             for batch in np.array_split(pending, -(-len(pending) // most)):
                 shares = np.empty((len(batch), knn_pass.candidates + 1, fields, words), np.uint64)
                 for block in blocks(len(batch), rows):
-                    if (found := self._gather(knn_pass, buckets, batch[block])) is not None:
+                    if (found := self._gather(knn_pass, layout, batch[block])) is not None:
                         shares[block] = found
                     mark(batch[block], _FETCHING)
                 certified = self._settle(knn_pass, batch, shares)
@@ -95,7 +93,7 @@ class _LaneSearch:
             raise FedwarrenError(TOO_FAR)
         return entered
 
-    def _gather(self, knn_pass: Pass, buckets: Buckets | None, queries: Rows) -> Words | None:
+    def _gather(self, knn_pass: Pass, layout: Layout | None, queries: Rows) -> Words | None:
         """The pair's shares of each query's candidates, with its bound as one more, last."""
         distances = partial_distances(self._space, queries, knn_pass.fraction_bits)
         if self._space.scaled and not self._job.opens_neighbours:
@@ -103,10 +101,10 @@ class _LaneSearch:
             least = distances.min(axis=2, keepdims=True)
             distances -= np.where(least < 2.0 ** (64 + knn_pass.fraction_bits), least, 0)
         labels = self._tally.labels
-        if buckets is None:
+        if layout is None:
             found = candidates.all_rows(self._parties, knn_pass, labels, distances)
         else:
-            found = candidates.nominated_rows(self._parties, knn_pass, labels, distances, buckets)
+            found = candidates.nominated_rows(self._parties, knn_pass, labels, distances, layout)
         bounds = np.zeros_like(found.records[:, :1])
         bounds[:, 0, 0] = found.bounds
         shares = np.concatenate([found.records, bounds], axis=1)
