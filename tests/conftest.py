@@ -13,6 +13,10 @@ from tests.support.rabbitmq import RabbitNode, container_vhosts, docker_runs, fr
 
 pytest_plugins = ["tests.support.postgres"]
 
+# The tests start hundreds of interpreters, and without bytecode each takes three times as long.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
 settings.register_profile(
     "seeded",
     derandomize=True,
