@@ -3,7 +3,8 @@
     python -m benchmarks.soak [--jobs 10000] [--every 5] [--minutes M]
 
 Each party has two replicas. One is never killed, so that its memory can be watched throughout.
-It fails if a job is lost, doubled, split or shown wrongly, a daemon exits, or memory grows.
+It fails if a job is lost, doubled, split or shown wrongly, or fails for what no mishap explains,
+if a daemon exits, or if memory grows.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 
 from benchmarks.mishaps import Mishaps
-from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors import Fault, FedwarrenError
 from tests.support.federation import Federation, wait_until
 from tests.support.line import Line
 from tests.support.rabbitmq import RabbitNode
@@ -115,7 +116,9 @@ def check_jobs(federation, jobs, shown):
         is_done = ends[0].state == "done"
         assert all(each.exists() == is_done for each in folders), f"{job_id} has the wrong tables"
         if not is_done:
-            print(f"{job_id} failed: {ends[0].error.reason.code}")
+            causes = {end.error.reason.code: str(end.error) for end in ends}
+            print(f"{job_id} failed: {causes}")
+            assert all(end.error.reason.fault == Fault.TRANSIENT for end in ends), causes
             continue
         # The same job with the same files needs the oracle only once.
         files = [path.read_bytes() for each in folders for path in sorted(each.glob("*.parquet"))]
@@ -127,11 +130,17 @@ def check_jobs(federation, jobs, shown):
     return records
 
 
+def check_for_bugs(federation):
+    """A follower's bug is only in its own log, and a later attempt may hide it."""
+    for worker in (worker for each in federation.workers.values() for worker in each):
+        for event in worker.events():
+            assert not event.get("trace"), f"{worker.log}: {event['message']}\n{event['trace']}"
+
+
 def check_logs(federation, records):
     failures = Counter()
     for party, workers in federation.workers.items():
         for event in (event for worker in workers for event in worker.events()):
-            assert event["event"] != "bug", event
             if (
                 event["event"] == "attempt-failed"
                 and records[party][event["job_id"]].order.leader == party
@@ -189,6 +198,7 @@ def main():
             stop_at = start + 60 * arguments.minutes
             jobs, shown, samples = run_jobs(federation, arguments.jobs, stop_at)
         print(f"{len(jobs)} jobs in {time.monotonic() - start:.0f} s; {dict(mishaps.counts)}")
+        check_for_bugs(federation)
         check_logs(federation, check_jobs(federation, jobs, shown))
         check_leftovers(federation, node)
         check_processes(federation, mishaps.killed, samples)

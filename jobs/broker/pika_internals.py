@@ -20,8 +20,8 @@ def server_properties(thread_safe_connection: Any) -> dict[str, Any]:
 
 
 def drop_socket(select_connection: Any) -> None:
-    """Hang up without waiting for the broker."""
-    select_connection._adapter_disconnect_stream()
+    """Hang up without waiting for the broker. pika asserts that it was given a reason."""
+    select_connection._terminate_stream(ConnectionAbortedError("hung up"))
 
 
 def unsent_bytes(select_connection: Any) -> int:

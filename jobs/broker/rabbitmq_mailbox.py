@@ -126,6 +126,10 @@ class RabbitMailbox(Mailbox):
 
     def _turn(self, timeout: float) -> None:
         timer = self._loop.call_later(timeout, lambda: None)
-        self._loop.poll()
-        self._loop.process_timeouts()
+        try:
+            self._loop.poll()
+            self._loop.process_timeouts()
+        except Exception as error:
+            # Whatever breaks pika's loop has broken the connection, and another may do better.
+            self._fail(amqp.operation_error(error))
         self._loop.remove_timeout(timer)

@@ -20,6 +20,7 @@ class Line:
         query = f"heartbeat={heartbeat}" if heartbeat else ""
         self.url = self._broker._replace(netloc=address, query=query).geturl()
         self.bytes = 0  # carried so far, both ways
+        self.after_piece = lambda: None  # called as each piece has been carried
         self._cuts = []
         self._ends, self._lock = set(), threading.Lock()
         self._flows = threading.Event()
@@ -44,10 +45,13 @@ class Line:
         """Cut the line as it passes each of these numbers of bytes from now."""
         self._cuts = sorted(self.bytes + amount for amount in amounts)
 
+    def fall_silent(self):
+        """From now on nothing gets through, and nobody is told."""
+        self._flows.clear()
+
     @contextmanager
     def silent(self):
-        """While this lasts nothing gets through, and nobody is told."""
-        self._flows.clear()
+        self.fall_silent()
         try:
             yield
         finally:
@@ -77,6 +81,7 @@ class Line:
                 sink.sendall(data)
                 with self._lock:
                     self.bytes += len(data)
+                    self.after_piece()
                     if self._cuts and self.bytes >= self._cuts[0]:
                         del self._cuts[0]
                         self.cut()
