@@ -41,6 +41,8 @@ class CountedBins:
     fine_weighted: Floats | None = None
     # This party's part of `compared`.
     own_compared: Ints | None = None
+    # So many of this party's rows hold its floor of people.
+    floor_rows: int = 1
 
     @property
     def mass(self) -> Mass:

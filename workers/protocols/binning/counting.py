@@ -99,6 +99,7 @@ class Counter:
             moved_codes=renumber(parts.codes, counted, feature.code_type) if moved else None,
             moved_rows=moved,
             own=add_up(feature, counted, counts),
+            floor_rows=self._people.rows_enough,
         )
         if self._weights is not None:
             sums = weigh_outcomes(
