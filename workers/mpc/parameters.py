@@ -22,9 +22,9 @@ CODE_BITS = 512
 # Blocks that the transfers' hash takes under one AES key. Each doubling loses one bit.
 # libOTe has 1024, but here a new key costs as much as 2000 blocks.
 BLOCKS_PER_KEY = 8192
-# Silent OT's LPN problem: `ferret_b10` and `lpn_d` in emp-ot's tuning.h (July 2026), which its
-# authors rate at about 128 bits. Its larger sets save a bit a transfer, and fall out of the cache.
-LPN_SECRETS, LPN_TREES, LPN_TREE_DEPTH, LPN_TERMS = 1 << 16, 850, 10, 10
+# Silent OT's LPN problem: `ferret_b10` in emp-ot's tuning.h (July 2026), which its authors rate at
+# about 128 bits. Its larger sets save up to a bit a transfer, and fall out of the cache.
+LPN_SECRETS, LPN_TREES, LPN_TREE_DEPTH = 1 << 16, 850, 10
 
 # Each use of a hash has its own string, so that no value of one can pass for another's. BLAKE2b
 # takes up to 16 bytes, and BLAKE2s (the `fw1` strings) 8.

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from fedwarren.workers.mpc.channel import Channel
 from fedwarren.workers.mpc.kernels import kernel
-from fedwarren.workers.mpc.parameters import LPN_SECRETS, LPN_TERMS, LPN_TREE_DEPTH, LPN_TREES
-from fedwarren.workers.mpc.prg import Bits, Prg, Words
+from fedwarren.workers.mpc.parameters import LPN_SECRETS, LPN_TREE_DEPTH, LPN_TREES
+from fedwarren.workers.mpc.prg import Bits, Bytes, Prg, Words
 from fedwarren.workers.mpc.trees import Trees
 
 _LEAVES = 1 << LPN_TREE_DEPTH
@@ -25,6 +25,8 @@ SEED_OTS = LPN_SECRETS + LPN_TREES * LPN_TREE_DEPTH
 OTS_PER_ROUND = LPN_TREES * _LEAVES - SEED_OTS
 # Outputs encoded in one go, so that their part of the code stays in the cache beside the secrets.
 _TILE = 4096
+# The secrets in each row of the code, as in the paper. Known here, the loops over them unroll.
+_TERMS = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,32 +85,30 @@ class Stock:
 
     def _encode(self, secrets: Transfers, leaves: Transfers) -> Transfers:
         """Add the code's next rows to the leaves, in place. Any 16 bits number a secret."""
-        terms = np.empty((_TILE, LPN_TERMS), np.uint16)
+        terms = np.empty((_TILE, _TERMS), np.uint16)
         for start in range(0, len(leaves), _TILE):
             rows = terms[: len(leaves) - start]
             self._code.fill(rows)
             _add_blocks(rows, secrets.blocks, leaves.blocks[start:])
             if leaves.bits is not None and secrets.bits is not None:
-                _add_bits(rows, secrets.bits, leaves.bits[start:])
+                _add_bits(rows, secrets.bits.view(np.uint8), leaves.bits[start:].view(np.uint8))
         return leaves
 
 
 @kernel("u2[:, ::1], u8[:, ::1], u8[:, ::1]")
 def _add_blocks(terms: NDArray[np.uint16], secrets: Words, blocks: Words) -> None:
-    flat = secrets.ravel()
     for row in range(len(terms)):
         low, high = blocks[row, 0], blocks[row, 1]
-        for term in range(terms.shape[1]):
-            at = np.uint64(terms[row, term]) * np.uint64(2)
-            low ^= flat[at]
-            high ^= flat[at + np.uint64(1)]
+        for term in range(_TERMS):
+            low ^= secrets[terms[row, term], 0]
+            high ^= secrets[terms[row, term], 1]
         blocks[row, 0], blocks[row, 1] = low, high
 
 
-@kernel("u2[:, ::1], b1[::1], b1[::1]")
-def _add_bits(terms: NDArray[np.uint16], secrets: Bits, bits: Bits) -> None:
+@kernel("u2[:, ::1], u1[::1], u1[::1]")
+def _add_bits(terms: NDArray[np.uint16], secrets: Bytes, bits: Bytes) -> None:
     for row in range(len(terms)):
         bit = bits[row]
-        for term in range(terms.shape[1]):
+        for term in range(_TERMS):
             bit ^= secrets[terms[row, term]]
         bits[row] = bit
