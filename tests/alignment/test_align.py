@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.alignment import TOO_MANY_IDS, UNLUCKY_HASH
+from fedwarren.workers.mpc import okvs
 from fedwarren.workers.protocols.alignment import intersection, protocol
 from tests.alignment.running import assert_aligns, numbered, run
 
@@ -55,6 +56,29 @@ def test_large_and_lopsided_sets_align(spans):
     assert_aligns({name: numbered(*span) for name, span in zip("abcd", spans, strict=False)})
 
 
+@pytest.mark.parametrize("spans", [[(0, 700), (300, 1400)], [(0, 101), (0, 20_000)]])
+def test_sets_of_several_pieces_align(monkeypatch, spans):
+    monkeypatch.setattr(intersection, "IDS_PER_PIECE", 100)
+    assert_aligns({"a": numbered(*spans[0]), "b": numbered(*spans[1])}, resume=True)
+
+
+def test_padding_hides_how_many_ids_each_piece_has(monkeypatch, sent):
+    monkeypatch.setattr(intersection, "IDS_PER_PIECE", 100)
+
+    run({"a": numbered(0, 400), "b": numbered(200, 800)})
+
+    for hidden in ("vole/masked", "psi/heads"):
+        arrays = [array for *_, tag, array in sent if tag == hidden]
+        assert len(arrays) == 4 and len({array.shape for array in arrays}) == 1
+        assert len(np.unique(arrays)) == np.size(arrays)
+
+
+def test_a_full_piece_costs_under_35_bytes_an_id():
+    count = 125_000
+    ids = {"a": numbered(0, count), "b": numbered(count // 2, count * 3 // 2)}
+    assert sum(map(sum, sizes(ids).values())) < 35 * count
+
+
 def test_two_equal_sets_align_in_a_few_hundred_bytes():
     ids = {name: random.Random(name).sample(numbered(0, 5000), 5000) for name in "ab"}
     received = {}
@@ -67,7 +91,7 @@ def test_two_equal_sets_align_in_a_few_hundred_bytes():
 @pytest.mark.parametrize("large", "ab")
 def test_a_large_set_against_a_small_one_costs_only_its_tags(large):
     ids = {name: numbered(0, 50_000 if name == large else 10) for name in "ab"}
-    assert sum(map(sum, sizes(ids).values())) < 35 * 50_000
+    assert sum(map(sum, sizes(ids).values())) < 9 * 50_000 + 250_000
 
 
 @pytest.mark.parametrize("names", ["ab", "abc"])
@@ -130,10 +154,15 @@ def test_too_many_ids_are_refused_before_any_work(monkeypatch, sent):
     assert {tag for *_, tag, _ in sent} == {"align/hello"}
 
 
-def test_ids_that_fit_no_table_fail_the_attempt_and_are_never_dropped(monkeypatch):
-    monkeypatch.setattr(intersection, "bucket_count", lambda ids: 5)
+@pytest.mark.parametrize(
+    ("module", "name", "size"), [(intersection, "room", 100), (okvs, "table_size", 70)]
+)
+def test_ids_that_do_not_fit_fail_the_attempt_and_are_never_dropped(
+    monkeypatch, module, name, size
+):
+    monkeypatch.setattr(module, name, lambda *_: size)
 
     with pytest.raises(FedwarrenError) as error:
-        run({"a": numbered(0, 10), "b": numbered(0, 11)})
+        run({"a": numbered(0, 100), "b": numbered(0, 101)})
 
     assert error.value.reason is UNLUCKY_HASH

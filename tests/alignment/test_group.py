@@ -1,6 +1,7 @@
 """What each of three or more parties sees."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.alignment import UNLUCKY_HASH
 from fedwarren.workers.mpc import okvs
-from fedwarren.workers.protocols.alignment import disclosed, intersection
+from fedwarren.workers.protocols.alignment import disclosed, group, intersection
 from fedwarren.workers.protocols.alignment.lookup import ABSENT
 from tests.alignment.running import assert_aligns, numbered, run
 
@@ -24,14 +25,14 @@ def every_overlap(names, each=5):
 
 @pytest.mark.parametrize(("names", "leader"), [("abc", "a"), ("abc", "c"), ("abcde", "b")])
 def test_a_seeker_recognises_only_the_ids_that_all_hold(monkeypatch, names, leader):
-    found, find = [], intersection.Seeker.find
+    found, find = [], intersection.find
 
     def record(*arguments):
         places = find(*arguments)
         found.append(np.count_nonzero(places != ABSENT))
         return places
 
-    monkeypatch.setattr(intersection.Seeker, "find", record)
+    monkeypatch.setattr(intersection, "find", record)
 
     assert_aligns(every_overlap(names), leader)
 
@@ -77,7 +78,7 @@ def test_keys_and_stores_are_fresh_and_what_the_leader_decodes_looks_random(monk
         decoded.append(decode(table, keys))
         return decoded[-1]
 
-    monkeypatch.setattr(okvs, "decode", record)
+    monkeypatch.setattr(group, "okvs", SimpleNamespace(**vars(okvs) | {"decode": record}))
     for _ in range(2):
         run(every_overlap("abcd", each=40))
 

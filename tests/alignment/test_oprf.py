@@ -1,58 +1,49 @@
+import hashlib
+
 import numpy as np
 import pytest
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from fedwarren.workers.mpc import oprf
-from tests.support.messages import arrays_sent
+from fedwarren.workers.mpc import okvs, oprf
+from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import OPRF_DOMAIN
+from fedwarren.workers.mpc.vole import Vole
+from tests.support.gf128 import numbers, product, words
 from tests.support.parties import run_pair
 
 
-def random_inputs(count):
-    return np.random.default_rng(count).integers(2**64, size=(count, 2), dtype=np.uint64)
-
-
-def run(inputs, received=None):
+def run(inputs):
     def play(channel):
-        if channel.is_first:
-            return oprf.receive(channel, inputs)
-        return oprf.Sender(channel, len(inputs))
+        shape = Vole(Session.on(channel), okvs.table_size(len(inputs)))
+        return oprf.Receiver(shape, inputs).values() if channel.is_first else oprf.Sender(shape)
 
-    return run_pair(play, received)
+    return run_pair(play, resume=True)
 
 
-@pytest.mark.parametrize("count", [2, 65, 4096, 4097, 130_000])
-def test_the_receiver_gets_each_function_at_its_own_input_and_nowhere_else(count):
-    inputs = random_inputs(count)
-    own = np.arange(count, dtype=np.int32)[:, None]
+@pytest.mark.parametrize("count", [1, 65, 9000])
+def test_the_receiver_gets_the_function_at_its_own_inputs(count):
+    inputs = words(count, count, 4)
 
     values, sender = run(inputs)
 
-    assert (sender.evaluate(own, inputs)[:, 0] == values).all()
-    assert (sender.evaluate(np.roll(own, 1), inputs)[:, 0] != values).all()
-    for flipped in ([4, 0], [0, 1], [0, 2**63]):
-        assert (sender.evaluate(own, inputs ^ np.array(flipped, np.uint64))[:, 0] != values).all()
+    assert (sender.evaluate(inputs) == values).all()
+    for flipped in np.eye(4, dtype=np.uint64):
+        assert (sender.evaluate(inputs ^ flipped) != values).all()
 
 
-def test_one_input_for_every_function_gives_no_repeats_in_messages_or_values():
-    inputs = np.zeros((130_000, 2), np.uint64)
-    received = {}
+def test_the_function_is_the_papers():
+    _, sender = run(words(0, 10, 4))
+    inputs, [delta] = words(1, 5, 4), numbers(sender._delta)
+    encrypt = Cipher(algorithms.AES128(oprf.STORED_HASH_KEY), modes.ECB()).encryptor().update
 
-    values, _ = run(inputs, received)
+    decoded = numbers(okvs.decode(sender._keys, inputs))
 
-    words = np.concatenate(arrays_sent(received["b", "a"], "oprf/extend"), axis=None)
-    assert len(np.unique(words)) == len(words) == 8 * len(inputs)
-    assert len(np.unique(values)) == values.size
+    for digest, key, value in zip(inputs, decoded, sender.evaluate(inputs).T, strict=True):
+        stored = int.from_bytes(encrypt(digest[:2].tobytes()), "little") ^ numbers(digest)[0]
+        block = digest.tobytes() + (key ^ product(stored, delta)).to_bytes(32, "little")
+        assert value.tobytes() == hashlib.blake2s(block, person=OPRF_DOMAIN).digest()[:16]
 
 
-def test_every_run_has_new_functions():
-    inputs = random_inputs(100)
+def test_every_run_has_a_new_function():
+    inputs = words(0, 100, 4)
     assert (run(inputs)[0] != run(inputs)[0]).all()
-
-
-def test_codewords_of_near_inputs_differ_in_at_least_128_bits():
-    inputs = np.array([[0, 0], *[[1 << bit, 0] for bit in range(2, 64)], [0, 1]], np.uint64)
-
-    words = oprf._Code(np.array([1, 2], np.uint64)).encode(inputs)
-
-    distances = np.bitwise_count(words[:, None] ^ words).sum(axis=2)
-    assert distances[np.triu_indices(len(inputs), 1)].min() >= 128
-    assert len(np.unique(words)) == words.size

@@ -7,8 +7,9 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import binom
 
-from fedwarren.workers.mpc.cuckoo import candidate_buckets
+from fedwarren.workers.mpc.digests import piece_numbers, three_places
 from fedwarren.workers.protocols.alignment import intersection, shuffle
 from fedwarren.workers.protocols.alignment.lookup import ABSENT, Lookup
 from fedwarren.workers.protocols.alignment.text_order import text_order
@@ -48,24 +49,28 @@ def test_every_order_is_equally_likely_even_when_keys_tie(monkeypatch, key_value
     assert 900 < seen[0, 1] < 1100
 
 
-def test_an_id_gets_three_different_buckets_and_every_three_are_equally_likely():
+def test_an_id_gets_three_different_places_and_every_three_are_equally_likely():
     digests = np.random.default_rng(0).integers(2**64, size=(60_000, 4), dtype=np.uint64)
 
-    seen = Counter(map(tuple, candidate_buckets(digests, 5).tolist()))
+    seen = Counter(map(tuple, three_places(digests, 5).tolist()))
 
     assert set(seen) == set(itertools.permutations(range(5), 3))
     assert 850 < min(seen.values()) <= max(seen.values()) < 1150
 
 
-@pytest.mark.parametrize("ids", [4, 100, 512, 1024, 1025, 10**4, 10**6, 10**8])
-def test_no_few_ids_are_likely_to_share_too_few_buckets(ids):
-    buckets = intersection.bucket_count(ids)
-    chance = sum(
-        math.comb(ids, k) * math.comb(buckets, k - 1) * math.comb(k - 1, 3) ** k
-        / math.comb(buckets, 3) ** k
-        for k in range(4, 100)
-    )  # fmt: skip
-    assert chance < 2**-40
+def test_an_ids_piece_says_nothing_of_its_places():
+    digests = np.random.default_rng(0).integers(2**64, size=(60_000, 4), dtype=np.uint64)
+
+    seen = Counter(zip(piece_numbers(digests, 5), *three_places(digests, 3).T, strict=True))
+
+    assert len(seen) == 5 * 6
+    assert 1850 < min(seen.values()) <= max(seen.values()) < 2150
+
+
+@pytest.mark.parametrize("ids", [1, 100, 2**17 + 1, 10**6, 10**8])
+@pytest.mark.parametrize("pieces", [1, 2, 8, 763])
+def test_no_piece_is_likely_to_overflow(ids, pieces):
+    assert pieces * binom.sf(intersection.room(ids, pieces), ids, 1 / pieces) < 2**-40
 
 
 @pytest.mark.parametrize(
@@ -73,5 +78,5 @@ def test_no_few_ids_are_likely_to_share_too_few_buckets(ids):
     [(1, 1), (4096, 4097), (1000, 5 * 10**6), (10**6, 10**6), (2**20, 2**20 + 1), (10**8,) * 2],
 )
 def test_tags_are_long_enough_that_no_two_ids_match_by_chance(counts):
-    tag_bits = 64 + 8 * intersection._tail_type(*counts).itemsize
+    tag_bits = 64 + 8 * intersection.tail_type(math.prod(counts)).itemsize
     assert 40 + math.log2(math.prod(counts)) <= tag_bits <= 96

@@ -5,9 +5,10 @@ import pyarrow as pa
 import pytest
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.workers.mpc import oprf
+from fedwarren.workers.mpc import equality, ot
 from fedwarren.workers.mpc.channel import Channel
-from fedwarren.workers.protocols.alignment import align, equality, group, intersection, pair
+from fedwarren.workers.protocols.alignment import align, group, intersection, pair
+from fedwarren.workers.protocols.alignment.lookup import ABSENT
 from tests.alignment.running import assert_aligns, numbered
 from tests.support.parties import PeerStopped, run_pair, run_parties
 
@@ -37,21 +38,18 @@ def alter(monkeypatch, tag, change):
 
 @pytest.mark.parametrize("names", ["ab", "abc"])
 def test_a_seeker_with_no_common_id_cannot_claim_its_peers_rows(monkeypatch, names):
-    find = intersection.Seeker.find
+    find = intersection.find
 
     def claim_all(*arguments):
         return np.arange(len(find(*arguments)), dtype=np.int32)
 
-    monkeypatch.setattr(intersection.Seeker, "find", claim_all)
+    monkeypatch.setattr(intersection, "find", claim_all)
     assert_refused(dict.fromkeys(names, numbered(0, 20)) | {"a": numbered(20, 40)})
 
 
-@pytest.mark.parametrize("secret_bits", [0, 1])
-def test_a_peer_with_a_weak_secret_is_told_no_place_of_an_id_that_it_lacks(
-    monkeypatch, sent, secret_bits
-):
-    # Places go out before the proof. Each would show an id's bucket, and so test guesses at it.
-    monkeypatch.setattr(oprf, "random_bits", lambda count: np.arange(count) < secret_bits)
+def test_a_peer_with_no_secret_is_told_no_place_of_an_id_that_it_lacks(monkeypatch, sent):
+    # Places go out before the proof. Choosing 1 in every base OT makes delta 0.
+    monkeypatch.setattr(ot, "random_bits", lambda count: np.ones(count, np.bool_))
 
     assert_aligns({"a": numbered(0, 53), "b": numbered(50, 2000)})
 
@@ -95,6 +93,17 @@ def test_truly_common_ids_cannot_be_repeated_or_reordered(monkeypatch, names, or
 def test_places_outside_the_list_are_refused(monkeypatch, shift):
     alter(monkeypatch, "align/places", lambda places: places + shift)
     assert_refused({"a": numbered(0, 10), "b": numbered(0, 20)})
+
+
+def test_the_place_of_padding_is_refused_even_with_the_last_rows_proof(monkeypatch):
+    offer = intersection.offer
+
+    def blank_the_last_row(*given):
+        rows = offer(*given)
+        return np.where(rows == 19, ABSENT, rows)
+
+    monkeypatch.setattr(intersection, "offer", blank_the_last_row)
+    assert_refused({"a": numbered(0, 20)[10:], "b": numbered(0, 20)})
 
 
 @pytest.mark.parametrize("rows", [[0, 1, 3], [0, 1, 1], [2, 1, 0]])

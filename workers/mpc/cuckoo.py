@@ -4,27 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedwarren.workers.mpc.kernels import kernel
-from fedwarren.workers.mpc.prg import Words
 
 CHOICES = 3
 EMPTY = -1
-_BATCH = 16_384
-
-
-def candidate_buckets(digests: Words, buckets: int) -> NDArray[np.int32]:
-    """Three different buckets for each row of four hashed words, from its last two."""
-    candidates = np.empty((len(digests), CHOICES), np.int32)
-    for start in range(0, len(digests), _BATCH):
-        draws = digests[start : start + _BATCH, 2:].view(np.uint32)
-        first, second, third = (
-            (draws[:, choice].astype(np.int64) * (buckets - choice) >> 32).astype(np.int32)
-            for choice in range(CHOICES)
-        )
-        second += second >= first
-        third += third >= np.minimum(first, second)
-        third += third >= np.maximum(first, second)
-        np.stack([first, second, third], axis=1, out=candidates[start : start + _BATCH])
-    return candidates
 
 
 def place(candidates: NDArray[np.int32], buckets: int) -> tuple[NDArray[np.int32], int]:

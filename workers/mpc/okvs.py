@@ -14,10 +14,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fedwarren.workers.mpc.cuckoo import CHOICES, candidate_buckets
+from fedwarren.workers.mpc.digests import three_places
+from fedwarren.workers.mpc.gf128 import subset_sums
 from fedwarren.workers.mpc.kernels import kernel
 from fedwarren.workers.mpc.prg import Words, random_words
 
+CHOICES = 3
 # The authors need 40 and a few more. A whole word costs no more time.
 DENSE = 64
 # Peeling leaves a handful of equations at most or, if it stalls, a large share of them.
@@ -30,22 +32,23 @@ class Unencodable(Exception):
     """The keys fit no table. For distinct keys the chance of that is under 2**-40."""
 
 
-def table_size(count: int) -> int:
+def table_size(count: int, tables: int = 1) -> int:
     """The entries for `count` keys: the fit to measured failures in the authors' volePSI.
 
-    Its line gives 40 bits of security at `growth` sparse entries a key. For large counts it
-    would near the peeling threshold of 1.222, so it is held at 1.23.
+    Its line, in `PaxosParam::init`, gives 40 bits of security to so many tables together at
+    `growth` sparse entries a key. For large counts it would near the peeling threshold of 1.222,
+    so it is held at 1.23.
     """
     count, log_weight = max(count, 1), math.log2(CHOICES)
     offset = 0.093 * log_weight**3 - 1.01 * log_weight**2 + 2.925 * log_weight - 0.133
-    growth = 1.223 + (40 + 9.2) / 2 ** (0.555 * math.log2(count) + offset)
+    growth = 1.223 + (40 + math.log2(tables) + 9.2) / 2 ** (0.555 * math.log2(count) + offset)
     return math.ceil(count * max(growth, 1.23)) + DENSE
 
 
-def encode(keys: Words, values: Words) -> Words:
-    """A table, [entry, 2], from which `decode` gets these values for these keys."""
+def encode(keys: Words, values: Words, size: int) -> Words:
+    """A table, [size, 2], from which `decode` gets these values for these keys."""
     # Solving overwrites one entry for each key. The rest stay random.
-    table = random_words((table_size(len(keys)), 2))
+    table = random_words((size, 2))
     places, masks = _equations(keys, table)
     order, pivots = np.empty(len(keys), np.int32), np.empty(len(table) + 1, np.int32)
     peeled = _peel(places, np.zeros((len(table), 2), np.int32), order, pivots)
@@ -62,23 +65,17 @@ def decode(table: Words, keys: Words) -> Words:
     """Each key's value. Nothing shows whether a key was one of those encoded."""
     places, masks = _equations(keys, table)
     values = _dense_sums(table, masks)
-    for choice in places.T:
-        values ^= table.take(choice, axis=0)
+    _add_sparse(table, places, values)
     return values
 
 
 def _equations(keys: Words, table: Words) -> tuple[Places, Words]:
     """Each key's three sparse entries, and a bit for each dense one. The dense come last."""
-    return candidate_buckets(keys, len(table) - DENSE), keys[:, 0].copy()
+    return three_places(keys, len(table) - DENSE), keys[:, 0].copy()
 
 
 def _dense_sums(table: Words, masks: Words) -> Words:
-    by_byte = np.zeros((8, 1, 2), np.uint64)
-    for entries in table[-DENSE:].reshape(8, 8, 1, 2).swapaxes(0, 1):
-        by_byte = np.concatenate([by_byte, by_byte ^ entries], axis=1)
-    sums = np.empty((len(masks), 2), np.uint64)
-    _add_by_byte(by_byte, masks, sums)
-    return sums
+    return subset_sums(table[-DENSE:], masks[:, None])
 
 
 def _solve_core(table: Words, places: Places, masks: Words, values: Words) -> None:
@@ -142,12 +139,11 @@ def _substitute(table: Words, places: Places, sums: Words, pivots: Places) -> No
             table[pivots[step], word] ^= error
 
 
-@kernel("u8[:, :, ::1], u8[::1], u8[:, ::1]")
-def _add_by_byte(by_byte: Words, masks: Words, sums: Words) -> None:
-    for key in range(len(masks)):
-        low = high = np.uint64(0)
-        for byte in range(8):
-            subset = masks[key] >> np.uint64(8 * byte) & np.uint64(255)
-            low ^= by_byte[byte, subset, 0]
-            high ^= by_byte[byte, subset, 1]
+@kernel("u8[:, ::1], i4[:, ::1], u8[:, ::1]")
+def _add_sparse(table: Words, places: Places, sums: Words) -> None:
+    for key in range(len(places)):
+        low, high = sums[key, 0], sums[key, 1]
+        for choice in range(CHOICES):
+            low ^= table[places[key, choice], 0]
+            high ^= table[places[key, choice], 1]
         sums[key, 0], sums[key, 1] = low, high

@@ -18,19 +18,16 @@ import hmac
 
 import numpy as np
 import pyarrow as pa
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.alignment import UNLUCKY_HASH, UNPROVEN_IDS
 from fedwarren.workers.mpc import okvs
-from fedwarren.workers.mpc.blake2s import hash_blocks
 from fedwarren.workers.mpc.channel import Channel, Parties
+from fedwarren.workers.mpc.digests import encrypt_digests, hash_pairs
 from fedwarren.workers.mpc.parameters import ID_SUMS_DOMAIN
 from fedwarren.workers.mpc.prg import Words, random_words
 from fedwarren.workers.protocols.alignment.lookup import ABSENT, Lookup
 from fedwarren.workers.protocols.alignment.pair import Rows, align_pair, list_hash, short_digests
-
-_BATCH = 8192
 
 
 def align_group(
@@ -55,7 +52,9 @@ def align_group(
             shape = (okvs.table_size(counts[channel.peer]), 2)
             sums ^= okvs.decode(channel.receive("align/store", np.uint64, shape), digests)
         else:
-            sums ^= _evaluate(channel.receive("align/key", np.uint64, (2,)), digests)
+            sums ^= encrypt_digests(
+                channel.receive("align/key", np.uint64, (2,)).tobytes(), digests
+            )
     rows = align_pair(partner, ids, _joined(digests, sums), counts[partner.peer])
 
     common = short_digests(digests, rows)
@@ -70,8 +69,9 @@ def align_group(
 def _offer_store(leader: Channel, second: Channel, digests: Words) -> None:
     key = random_words(2)
     second.send("align/key", key)
+    values = encrypt_digests(key.tobytes(), digests)
     try:
-        leader.send("align/store", okvs.encode(digests, _evaluate(key, digests)))
+        leader.send("align/store", okvs.encode(digests, values, okvs.table_size(len(digests))))
     except okvs.Unencodable:
         raise FedwarrenError(UNLUCKY_HASH) from None
 
@@ -91,20 +91,6 @@ def _look_up_common(leader: Channel, second: Channel, digests: Words) -> Rows:
     raise FedwarrenError(UNPROVEN_IDS, party=leader.peer)
 
 
-def _evaluate(key: Words, digests: Words) -> Words:
-    """The pseudorandom function: AES of the 128 bits that stand for each id."""
-    values = np.empty((len(digests) + 1, 2), np.uint64)  # AES wants a spare block
-    cipher = Cipher(algorithms.AES128(key.tobytes()), modes.ECB()).encryptor()
-    cipher.update_into(digests.view("V16")[:, 0].tobytes(), values.data.cast("B"))
-    return values[:-1]
-
-
 def _joined(digests: Words, sums: Words) -> Words:
     """A digest of each (digest, sum)."""
-    joined = np.empty_like(digests)
-    blocks, salts = np.zeros((_BATCH, 8), np.uint64), np.zeros(_BATCH, np.uint64)
-    for start in range(0, len(digests), _BATCH):
-        batch, size = slice(start, start + _BATCH), min(_BATCH, len(digests) - start)
-        blocks[:size, :4], blocks[:size, 4:6] = digests[batch], sums[batch]
-        joined[batch] = hash_blocks(blocks[:size].view(np.uint8), salts[:size], ID_SUMS_DOMAIN, 4).T
-    return joined
+    return hash_pairs(digests, sums, ID_SUMS_DOMAIN, 4).T.copy()

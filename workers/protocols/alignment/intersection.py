@@ -4,94 +4,118 @@ Inputs: each gives the salted digests of its ids, as rows of four words, and kno
     other has.
 Learns: the seeker learns which of its ids the peer holds, and their places in a list that the
     peer has secretly shuffled. The peer learns nothing.
-Follows: Kolesnikov, Kumaresan, Rosulek and Trieu, "Efficient Batched Oblivious PRF with
-    Applications to Private Set Intersection" (2016), without a stash.
+Follows: Raghuraman and Rindal, "Blazing Fast PSI from Improved OKVS and Subfield VOLE" (2022),
+    semi-honest, as in volePSI's RsPsi.cpp.
 
-Each id has three buckets, and each bucket its own oblivious pseudorandom function. The seeker puts
-every id in one of its buckets, and gets that function's value as the id's tag. The peer sends the
-tags of all three buckets for each of its ids. The paper appends the choice of bucket to an id,
-lest two of its tags be equal; here an id's buckets always differ, which does the same.
+The seeker gets an oblivious pseudorandom function's value at each of its ids, as that id's tag, and
+the peer sends the tags of its own. Large sets are first split by digest into pieces, each with its
+own function, so that the work fits the cache and one piece travels while another is worked on.
+Every piece is padded to a length that follows from the counts alone.
 """
 
 import math
+from collections import deque
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.alignment import UNLUCKY_HASH
-from fedwarren.workers.mpc import cuckoo, oprf
+from fedwarren.workers.mpc import okvs, oprf
 from fedwarren.workers.mpc.channel import Channel
-from fedwarren.workers.mpc.cuckoo import candidate_buckets
+from fedwarren.workers.mpc.digests import piece_numbers
+from fedwarren.workers.mpc.ot import Session
 from fedwarren.workers.mpc.parameters import STATISTICAL_BITS, TAGGED_IDS_PER_MESSAGE
-from fedwarren.workers.mpc.prg import Words
+from fedwarren.workers.mpc.prg import Words, random_words
+from fedwarren.workers.mpc.vole import Vole
 from fedwarren.workers.protocols.alignment.lookup import ABSENT, Lookup
 from fedwarren.workers.protocols.alignment.shuffle import secret_permutation
 
+# Parties must agree on these.
+# The most ids that the seeker expects in a piece. Smaller pieces need more padding and transfers.
+IDS_PER_PIECE = 1 << 17
 
-class Seeker:
-    """A party's ids in a cuckoo table."""
+# Pieces that the seeker sends beyond the one whose tags it waits for, to keep a slow line full.
+_PIECES_AHEAD = 2
 
-    def __init__(self, digests: Words) -> None:
-        buckets = bucket_count(len(digests))
-        candidates = candidate_buckets(digests, buckets)
-        occupant, placed = cuckoo.place(candidates, buckets)
-        if placed < len(digests):
-            raise FedwarrenError(UNLUCKY_HASH)
-        self._full = np.flatnonzero(occupant != cuckoo.EMPTY)
-        self._rows = occupant[self._full]
-        own = candidates.take(self._rows, axis=0)
-        self._choices = (own[:, 1] == self._full) + np.uint8(2) * (own[:, 2] == self._full)
-        self._inputs = np.zeros((buckets, 2), np.uint64)
-        self._inputs[self._full] = digests.take(self._rows, axis=0)[:, :2]
+Places = NDArray[np.int32]
 
-    def find(self, channel: Channel, peer_count: int) -> NDArray[np.int32]:
-        """For each own id, its place in the peer's shuffled list, or `ABSENT`."""
-        tail_type = _tail_type(len(self._rows), peer_count)
-        heads, tails = oprf.receive(channel, self._inputs).take(self._full, axis=1)
-        lookup = Lookup(heads, _with_choice(tails.astype(tail_type), self._choices))
-        every_choice = np.arange(cuckoo.CHOICES, dtype=np.uint8)[:, None]
-        places = np.full(len(self._rows), ABSENT, np.int32)
-        for start in range(0, peer_count, TAGGED_IDS_PER_MESSAGE):
-            shape = (cuckoo.CHOICES, min(TAGGED_IDS_PER_MESSAGE, peer_count - start))
+
+def find(channel: Channel, digests: Words, peer_count: int) -> Places:
+    """For each of the seeker's ids, its place in the peer's shuffled list, or `ABSENT`."""
+    plan = _Plan(channel, len(digests), peer_count)
+    places = np.full(len(digests), ABSENT, np.int32)
+    waiting = deque[tuple[int, Places, oprf.Receiver]]()
+
+    def match_oldest() -> None:
+        piece, rows, function = waiting.popleft()
+        heads, tails = function.values()
+        lookup = Lookup(heads, tails & np.iinfo(plan.tail_type).max)
+        for start in range(0, plan.peer_room, TAGGED_IDS_PER_MESSAGE):
+            shape = (min(TAGGED_IDS_PER_MESSAGE, plan.peer_room - start),)
             heads = channel.receive("psi/heads", np.uint64, shape)
-            tails = channel.receive("psi/tails", tail_type, shape)
-            found = lookup.find(heads.ravel(), _with_choice(tails, every_choice).ravel())
+            tails = channel.receive("psi/tails", plan.tail_type, shape).astype(np.uint64)
+            found = lookup.find(heads, tails)
             hits = np.flatnonzero(found != ABSENT)
-            places[self._rows[found[hits]]] = start + hits % shape[1]
-        return places
+            places[rows[found[hits]]] = piece * plan.peer_room + start + hits
+
+    for piece, rows in enumerate(_split(digests, plan.pieces)):
+        try:
+            waiting.append((piece, rows, oprf.Receiver(plan.vole, digests.take(rows, axis=0))))
+        except okvs.Unencodable:
+            raise FedwarrenError(UNLUCKY_HASH) from None
+        if len(waiting) > _PIECES_AHEAD:
+            match_oldest()
+    while waiting:
+        match_oldest()
+    return places
 
 
-def offer(channel: Channel, digests: Words, seeker_count: int) -> NDArray[np.int32]:
-    """Send the tags of all own ids in a secret order, and return the row at each place."""
-    buckets = bucket_count(seeker_count)
-    tail_type = _tail_type(seeker_count, len(digests))
-    rows = secret_permutation(len(digests))
-    functions = oprf.Sender(channel, buckets)
-    for start in range(0, len(rows), TAGGED_IDS_PER_MESSAGE):
-        batch = digests.take(rows[start : start + TAGGED_IDS_PER_MESSAGE], axis=0)
-        heads, tails = functions.evaluate(candidate_buckets(batch, buckets), batch[:, :2])
-        channel.send("psi/heads", heads)
-        channel.send("psi/tails", tails.astype(tail_type))
-    return rows
+def offer(channel: Channel, digests: Words, seeker_count: int) -> Places:
+    """Send the tags of all own ids in a secret order. Returns each place's row, or `ABSENT`."""
+    plan = _Plan(channel, seeker_count, len(digests))
+    shuffled = np.empty((plan.pieces, plan.peer_room), np.int32)
+    for rows, listed in zip(_split(digests, plan.pieces), shuffled, strict=True):
+        padded = np.pad(rows, (0, plan.peer_room - len(rows)), constant_values=ABSENT)
+        listed[:] = padded.take(secret_permutation(plan.peer_room))
+        function = oprf.Sender(plan.vole)
+        for start in range(0, plan.peer_room, TAGGED_IDS_PER_MESSAGE):
+            batch = listed[start : start + TAGGED_IDS_PER_MESSAGE]
+            inputs, padding = digests.take(batch, axis=0), np.flatnonzero(batch == ABSENT)
+            inputs[padding] = random_words((len(padding), 4))
+            heads, tails = function.evaluate(inputs)
+            channel.send("psi/heads", heads)
+            channel.send("psi/tails", tails.astype(plan.tail_type))
+    return shuffled.reshape(-1)
 
 
-def bucket_count(ids: int) -> int:
-    """Enough buckets that the ids fail to fit with probability under 2**-40.
-
-    This is the line that libOTe fits to measured failures. Small sets need more room than it
-    gives, so they get the table of 1024 ids.
-    """
-    ids = max(ids, 1024)
-    return math.ceil(ids * (STATISTICAL_BITS + 256 + ids.bit_length()) / 240)
+def room(count: int, pieces: int) -> int:
+    """So many ids that any piece gets more with probability under 2**-40, by Bernstein's bound."""
+    mean, exponent = count / pieces, math.log(pieces * 2**STATISTICAL_BITS)
+    return min(count, math.ceil(mean + math.sqrt(2 * mean * exponent) + 2 * exponent / 3))
 
 
-def _tail_type(seeker_count: int, peer_count: int) -> np.dtype[np.unsignedinteger]:
-    """A tag is a 64-bit head and a tail long enough that no two match by chance."""
-    bits = STATISTICAL_BITS + (seeker_count * peer_count - 1).bit_length()
+def tail_type(pairs: int) -> np.dtype[np.unsignedinteger]:
+    """A tag is a 64-bit head and a tail, so long that none of these pairs matches by chance."""
+    bits = STATISTICAL_BITS + (pairs - 1).bit_length()
     return np.min_scalar_type((1 << max(bits - 64, 0)) - 1)
 
 
-def _with_choice(tails: NDArray[np.unsignedinteger], choices: NDArray[np.uint8]) -> Words:
-    """Tags match only within one choice of bucket, so each pair of ids is compared once."""
-    return tails.astype(np.uint64) << np.uint64(2) | choices
+class _Plan:
+    """What follows from the two counts."""
+
+    def __init__(self, channel: Channel, seeker_count: int, peer_count: int) -> None:
+        self.pieces = -(-seeker_count // IDS_PER_PIECE)
+        self.peer_room = room(peer_count, self.pieces)
+        self.tail_type = tail_type(seeker_count * self.peer_room)
+        entries = okvs.table_size(room(seeker_count, self.pieces), self.pieces)
+        self.vole = Vole(Session.on(channel), entries)
+
+
+def _split(digests: Words, pieces: int) -> list[Places]:
+    """The rows of each piece."""
+    numbers = piece_numbers(digests, pieces)
+    sizes = np.bincount(numbers, minlength=pieces)
+    if sizes.max() > room(len(digests), pieces):
+        raise FedwarrenError(UNLUCKY_HASH)
+    return np.split(np.argsort(numbers, kind="stable").astype(np.int32), sizes.cumsum()[:-1])

@@ -11,10 +11,10 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.alignment import UNPROVEN_IDS
 from fedwarren.workers.arrays import from_numpy
 from fedwarren.workers.mpc.channel import Channel
+from fedwarren.workers.mpc.equality import both_hold
 from fedwarren.workers.mpc.parameters import COMMON_IDS_DOMAIN
 from fedwarren.workers.mpc.prg import Words
 from fedwarren.workers.protocols.alignment import intersection
-from fedwarren.workers.protocols.alignment.equality import both_hold
 from fedwarren.workers.protocols.alignment.lookup import ABSENT
 from fedwarren.workers.protocols.alignment.text_order import text_order
 
@@ -35,7 +35,7 @@ def align_pair(channel: Channel, ids: pa.LargeStringArray, digests: Words, peer_
     if len(ids) == peer_count and both_hold(channel, _set_hash(digests)):
         return text_order(ids)
 
-    # A seeker's id costs three times the bytes of the other's.
+    # A seeker's id costs twice the bytes of the other's.
     seeks = (len(ids), channel.name) < (peer_count, channel.peer)
     if seeks:
         rows = _seek(channel, ids, digests, peer_count)
@@ -67,7 +67,7 @@ def _set_hash(digests: Words) -> bytes:
 
 def _seek(channel: Channel, ids: pa.LargeStringArray, digests: Words, peer_count: int) -> Rows:
     """Find the common ids, and tell the peer where they stand in its shuffled list."""
-    places = intersection.Seeker(digests).find(channel, peer_count)
+    places = intersection.find(channel, digests, peer_count)
     common = np.flatnonzero(places != ABSENT)
     common = common[text_order(ids.take(from_numpy(common)))]
     channel.send_value("align/common", len(common))
@@ -82,9 +82,10 @@ def _answer(channel: Channel, digests: Words, seeker_count: int) -> Rows:
     if not 0 <= common <= seeker_count:
         raise FedwarrenError(UNPROVEN_IDS, party=channel.peer)
     places = channel.receive("align/places", np.int32, (common,))
-    if ((places < 0) | (places >= len(digests))).any():
+    rows = shuffled_rows.take(places, mode="clip")
+    if ((places < 0) | (places >= len(shuffled_rows)) | (rows == ABSENT)).any():
         raise FedwarrenError(UNPROVEN_IDS, party=channel.peer)
-    return shuffled_rows.take(places).astype(np.int64)
+    return rows.astype(np.int64)
 
 
 def _ascend(ids: pa.LargeStringArray) -> bool:
