@@ -39,16 +39,19 @@ def guards_for(spec, datasets):
     }
 
 
-def run_job(steps, job, frames, allow=(), received=None, guards=None):
+def run_job(steps, job, frames, allow=(), received=None, guards=None, alignments=None):
     """Run the job, a dict, on `frames[party][dataset]`, and return each party's Outcome.
 
-    `guards[party][dataset]` replaces a party's policy and ledger for that dataset.
+    `guards[party][dataset]` replaces a party's policy and ledger for that dataset, and
+    `alignments[party]` is where it keeps alignments.
     """
     spec = JOB_KINDS[job["kind"]].model_validate({"parties": list(frames), **job})
 
     def play(parties):
         datasets = {name: dataset_from_frame(f) for name, f in frames[parties.name].items()}
         own = guards_for(spec, datasets) | (guards or {}).get(parties.name, {})
-        return steps.run(spec, Context(parties, datasets, own, frozenset(map(Disclosure, allow))))
+        context = Context(parties, datasets, own, frozenset(map(Disclosure, allow)))
+        context.alignments = (alignments or {}).get(parties.name)
+        return steps.run(spec, context)
 
     return run_parties(spec.parties, play, received, resume=received is None)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import msgpack
 import numpy as np
 
+HEADER_START, LANE_PREFIX_BYTES = 0x94, 9
+
 
 class Message(NamedTuple):
     tag: str
@@ -12,6 +14,8 @@ class Message(NamedTuple):
 
 
 def decode(message):
+    if message[0] != HEADER_START:
+        message = message[LANE_PREFIX_BYTES:]
     unpacker = msgpack.Unpacker(max_buffer_size=len(message))
     unpacker.feed(message)
     _, tag, dtype, shape = unpacker.unpack()

@@ -2,7 +2,6 @@
 
 from types import SimpleNamespace
 
-import msgpack
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +11,7 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.workers.protocols.binning import shapes
 from fedwarren.workers.protocols.vertical_binning import steady
 from tests.support.jobs import guard
+from tests.support.messages import decode
 from tests.vertical.cases import EXACT, pair, people, run, table_of
 
 
@@ -21,10 +21,8 @@ def with_labels(tables, labels):
 
 def decoded(messages):
     """Each message's header, and its body."""
-    for message in messages:
-        unpacker = msgpack.Unpacker()
-        unpacker.feed(message)
-        yield unpacker.unpack(), message[unpacker.tell() :]
+    for tag, array in map(decode, messages):
+        yield (array.dtype, tag, array.shape), array.tobytes()
 
 
 def owners_view(tables, **fields):

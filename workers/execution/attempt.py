@@ -146,6 +146,7 @@ class AttemptRun:
             offers,
             self._shared_names,
             charge_vertical=self._charge_vertical,
+            alignments=self._ledger.alignments(self._messenger.federation, self._attempt),
         )
         context.keeper = self._resumption = Resumption(
             self._ledger,

@@ -68,8 +68,9 @@ class Database:
 
     def scrub(self) -> None:
         """Leave no trace in the ledger's files of what has been deleted."""
+        work = [schema.states, schema.checkpoints, schema.alignments]
         with _translated():
-            scrub(self._engine, [schema.jobs, schema.attempts, schema.states, schema.checkpoints])
+            scrub(self._engine, [schema.jobs, schema.attempts, *work])
 
     def _check_is_same(self, identity: object) -> None:
         """Processes that opened the ledger at different times must not each have another."""

@@ -14,7 +14,7 @@ from fedwarren.jobs.messaging.messages import JobState
 from fedwarren.jobs.messaging.order import Order
 from fedwarren.jobs.terminal import printable
 from fedwarren.workers.ledger.database import Database
-from fedwarren.workers.ledger.schema import attempts, checkpoints, jobs, states, steps
+from fedwarren.workers.ledger.schema import alignments, attempts, checkpoints, jobs, states, steps
 
 # A job that nothing has happened to is looked at again after this long, then ever more rarely.
 NUDGE_SECONDS = 20.0
@@ -147,6 +147,9 @@ class Records:
             connection.execute(sa.update(jobs).filter_by(job_id=job_id).values(fields))
             connection.execute(sa.update(attempts).filter_by(job_id=job_id).values(detail=None))
             _delete_work(connection, job_id)
+            # Whichever job made them, they follow from the ids that this one read.
+            is_of_its_data = alignments.c.dataset.in_(record.datasets)
+            connection.execute(sa.delete(alignments).where(is_of_its_data))
             return record
 
     def finish_forgetting(self, job_ids: Sequence[str]) -> None:

@@ -110,6 +110,20 @@ checkpoints = sa.Table(
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
+# The latest alignment for each question. Deleted when any job on its dataset is forgotten.
+alignments = sa.Table(
+    "fedwarren_alignments",
+    metadata,
+    sa.Column("federation", sa.Text, primary_key=True),
+    sa.Column("question", sa.LargeBinary, primary_key=True),
+    sa.Column("dataset", sa.Text, nullable=False),
+    sa.Column("job_id", sa.Text, nullable=False),
+    sa.Column("attempt", sa.Text, nullable=False),
+    sa.Column("made", sa.Double, nullable=False),
+    sa.Column("basis", sa.LargeBinary, nullable=False),  # a digest of the ids that were offered
+    sa.Column("common", sa.LargeBinary, nullable=False),  # a bit for each, in their order as text
+)
+
 # Where binning has divided a column's people, a row for each job that divided them further.
 # Never deleted: later counts are safe only while they keep to these.
 boundaries = sa.Table(

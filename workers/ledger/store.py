@@ -1,6 +1,7 @@
 """A party's durable record of its jobs, shared by its replicas. It is also the audit trail."""
 
-from fedwarren.workers.ledger.attempts import Attempts
+from fedwarren.workers.ledger.alignments import StoredAlignments
+from fedwarren.workers.ledger.attempts import Attempt, Attempts
 from fedwarren.workers.ledger.boundaries import StoredBoundaries
 from fedwarren.workers.ledger.budgets import Budgets
 from fedwarren.workers.ledger.checkpoints import Checkpoints
@@ -20,6 +21,9 @@ class Ledger:
 
     def boundaries(self, dataset: str, *other_names: str) -> StoredBoundaries:
         return StoredBoundaries(self._database, [dataset, *other_names])
+
+    def alignments(self, federation: str, attempt: Attempt) -> StoredAlignments:
+        return StoredAlignments(self._database, federation, attempt)
 
     def close(self) -> None:
         self._database.close()

@@ -75,7 +75,7 @@ class Channel:
         header = _header(tag, array.dtype, array.shape)
         self.stream.write(header, _bytes_of(np.ascontiguousarray(array)))
         self.bytes_sent += len(header) + array.nbytes
-        self._has_sent = True
+        self.note_sent()
 
     def receive(self, tag: str, dtype: DTypeLike, shape: tuple[int, ...]) -> NDArray[Any]:
         array = np.empty(shape, dtype)
@@ -86,9 +86,16 @@ class Channel:
             raise self._bad_message(tag)
         self.stream.read_into(_bytes_of(array))
         self.bytes_received += len(header) + array.nbytes
+        self.note_received()
+        return array
+
+    def note_sent(self) -> None:
+        self._has_sent = True
+
+    def note_received(self) -> None:
+        """A round is a wait for the peer after speaking."""
         self.rounds += self._has_sent
         self._has_sent = False
-        return array
 
     def exchange(self, tag: str, array: NDArray[Any]) -> NDArray[Any]:
         """Swap arrays of one type and shape."""

@@ -36,6 +36,16 @@ class Keeper(Protocol):
         """`ahead` is how many of a resumed attempt's batches the next one is worth."""
 
 
+class Alignments(Protocol):
+    """The alignments that a party keeps from job to job: see `kept_alignment.py`."""
+
+    def recall(self, question: bytes, basis: bytes) -> tuple[bytes, bytes] | None:
+        """The name of the attempt that last kept one, and its `common`, if its basis was this."""
+
+    def keep(self, question: bytes, dataset: str, basis: bytes, common: bytes) -> None:
+        """Replace the question's alignment, under a name that this attempt has at every party."""
+
+
 @dataclass
 class Context:
     """What a party brings to a step."""
@@ -57,6 +67,7 @@ class Context:
     # Raises if the party's budget lacks a job.
     charge_vertical: Callable[[bool], None] = lambda is_opening: None
     keeper: Keeper | None = None
+    alignments: Alignments | None = None
     seconds: dict[Phase, float] = field(default_factory=dict)
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""Add boundaries, checkpoints, repeated charges, and more facts about each job."""
+"""Add boundaries, checkpoints, alignments, repeated charges, and more facts about each job."""
 
 import json
 import time
@@ -29,6 +29,14 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Integer, primary_key=True) for name in ("number", "piece")),
         sa.Column("attempt", sa.Text, nullable=False),
         sa.Column("data", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "fedwarren_alignments",
+        sa.Column("federation", sa.Text, primary_key=True),
+        sa.Column("question", sa.LargeBinary, primary_key=True),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("dataset", "job_id", "attempt")),
+        sa.Column("made", sa.Double, nullable=False),
+        *(sa.Column(name, sa.LargeBinary, nullable=False) for name in ("basis", "common")),
     )
     for name in "charge", "first_batch", "last_batch":
         op.add_column("fedwarren_attempts", sa.Column(name, sa.Integer))

@@ -14,6 +14,7 @@ from fedwarren.jobs.errors.knn import (
 )
 from fedwarren.jobs.spec.knn import KnnJob
 from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.mpc.leading_pair import is_unanimous
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.protocols.dataset import Categories, Dataset, Kind, category_key, column_key
 from fedwarren.workers.protocols.own_columns import choose_columns
@@ -90,24 +91,31 @@ def choose_features(job: KnnJob, party: str, train: Dataset) -> dict[str, list[s
     return chosen
 
 
-def check_features(
-    job: KnnJob, parties: Parties, train: Dataset, features: dict[str, list[str]]
-) -> None:
-    """Refuse a job with no feature anywhere, or with a `categorical` column that nobody has.
+def check_features(job: KnnJob, parties: Parties, features: dict[str, list[str]]) -> None:
+    """Refuse a job with no feature anywhere.
 
-    Inputs: each party gives whether it has a feature, and each column of that list.
+    Inputs: each party gives whether it has a feature.
+    Learns: everyone learns whether some party has, but not which or how many.
+    Follows: see `is_unanimous`.
+    """
+    word = None if features["numeric"] or features["text"] else b"none"
+    if is_unanimous(parties, job.label_party, "knn/features", word):
+        raise FedwarrenError(NO_COORDINATES)
+
+
+def check_categorical(job: KnnJob, parties: Parties, train: Dataset) -> None:
+    """Refuse a job with a `categorical` column that nobody has.
+
+    Inputs: each party gives whether it has each column of that list.
     Learns: everyone learns whether some party has, but not which or how many.
     Follows: a secure OR; see `Pool.anyone`.
     """
-    listed = [] if isinstance(job.categorical, dict) else job.categorical
+    if isinstance(job.categorical, dict) or not job.categorical:
+        return
     own = set(map(column_key, train.columns))
-    holds = [bool(features["numeric"] or features["text"]), *(column_key(c) in own for c in listed)]
-    has_features, *are_held = Pool(parties).anyone("knn/features", np.array(holds))
-    for column, is_held in zip(listed, are_held, strict=True):
-        if not is_held:
-            raise FedwarrenError(UNKNOWN_CATEGORICAL, column=column)
-    if not has_features:
-        raise FedwarrenError(NO_COORDINATES)
+    holds = np.array([column_key(column) in own for column in job.categorical])
+    if not (are_held := Pool(parties).anyone("knn/categorical", holds)).all():
+        raise FedwarrenError(UNKNOWN_CATEGORICAL, column=job.categorical[are_held.argmin()])
 
 
 def build_space(

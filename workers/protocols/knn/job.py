@@ -7,9 +7,13 @@ import pyarrow as pa
 
 from fedwarren.jobs.errors.service import FEW_FEATURES_REFUSED
 from fedwarren.jobs.spec.knn import KnnJob
+from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.mpc.leading_pair import set_up_transfers
+from fedwarren.workers.mpc.together import together
 from fedwarren.workers.protocols.alignment import align
 from fedwarren.workers.protocols.comparable import check_has_rows, check_id_formats, own_unit
 from fedwarren.workers.protocols.dataset import column_key
+from fedwarren.workers.protocols.kept_alignment import KEPT_DISCLOSED, KeptAlignment
 from fedwarren.workers.protocols.knn.added import added_by_partners
 from fedwarren.workers.protocols.knn.batches import agree_on_batches, batches_from
 from fedwarren.workers.protocols.knn.consent import Consent
@@ -20,6 +24,7 @@ from fedwarren.workers.protocols.knn.features import (
     Sample,
     Space,
     build_space,
+    check_categorical,
     check_features,
     choose_features,
 )
@@ -43,8 +48,9 @@ def prepare(job: KnnJob, context: Context) -> State:
 
     Inputs: each party gives its ids. The label party gives only its labelled training rows, and
         only the queries that the job asks for.
-    Learns: what `align` shows, for both sets of ids, and what `check_id_formats`,
-        `check_features`, `Consent` and `agree_on_batches` open.
+    Learns: what `align` shows, for both sets of ids, and what `KeptAlignment`,
+        `check_id_formats`, `check_features`, `check_categorical`, `Consent` and `agree_on_batches`
+        open.
     Follows: claim 2 of CN114358311A.
     """
     parties, has_labels = context.parties, context.parties.name == job.label_party
@@ -66,15 +72,26 @@ def prepare(job: KnnJob, context: Context) -> State:
             asked, lacking = find_listed(job, query, query_ids)
 
     with context.phase("align"):
-        check_id_formats(parties, [train, query])
-        consent = Consent(job, context)
+        own_ids = offered_ids(train_ids, offered)
+        kept = KeptAlignment(context, job.train, job.id, job.label_party, job.label, own_ids)
+        _, consent, *_ = together(
+            parties,
+            lambda: check_id_formats(parties, [train, query]),
+            lambda: Consent(job, context),
+            lambda: check_features(job, parties, features),
+            kept.look_back,
+            lambda: set_up_transfers(parties, job.label_party),
+        )
         if has_few:
             consent.require(FEW_FEATURES_REFUSED)
-        check_features(job, parties, train, features)
-        train_rows = offered[align(parties, offered_ids(train_ids, offered), job.label_party)]
+        check_categorical(job, parties, train)
+        train_rows = offered[kept.rows()]
         consent.check_overlap(len(train_rows))
-        asked_ids = offered_ids(query_ids, asked, decoys=len(lacking))
-        query_rows = asked[align(parties, asked_ids, job.label_party)]
+        if _asks_for_training_rows(job, parties, len(offered) == train.rows):
+            query_rows = train_rows
+        else:
+            asked_ids = offered_ids(query_ids, asked, decoys=len(lacking))
+            query_rows = asked[align(parties, asked_ids, job.label_party)]
         own_rows = np.full(len(query_rows), -1)
         if job.query == job.train:
             own_rows = _places(train_rows, train.rows)[query_rows]
@@ -97,6 +114,18 @@ def prepare(job: KnnJob, context: Context) -> State:
     rows = {"train": train_rows, "queries": query_rows, "own": own_rows, "asked": asked}
     labels = {"classes": classes, "has_truth": has_truth, "floor": consent.floor, "needs": needs}
     return {"features": features, "lacking": lacking, "batches": batches, **labels, **rows}
+
+
+def _asks_for_training_rows(job: KnnJob, parties: Parties, offers_all: bool) -> bool:
+    """Whether the queries are just the training rows, and so are aligned already.
+
+    Inputs: the label party gives whether all of its rows have a label.
+    Learns: everyone gets that, as it would from the numbers of ids in two alignments.
+    Follows: no paper; it is sent as it is.
+    """
+    if job.query != job.train or job.ids is not None:
+        return False
+    return all(parties.share_value("knn/all-labelled", offers_all, bool).values())
 
 
 def work(job: KnnJob, context: Context, plan: State, shard: int) -> State:
@@ -169,7 +198,8 @@ def finish(job: KnnJob, context: Context, plan: State, parts: Sequence[State]) -
     if context.parties.name == job.label_party:
         with context.phase("count"):
             tables, facts["added"] = _tables(job, context, plan, parts)
-    return Outcome(tables, len(plan["train"]), disclosed(job, plan["needs"]), facts)
+    sentences = [*disclosed(job, plan["needs"]), KEPT_DISCLOSED]
+    return Outcome(tables, len(plan["train"]), sentences, facts)
 
 
 def _tables(

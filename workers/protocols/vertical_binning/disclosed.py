@@ -6,6 +6,7 @@ from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.vertical_binning import VerticalBinningJob
 from fedwarren.workers.protocols import alignment
 from fedwarren.workers.protocols.comparable import ID_FORMATS_DISCLOSED
+from fedwarren.workers.protocols.kept_alignment import KEPT_DISCLOSED
 
 
 def list_disclosures(job: VerticalBinningJob, allowed: Collection[Disclosure]) -> list[str]:
@@ -17,6 +18,7 @@ def list_disclosures(job: VerticalBinningJob, allowed: Collection[Disclosure]) -
     sentences = [
         *alignment.disclosed(job.parties, holder),
         f"{holder} gave only its labelled ids, so that shows which common ids have a label.",
+        KEPT_DISCLOSED,
         ID_FORMATS_DISCLOSED,
         "Every party learned the others' floors.",
         f"{holder} learned the names and types of the others' features, and how many bins each "

@@ -9,7 +9,8 @@ from fedwarren.jobs.errors.vertical_binning import SMALL_OVERLAP, UNKNOWN_FEATUR
 from fedwarren.jobs.spec.fields import column_key, column_keys
 from fedwarren.jobs.spec.vertical_binning import VerticalBinningJob
 from fedwarren.workers.arrays import from_numpy
-from fedwarren.workers.protocols.alignment import align
+from fedwarren.workers.mpc.leading_pair import set_up_transfers
+from fedwarren.workers.mpc.together import together
 from fedwarren.workers.protocols.binning.bins import FeatureBins
 from fedwarren.workers.protocols.binning.labels import EVENT, UNLABELLED, plain_outcomes
 from fedwarren.workers.protocols.binning.plan import check_sizes
@@ -17,6 +18,7 @@ from fedwarren.workers.protocols.binning.rules import with_special
 from fedwarren.workers.protocols.binning.shard import own_guard
 from fedwarren.workers.protocols.comparable import check_has_rows, check_id_formats
 from fedwarren.workers.protocols.dataset import Dataset, Kind
+from fedwarren.workers.protocols.kept_alignment import KeptAlignment
 from fedwarren.workers.protocols.own_columns import choose_columns
 from fedwarren.workers.protocols.steps import Context, State
 
@@ -25,8 +27,8 @@ def prepare(job: VerticalBinningJob, context: Context) -> State:
     """Align the parties on the common people who have a label.
 
     Inputs: each party gives its ids and its floor. The label party gives only its labelled ids.
-    Learns: what `align`, `check_id_formats` and `_check_columns` show, and everyone the floors.
-    Follows: see `align`.
+    Learns: what `KeptAlignment`, `check_id_formats` and `_check_columns` show, and the floors.
+    Follows: see `KeptAlignment`.
     """
     parties, dataset = context.parties, context.datasets[job.dataset]
     has_labels = parties.name == job.label_party
@@ -44,10 +46,17 @@ def prepare(job: VerticalBinningJob, context: Context) -> State:
             ids = ids.take(from_numpy(offered))
 
     with context.phase("align"):
-        _check_columns(job, context, names)
-        check_id_formats(parties, [dataset])
-        floors = parties.share_value("vertical/floor", own_guard(context, job.dataset).floor, int)
-        rows = offered[align(parties, ids, job.label_party)]
+        kept = KeptAlignment(context, job.dataset, job.id, job.label_party, job.label, ids)
+        floor = own_guard(context, job.dataset).floor
+        *_, floors = together(
+            parties,
+            lambda: _check_columns(job, context, names),
+            lambda: check_id_formats(parties, [dataset]),
+            kept.look_back,
+            lambda: set_up_transfers(parties, job.label_party),
+            lambda: parties.share_value("vertical/floor", floor, int),
+        )
+        rows = offered[kept.rows()]
     # Every overlap under the floor ends alike, or a table of one id would test that id.
     if len(rows) < max(floors.values()):
         raise FedwarrenError(SMALL_OVERLAP)

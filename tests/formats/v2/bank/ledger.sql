@@ -1,4 +1,15 @@
 BEGIN TRANSACTION;
+CREATE TABLE fedwarren_alignments (
+	federation TEXT NOT NULL, 
+	question BLOB NOT NULL, 
+	dataset TEXT NOT NULL, 
+	job_id TEXT NOT NULL, 
+	attempt TEXT NOT NULL, 
+	made DOUBLE NOT NULL, 
+	basis BLOB NOT NULL, 
+	common BLOB NOT NULL, 
+	PRIMARY KEY (federation, question)
+);
 CREATE TABLE fedwarren_attempts (
 	job_id TEXT NOT NULL, 
 	attempt TEXT NOT NULL, 
