@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.alignment import TOO_MANY_IDS, UNLUCKY_HASH
 from fedwarren.workers.mpc import okvs
-from fedwarren.workers.protocols.alignment import intersection, protocol
+from fedwarren.workers.protocols.alignment import pieces, protocol
 from tests.alignment.running import assert_aligns, numbered, run
 
 
@@ -56,18 +56,23 @@ def test_large_and_lopsided_sets_align(spans):
     assert_aligns({name: numbered(*span) for name, span in zip("abcd", spans, strict=False)})
 
 
-@pytest.mark.parametrize("spans", [[(0, 700), (300, 1400)], [(0, 101), (0, 20_000)]])
+@pytest.mark.parametrize(
+    "spans",
+    [[(0, 700), (300, 1400)], [(0, 101), (0, 20_000)], [(0, 2), (0, 250), (1, 900), (0, 150)]],
+)
 def test_sets_of_several_pieces_align(monkeypatch, spans):
-    monkeypatch.setattr(intersection, "IDS_PER_PIECE", 100)
-    assert_aligns({"a": numbered(*spans[0]), "b": numbered(*spans[1])}, resume=True)
+    monkeypatch.setattr(pieces, "IDS_PER_PIECE", 100)
+    assert_aligns(
+        {name: numbered(*span) for name, span in zip("abcd", spans, strict=False)}, resume=True
+    )
 
 
 def test_padding_hides_how_many_ids_each_piece_has(monkeypatch, sent):
-    monkeypatch.setattr(intersection, "IDS_PER_PIECE", 100)
+    monkeypatch.setattr(pieces, "IDS_PER_PIECE", 100)
 
-    run({"a": numbered(0, 400), "b": numbered(200, 800)})
+    run({"a": numbered(0, 400), "b": numbered(200, 800), "c": numbered(0, 350)})
 
-    for hidden in ("vole/masked", "psi/heads"):
+    for hidden in ("vole/masked", "psi/heads", "align/store"):
         arrays = [array for *_, tag, array in sent if tag == hidden]
         assert len(arrays) == 4 and len({array.shape for array in arrays}) == 1
         assert len(np.unique(arrays)) == np.size(arrays)
@@ -155,7 +160,7 @@ def test_too_many_ids_are_refused_before_any_work(monkeypatch, sent):
 
 
 @pytest.mark.parametrize(
-    ("module", "name", "size"), [(intersection, "room", 100), (okvs, "table_size", 70)]
+    ("module", "name", "size"), [(pieces, "room", 100), (okvs, "table_size", 70)]
 )
 def test_ids_that_do_not_fit_fail_the_attempt_and_are_never_dropped(
     monkeypatch, module, name, size

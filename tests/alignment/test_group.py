@@ -90,7 +90,7 @@ def test_keys_and_stores_are_fresh_and_what_the_leader_decodes_looks_random(monk
 
 
 def test_ids_that_fit_no_store_fail_the_attempt_and_are_never_dropped(monkeypatch):
-    monkeypatch.setattr(okvs, "table_size", lambda count: 100)
+    monkeypatch.setattr(okvs, "table_size", lambda *_: 100)
 
     with pytest.raises(FedwarrenError) as error:
         run(dict.fromkeys("abc", numbered(0, 200)))

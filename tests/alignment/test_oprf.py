@@ -33,7 +33,7 @@ def test_the_receiver_gets_the_function_at_its_own_inputs(count):
 
 def test_the_function_is_the_papers():
     _, sender = run(words(0, 10, 4))
-    inputs, [delta] = words(1, 5, 4), numbers(sender._delta)
+    inputs, [delta] = words(1, 5, 4), numbers(sender._times_delta(np.array([[1, 0]], np.uint64)))
     encrypt = Cipher(algorithms.AES128(oprf.STORED_HASH_KEY), modes.ECB()).encryptor().update
 
     decoded = numbers(okvs.decode(sender._keys, inputs))

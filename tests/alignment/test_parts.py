@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 from fedwarren.workers.mpc.digests import piece_numbers, three_places
-from fedwarren.workers.protocols.alignment import intersection, shuffle
+from fedwarren.workers.protocols.alignment import intersection, pieces, shuffle
 from fedwarren.workers.protocols.alignment.lookup import ABSENT, Lookup
 from fedwarren.workers.protocols.alignment.text_order import text_order
 
@@ -68,9 +68,9 @@ def test_an_ids_piece_says_nothing_of_its_places():
 
 
 @pytest.mark.parametrize("ids", [1, 100, 2**17 + 1, 10**6, 10**8])
-@pytest.mark.parametrize("pieces", [1, 2, 8, 763])
-def test_no_piece_is_likely_to_overflow(ids, pieces):
-    assert pieces * binom.sf(intersection.room(ids, pieces), ids, 1 / pieces) < 2**-40
+@pytest.mark.parametrize("count", [1, 2, 8, 763])
+def test_no_piece_is_likely_to_overflow(ids, count):
+    assert count * binom.sf(pieces.room(ids, count), ids, 1 / count) < 2**-40
 
 
 @pytest.mark.parametrize(

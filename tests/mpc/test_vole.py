@@ -41,7 +41,7 @@ def test_products_are_those_of_polynomials():
     elements = np.concatenate([words(0, 20, 2), np.array([[0, 0], [2**64 - 1] * 2], np.uint64)])
     for factor in elements:
         expected = [product(each, *numbers(factor)) for each in numbers(elements)]
-        assert numbers(gf128.multiply(factor, elements)) == expected
+        assert numbers(gf128.multiplier(factor)(elements)) == expected
 
 
 @pytest.mark.parametrize("size", [60, 301])
@@ -84,7 +84,7 @@ def test_the_receiver_gets_the_senders_keys_plus_its_values_times_delta(length):
     results, (keys, delta) = run(batches)
 
     for values, result, own in zip(batches, results, keys, strict=True):
-        assert np.array_equal(result ^ own, gf128.multiply(delta, values))
+        assert np.array_equal(result ^ own, gf128.multiplier(delta)(values))
     assert len(np.unique(keys)) == 6 * length
 
 

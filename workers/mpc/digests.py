@@ -35,9 +35,9 @@ def encrypt_digests(key: bytes, digests: Words) -> Words:
     return blocks[:-1]
 
 
-def hash_pairs(digests: Words, values: Words, person: bytes, words: int) -> Words:
-    """A hash of each digest with its value of two words, as [word, row]."""
-    hashes = np.empty((words, len(digests)), np.uint64)
+def hash_pairs(digests: Words, values: Words, person: bytes, hashes: Words) -> None:
+    """Hash each digest with its value of two words, into `hashes[:, row]`."""
+    words = len(hashes)
     blocks, salts = np.zeros((_BATCH, 8), np.uint64), np.zeros(_BATCH, np.uint64)
     # Copying whole items is several times faster than copying their words.
     first, second = blocks.view("V32")[:, 0], blocks.view("V16")[:, 2]
@@ -46,7 +46,6 @@ def hash_pairs(digests: Words, values: Words, person: bytes, words: int) -> Word
         first[:size] = digests[batch].view("V32")[:, 0]
         second[:size] = values[batch].view("V16")[:, 0]
         hashes[:, batch] = hash_blocks(blocks[:size].view(np.uint8), salts[:size], person, words)
-    return hashes
 
 
 @kernel("u4[:, ::1], i8, i4[:, ::1]")

@@ -12,23 +12,27 @@ BITS = 128
 _MODULUS = 1 << BITS | 0b10000111
 
 
-def multiply(factor: Words, elements: Words) -> Words:
-    """One element times each of many."""
+class LinearMap:
+    """Takes a row of words to the sum of those terms whose bits it has set."""
+
+    def __init__(self, terms: Words) -> None:
+        self._by_byte = np.zeros((len(terms) // 8, 1, 2), np.uint64)
+        for bit in terms.reshape(-1, 8, 1, 2).swapaxes(0, 1):
+            self._by_byte = np.concatenate([self._by_byte, self._by_byte ^ bit], axis=1)
+
+    def __call__(self, rows: Words) -> Words:
+        sums = np.empty((len(rows), 2), np.uint64)
+        _add_by_byte(self._by_byte, np.ascontiguousarray(rows).view(np.uint8), sums)
+        return sums
+
+
+def multiplier(factor: Words) -> LinearMap:
+    """Multiplies elements by this one."""
     multiple, multiples = int.from_bytes(factor.tobytes(), "little"), []
     for _ in range(BITS):
         multiples.append(multiple.to_bytes(16, "little"))
         multiple = multiple << 1 ^ (multiple >> BITS - 1) * _MODULUS
-    return subset_sums(np.frombuffer(b"".join(multiples), np.uint64).reshape(BITS, 2), elements)
-
-
-def subset_sums(terms: Words, subsets: Words) -> Words:
-    """For each row of `subsets`, the sum of the terms whose bits it has set."""
-    by_byte = np.zeros((len(terms) // 8, 1, 2), np.uint64)
-    for bit in terms.reshape(-1, 8, 1, 2).swapaxes(0, 1):
-        by_byte = np.concatenate([by_byte, by_byte ^ bit], axis=1)
-    sums = np.empty((len(subsets), 2), np.uint64)
-    _add_by_byte(by_byte, np.ascontiguousarray(subsets).view(np.uint8), sums)
-    return sums
+    return LinearMap(np.frombuffer(b"".join(multiples), np.uint64).reshape(BITS, 2))
 
 
 def coefficients(elements: Words) -> Bits:

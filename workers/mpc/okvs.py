@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedwarren.workers.mpc.digests import three_places
-from fedwarren.workers.mpc.gf128 import subset_sums
+from fedwarren.workers.mpc.gf128 import LinearMap
 from fedwarren.workers.mpc.kernels import kernel
 from fedwarren.workers.mpc.prg import Words, random_words
 
@@ -75,7 +75,7 @@ def _equations(keys: Words, table: Words) -> tuple[Places, Words]:
 
 
 def _dense_sums(table: Words, masks: Words) -> Words:
-    return subset_sums(table[-DENSE:], masks[:, None])
+    return LinearMap(table[-DENSE:])(masks[:, None])
 
 
 def _solve_core(table: Words, places: Places, masks: Words, values: Words) -> None:

@@ -21,6 +21,8 @@ one that forges them can learn delta from values that it is shown.
 An input is a row of four words from a freshly salted hash. A value is a column of two words.
 """
 
+import numpy as np
+
 from fedwarren.workers.mpc import gf128, okvs, vole
 from fedwarren.workers.mpc.digests import encrypt_digests, hash_pairs
 from fedwarren.workers.mpc.parameters import OPRF_DOMAIN
@@ -47,11 +49,12 @@ class Sender:
     """The key of one function, set up with the peer's `Receiver`."""
 
     def __init__(self, shape: vole.Vole) -> None:
-        self._keys, self._delta = vole.send(shape), shape.session.delta
+        self._times_delta = gf128.multiplier(shape.session.delta)
+        self._keys = vole.send(shape)
 
     def evaluate(self, inputs: Words) -> Words:
         decoded = okvs.decode(self._keys, inputs)
-        decoded ^= gf128.multiply(self._delta, _stored_hash(inputs))
+        decoded ^= self._times_delta(_stored_hash(inputs))
         return _hash(inputs, decoded)
 
 
@@ -63,4 +66,6 @@ def _stored_hash(inputs: Words) -> Words:
 
 
 def _hash(inputs: Words, decoded: Words) -> Words:
-    return hash_pairs(inputs, decoded, OPRF_DOMAIN, 2)
+    values = np.empty((2, len(inputs)), np.uint64)
+    hash_pairs(inputs, decoded, OPRF_DOMAIN, values)
+    return values

@@ -87,7 +87,7 @@ def send(vole: Vole) -> Words:
     pads, sums = _hash(session.sender_hash, leaves)
     channel.send("vole/sums", sums ^ noise_keys)
     keys = vole.compress(pads)
-    keys ^= gf128.multiply(session.delta, channel.receive("vole/masked", np.uint64, keys.shape))
+    keys ^= gf128.multiplier(session.delta)(channel.receive("vole/masked", np.uint64, keys.shape))
     return keys
 
 

@@ -20,12 +20,13 @@ import numpy as np
 import pyarrow as pa
 
 from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.alignment import UNLUCKY_HASH, UNPROVEN_IDS
+from fedwarren.jobs.errors.alignment import UNPROVEN_IDS
 from fedwarren.workers.mpc import okvs
 from fedwarren.workers.mpc.channel import Channel, Parties
 from fedwarren.workers.mpc.digests import encrypt_digests, hash_pairs
 from fedwarren.workers.mpc.parameters import ID_SUMS_DOMAIN
 from fedwarren.workers.mpc.prg import Words, random_words
+from fedwarren.workers.protocols.alignment import pieces
 from fedwarren.workers.protocols.alignment.lookup import ABSENT, Lookup
 from fedwarren.workers.protocols.alignment.pair import Rows, align_pair, list_hash, short_digests
 
@@ -46,16 +47,8 @@ def align_group(
     leads = parties.name == pair[0]
     partner = parties.channels[pair[leads]]
     further = [channel for name, channel in parties.channels.items() if name not in pair]
-    sums = np.zeros((len(ids), 2), np.uint64)
-    for channel in further:
-        if leads:
-            shape = (okvs.table_size(counts[channel.peer]), 2)
-            sums ^= okvs.decode(channel.receive("align/store", np.uint64, shape), digests)
-        else:
-            sums ^= encrypt_digests(
-                channel.receive("align/key", np.uint64, (2,)).tobytes(), digests
-            )
-    rows = align_pair(partner, ids, _joined(digests, sums), counts[partner.peer])
+    joined = _joined(digests, _sums(further, digests, counts, leads))
+    rows = align_pair(partner, ids, joined, counts[partner.peer])
 
     common = short_digests(digests, rows)
     for channel in further:
@@ -66,14 +59,34 @@ def align_group(
     return rows
 
 
+def _sums(further: list[Channel], digests: Words, counts: dict[str, int], leads: bool) -> Words:
+    """For each id, the XOR of the values that the leader's stores or the second's keys give."""
+    sums = np.zeros((len(digests), 2), np.uint64)
+    for channel in further:
+        if leads:
+            _add_decoded(channel, digests, counts[channel.peer], sums)
+        else:
+            key = channel.receive("align/key", np.uint64, (2,))
+            sums ^= encrypt_digests(key.tobytes(), digests)
+    return sums
+
+
+def _add_decoded(channel: Channel, digests: Words, stored_ids: int, sums: Words) -> None:
+    shape = (pieces.store_size(stored_ids), 2)
+    for rows in pieces.split(digests, pieces.count_for(stored_ids)):
+        store = channel.receive("align/store", np.uint64, shape)
+        values = okvs.decode(store, digests.take(rows, axis=0)) ^ sums.take(rows, axis=0)
+        sums.view("V16")[rows, 0] = values.view("V16")[:, 0]  # whole items are copied faster
+
+
 def _offer_store(leader: Channel, second: Channel, digests: Words) -> None:
     key = random_words(2)
     second.send("align/key", key)
-    values = encrypt_digests(key.tobytes(), digests)
-    try:
-        leader.send("align/store", okvs.encode(digests, values, okvs.table_size(len(digests))))
-    except okvs.Unencodable:
-        raise FedwarrenError(UNLUCKY_HASH) from None
+    size = pieces.store_size(len(digests))
+    for rows in pieces.split(digests, pieces.count_for(len(digests))):
+        own = digests.take(rows, axis=0)
+        with pieces.storing():
+            leader.send("align/store", okvs.encode(own, encrypt_digests(key.tobytes(), own), size))
 
 
 def _look_up_common(leader: Channel, second: Channel, digests: Words) -> Rows:
@@ -93,4 +106,6 @@ def _look_up_common(leader: Channel, second: Channel, digests: Words) -> Rows:
 
 def _joined(digests: Words, sums: Words) -> Words:
     """A digest of each (digest, sum)."""
-    return hash_pairs(digests, sums, ID_SUMS_DOMAIN, 4).T.copy()
+    joined = np.empty_like(digests)
+    hash_pairs(digests, sums, ID_SUMS_DOMAIN, joined.T)
+    return joined

@@ -8,32 +8,23 @@ Follows: Raghuraman and Rindal, "Blazing Fast PSI from Improved OKVS and Subfiel
     semi-honest, as in volePSI's RsPsi.cpp.
 
 The seeker gets an oblivious pseudorandom function's value at each of its ids, as that id's tag, and
-the peer sends the tags of its own. Large sets are first split by digest into pieces, each with its
-own function, so that the work fits the cache and one piece travels while another is worked on.
-Every piece is padded to a length that follows from the counts alone.
+the peer sends the tags of its own. Each of the seeker's `pieces` has its own function.
 """
 
-import math
 from collections import deque
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fedwarren.jobs.errors import FedwarrenError
-from fedwarren.jobs.errors.alignment import UNLUCKY_HASH
-from fedwarren.workers.mpc import okvs, oprf
+from fedwarren.workers.mpc import oprf
 from fedwarren.workers.mpc.channel import Channel
-from fedwarren.workers.mpc.digests import piece_numbers
 from fedwarren.workers.mpc.ot import Session
 from fedwarren.workers.mpc.parameters import STATISTICAL_BITS, TAGGED_IDS_PER_MESSAGE
 from fedwarren.workers.mpc.prg import Words, random_words
 from fedwarren.workers.mpc.vole import Vole
+from fedwarren.workers.protocols.alignment import pieces
 from fedwarren.workers.protocols.alignment.lookup import ABSENT, Lookup
 from fedwarren.workers.protocols.alignment.shuffle import secret_permutation
-
-# Parties must agree on these.
-# The most ids that the seeker expects in a piece. Smaller pieces need more padding and transfers.
-IDS_PER_PIECE = 1 << 17
 
 # Pieces that the seeker sends beyond the one whose tags it waits for, to keep a slow line full.
 _PIECES_AHEAD = 2
@@ -59,11 +50,9 @@ def find(channel: Channel, digests: Words, peer_count: int) -> Places:
             hits = np.flatnonzero(found != ABSENT)
             places[rows[found[hits]]] = piece * plan.peer_room + start + hits
 
-    for piece, rows in enumerate(_split(digests, plan.pieces)):
-        try:
+    for piece, rows in enumerate(pieces.split(digests, plan.pieces)):
+        with pieces.storing():
             waiting.append((piece, rows, oprf.Receiver(plan.vole, digests.take(rows, axis=0))))
-        except okvs.Unencodable:
-            raise FedwarrenError(UNLUCKY_HASH) from None
         if len(waiting) > _PIECES_AHEAD:
             match_oldest()
     while waiting:
@@ -75,7 +64,7 @@ def offer(channel: Channel, digests: Words, seeker_count: int) -> Places:
     """Send the tags of all own ids in a secret order. Returns each place's row, or `ABSENT`."""
     plan = _Plan(channel, seeker_count, len(digests))
     shuffled = np.empty((plan.pieces, plan.peer_room), np.int32)
-    for rows, listed in zip(_split(digests, plan.pieces), shuffled, strict=True):
+    for rows, listed in zip(pieces.split(digests, plan.pieces), shuffled, strict=True):
         padded = np.pad(rows, (0, plan.peer_room - len(rows)), constant_values=ABSENT)
         listed[:] = padded.take(secret_permutation(plan.peer_room))
         function = oprf.Sender(plan.vole)
@@ -89,12 +78,6 @@ def offer(channel: Channel, digests: Words, seeker_count: int) -> Places:
     return shuffled.reshape(-1)
 
 
-def room(count: int, pieces: int) -> int:
-    """So many ids that any piece gets more with probability under 2**-40, by Bernstein's bound."""
-    mean, exponent = count / pieces, math.log(pieces * 2**STATISTICAL_BITS)
-    return min(count, math.ceil(mean + math.sqrt(2 * mean * exponent) + 2 * exponent / 3))
-
-
 def tail_type(pairs: int) -> np.dtype[np.unsignedinteger]:
     """A tag is a 64-bit head and a tail, so long that none of these pairs matches by chance."""
     bits = STATISTICAL_BITS + (pairs - 1).bit_length()
@@ -105,17 +88,7 @@ class _Plan:
     """What follows from the two counts."""
 
     def __init__(self, channel: Channel, seeker_count: int, peer_count: int) -> None:
-        self.pieces = -(-seeker_count // IDS_PER_PIECE)
-        self.peer_room = room(peer_count, self.pieces)
+        self.pieces = pieces.count_for(seeker_count)
+        self.peer_room = pieces.room(peer_count, self.pieces)
         self.tail_type = tail_type(seeker_count * self.peer_room)
-        entries = okvs.table_size(room(seeker_count, self.pieces), self.pieces)
-        self.vole = Vole(Session.on(channel), entries)
-
-
-def _split(digests: Words, pieces: int) -> list[Places]:
-    """The rows of each piece."""
-    numbers = piece_numbers(digests, pieces)
-    sizes = np.bincount(numbers, minlength=pieces)
-    if sizes.max() > room(len(digests), pieces):
-        raise FedwarrenError(UNLUCKY_HASH)
-    return np.split(np.argsort(numbers, kind="stable").astype(np.int32), sizes.cumsum()[:-1])
+        self.vole = Vole(Session.on(channel), pieces.store_size(seeker_count))
