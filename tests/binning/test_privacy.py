@@ -54,6 +54,8 @@ def opened(monkeypatch):
         monkeypatch.setattr(pool.Pool, method.__name__, recording)
 
     record(pool.Pool.add)
+    record(pool.Pool.open)
+    record(pool.Pool.largest)
     record(pool.Pool.announce)
     return seen
 

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.protocols import alignment, binning, knn
-from fedwarren.workers.protocols.comparable import check_id_formats, check_units
+from fedwarren.workers.protocols.binning.column_types import pool_types
+from fedwarren.workers.protocols.comparable import check_id_formats
+from fedwarren.workers.protocols.dataset import Kind
 from fedwarren.workers.protocols.units import UNITS, Unit, common_unit
 from fedwarren.workers.report import write_report
 from tests.support.federation import fedwarren
@@ -57,20 +58,14 @@ def test_a_column_in_two_units_fails_by_its_name_alone(ours, theirs):
 def test_three_parties_find_the_units_at_odds_that_one_would_in_the_clear():
     some = [None, Unit(), *(UNITS[each] for each in ["%", "$", "USD", "CAD", "€"])]
     trios = list(itertools.product(some, repeat=3))
-    fine = [trio for trio in trios if common_unit(u for u in trio if u is not None) is not None]
-    at_odds = [trio for trio in trios if trio not in fine][::17]
+    expected = [common_unit(u for u in trio if u is not None) is None for trio in trios]
 
     def play(parties):
-        place, named = parties.names.index(parties.name), []
-        for odd in at_odds:
-            try:
-                units = [trio[place] for trio in [*fine, odd]]
-                check_units(Pool(parties), ["fine"] * len(fine) + ["odd"], units)
-            except FedwarrenError as error:
-                named.append(error.column)
-        return named
+        units = [trio[parties.names.index(parties.name)] for trio in trios]
+        kinds = [[Kind.EMPTY if unit is None else Kind.NUMERIC] for unit in units]
+        return pool_types(Pool(parties), kinds, units)[1].tolist()
 
-    assert list(run_parties(["a", "b", "c"], play).values()) == [["odd"] * len(at_odds)] * 3
+    assert list(run_parties(["a", "b", "c"], play).values()) == [expected] * 3
 
 
 def test_a_column_that_one_party_has_is_blamed_on_it_until_it_is_excluded():

@@ -1,5 +1,6 @@
 """What the parties can work out together from arrays that each keeps to itself."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,7 +66,8 @@ class Pool:
         # Negative exactly where the sum is at least the limit.
         shortfall = (limits - 1 if self.parties.name == pair[0] else 0) - own
         shares = share_to_pair(self.parties, pair, tag, shortfall.astype(np.uint64)[..., None])
-        return None if shares is None else is_negative(self.session, shares, most.bit_length() + 2)
+        bits = max(most, 1).bit_length() + 1
+        return None if shares is None else is_negative(self.session, shares, bits)
 
     def reaches(self, tag: str, own: Ints, limits: Ints | int, most: int) -> Bits:
         """Find whether the sums of everyone's counts reach public limits.
@@ -79,12 +81,15 @@ class Pool:
     def open(self, tag: str, shares: Bits | None, shape: tuple[int, ...]) -> Bits:
         """Open the bits that the pair shares.
 
-        Inputs: each of the pair gives its shares, and the others None.
+        Inputs: each of the pair gives its shares, fresh from a gate or a comparison, and the
+            others None.
         Learns: everyone gets the bits.
-        Follows: see `open_bits`.
+        Follows: no paper; the pair send their shares to everyone.
         """
-        opened = np.empty(shape, bool) if shares is None else open_bits(self.channel, shares)
-        return self.announce(tag, opened)
+        count = math.prod(shape)
+        packed = np.empty(-(-count // 8), np.uint8) if shares is None else np.packbits(shares)
+        first, second = self._show_shares(tag, packed)
+        return np.unpackbits(first ^ second, count=count).view(np.bool_).reshape(shape)
 
     def anyone(self, tag: str, own: Bits) -> Bits:
         """Find whether some party's bit is set.
@@ -94,6 +99,20 @@ class Pool:
         Follows: `reaches`, with a limit of 1.
         """
         return self.reaches(tag, own.astype(np.int64), 1, len(self.parties.names))
+
+    def open_any(self, tag: str, shares: Bits | None, count: int) -> Bits:
+        """Find whether any bit is set, in each of `count` rows of at most 64 shared bits.
+
+        Inputs: each of the pair gives its shares, and the others None.
+        Learns: everyone gets the answers, but not which bits are set.
+        Follows: one is set if the two shares differ, and so if either is less; see `less_than`.
+        """
+        if shares is not None:
+            bits = shares.shape[1]
+            own = (shares.astype(np.uint64) << np.arange(bits, dtype=np.uint64)).sum(axis=1)
+            less, greater = less_than(self.session, np.stack([own, ~own])[..., None], bits)
+            shares = less ^ greater
+        return self.open(tag, shares, (count,))
 
     def first_is_less(self, keys: Words) -> Bits:
         """Compare the first party's keys with the second's.
@@ -118,10 +137,11 @@ class Pool:
         records = np.zeros((len(keys), len(names), 1, ring.words_for(_KEY_RING_BITS)), np.uint64)
         records[:, names.index(self.parties.name), 0, 0] = ~keys
         shares = share_to_pair(self.parties, names[:2], tag, records)
-        if shares is None:
-            return self.announce(tag, np.empty_like(keys))
-        winner = keep_smallest(self.session, shares, 1, _KEY_RING_BITS)[:, 0, 0, 0]
-        return self.announce(tag, ~(winner + self.channel.exchange(tag, winner)))
+        winner = np.empty_like(keys)
+        if shares is not None:
+            winner = keep_smallest(self.session, shares, 1, _KEY_RING_BITS)[:, 0, 0, 0]
+        first, second = self._show_shares(tag, winner)
+        return ~(first + second)
 
     def announce(self, tag: str, opened: NDArray[Any]) -> NDArray[Any]:
         """Pass what the pair opened to the others.
@@ -137,3 +157,14 @@ class Pool:
             for name in others:
                 self.parties.channels[name].send(tag, opened)
         return opened
+
+    def _show_shares(self, tag: str, own: NDArray[Any]) -> list[NDArray[Any]]:
+        """Both shares, in one trip. Those not of the pair give any array of the type and shape."""
+        name, channels, pair = self.parties.name, self.parties.channels, self.parties.names[:2]
+        if name in pair:
+            for channel in channels.values():
+                channel.send(tag, own)
+        return [
+            own if holder == name else channels[holder].receive(tag, own.dtype, own.shape)
+            for holder in pair
+        ]

@@ -5,29 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from fedwarren.workers.mpc import ring
-from fedwarren.workers.mpc.channel import Parties
+from fedwarren.workers.mpc.channel import Channel, Parties
 from fedwarren.workers.mpc.parameters import SEED_BYTES
 from fedwarren.workers.mpc.prg import Prg, Words, random_words
 
 
 def masked_sum(parties: Parties, tag: str, values: Words) -> Words:
-    """Add everyone's arrays, elementwise modulo 2**64, in two trips.
+    """Add everyone's arrays, elementwise modulo 2**64, in one trip once seeds are agreed.
 
     Inputs: each party gives an array of one shape.
     Learns: each gets the sum. Every array travels under a fresh mask for each pair of parties,
-        so that any group learns only the sum of the others' arrays.
+        so that any group learns only the sum of the others' arrays. Between two parties that is
+        the other's array, so they use no mask.
     Follows: Bonawitz et al., "Practical Secure Aggregation" (2017), without drop-outs.
     """
-    masked = values.copy()
-    for channel in parties.channels.values():
-        if channel.is_first:
-            seed = random_words(SEED_BYTES // 8)
-            channel.send(f"{tag}/seed", seed)
-            masked += _stretch(seed, values.shape)
-    for channel in parties.channels.values():
-        if not channel.is_first:
-            seed = channel.receive(f"{tag}/seed", np.uint64, (SEED_BYTES // 8,))
-            masked -= _stretch(seed, values.shape)
+    masked, mask = values.copy(), np.empty(values.shape, np.uint64)
+    if len(parties.channels) > 1:
+        # A party sends its seeds before it waits for any.
+        for channel in sorted(parties.channels.values(), key=lambda each: not each.is_first):
+            channel.once(_common_stream).fill(mask)
+            masked += mask if channel.is_first else -mask
     for channel in parties.channels.values():
         channel.send(tag, masked)
     for channel in parties.channels.values():
@@ -58,6 +55,14 @@ def share_to_pair(parties: Parties, pair: Sequence[str], tag: str, values: Words
             share = channel.receive(tag, np.uint64, values.shape)
         values = ring.add(values, share)
     return values
+
+
+def _common_stream(channel: Channel) -> Prg:
+    if not channel.is_first:
+        return Prg(channel.receive("sum/seed", np.uint64, (SEED_BYTES // 8,)).tobytes())
+    seed = random_words(SEED_BYTES // 8)
+    channel.send("sum/seed", seed)
+    return Prg(seed.tobytes())
 
 
 def _stretch(seed: Words, shape: tuple[int, ...]) -> Words:

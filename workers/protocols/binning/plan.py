@@ -4,26 +4,34 @@ from collections.abc import Container, Iterable, Mapping
 from fractions import Fraction
 from typing import TypeVar
 
-import numpy as np
 from pydantic import BaseModel
 
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors import binning as reasons
-from fedwarren.jobs.errors.data import EXTRA_COLUMN, MISSING_COLUMN, NOTHING_TO_EXCLUDE
+from fedwarren.jobs.errors.data import (
+    EXTRA_COLUMN,
+    MISSING_COLUMN,
+    NOTHING_TO_EXCLUDE,
+    UNITS_DIFFER,
+)
 from fedwarren.jobs.errors.service import LABEL_AS_FEATURE
 from fedwarren.jobs.spec.bin_fields import MAX_BINS, BinsJob
 from fedwarren.jobs.spec.binning import BinningJob
 from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.fields import FLOOR
 from fedwarren.workers.arrays import texts
+from fedwarren.workers.mpc.parameters import MOST_CORRELATED
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.protocols.alignment import align
 from fedwarren.workers.protocols.binning.bins import FeatureBins
+from fedwarren.workers.protocols.binning.column_types import pool_types
 from fedwarren.workers.protocols.binning.periods import read_periods
 from fedwarren.workers.protocols.binning.rules import with_special
-from fedwarren.workers.protocols.comparable import check_units, own_unit
+from fedwarren.workers.protocols.binning.sorted_column import HeadStart, sorting_meanwhile
+from fedwarren.workers.protocols.comparable import own_unit
 from fedwarren.workers.protocols.dataset import Dataset, Kind, column_key
 from fedwarren.workers.protocols.steps import Context
+from fedwarren.workers.protocols.units import Unit
 
 MOST_BINS = 100
 _NAMES_SHOWN = 12
@@ -50,14 +58,14 @@ class Plan(BaseModel, frozen=True, defer_build=True):
     dates: list[str]
 
 
-def agree_on_plan(job: BinningJob, context: Context) -> Plan:
-    """Match the parties' columns with each other and with the job.
+def agree_on_plan(job: BinningJob, context: Context, head_start: HeadStart) -> Plan:
+    """Match the parties' columns with each other and with the job, and sort some meanwhile.
 
     Inputs: each party gives its datasets' row counts, column names and column types.
     Learns: everyone gets the row counts, the names and which are ids (only the names in the job,
         if it lists its features), and whether each feature is numeric, text or a date at some
         party, and whether its units agree. No one learns that a party's column is empty.
-    Follows: `Pool.anyone` for the types, and `check_units`. The rest is sent as it is.
+    Follows: `pool_types` for the types and units. The rest is sent as it is.
     """
     floor, most_bins = (
         (1, MAX_BINS) if Disclosure.SMALL_BINS in context.allowed else (FLOOR, MOST_BINS)
@@ -94,11 +102,19 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     keys = [
         key for key in dict.fromkeys(map(column_key, job.features or found)) if key not in taken
     ]
+    categorical, given = _keys(job.categorical), _given_cuts(job)
     with context.phase("read"):
         own_kinds = [_own_kinds(datasets, key) for key in keys]
-    kinds = _pool_kinds(Pool(context.parties), own_kinds)
+        units = [
+            None if key in categorical else _own_unit(datasets, spelling[key], own)
+            for key, own in zip(keys, own_kinds, strict=True)
+        ]
+    has_numbers = [key for key, unit in zip(keys, units, strict=True) if unit is not None]
+    # Shards may run elsewhere, so only a job in one piece sorts ahead.
+    to_sort = [key for key in has_numbers if key not in given and job.shards == 1]
+    with sorting_meanwhile(datasets[0], to_sort, head_start):
+        kinds, units_differ = pool_types(Pool(context.parties), own_kinds, units)
 
-    categorical = _keys(job.categorical)
     is_wanted = [
         job.features is not None or key in categorical or Kind.DATE not in kind
         for key, kind in zip(keys, kinds, strict=True)
@@ -106,10 +122,12 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
     names = [spelling[key] for key, wanted in zip(keys, is_wanted, strict=True) if wanted]
     if not names:
         raise FedwarrenError(reasons.NO_FEATURES)
+    if job.select and job.select.max_corr is not None and len(names) > MOST_CORRELATED:
+        raise FedwarrenError(reasons.TOO_MANY_PAIRS)
     _check_none_is_extra(outlines, names)
     _require(context, outlines, names, datasets)
 
-    special, given = _by_key(job.special), _given_cuts(job)
+    special = _by_key(job.special)
     features = []
     for key, own_kind, kind, wanted in zip(keys, own_kinds, kinds, is_wanted, strict=True):
         if wanted:
@@ -120,10 +138,8 @@ def agree_on_plan(job: BinningJob, context: Context) -> Plan:
             cuts = given.get(key, []) if is_ranged else None
             feature = FeatureBins(name=spelling[key], holds_numbers=holds_numbers, cuts=cuts)
             features.append(with_special(feature, special.get(key, []), job.rule_for(key)))
-    ranged = [feature.name for feature in features if feature.cuts is not None]
-    with context.phase("read"):
-        units = [own_unit(datasets, name) for name in ranged]
-    check_units(Pool(context.parties), ranged, units)
+    if units_differ.any():
+        raise FedwarrenError(UNITS_DIFFER, column=spelling[keys[units_differ.argmax()]])
     compared = job.datasets.index(job.compare or job.dataset)
     return Plan(
         floor=floor,
@@ -236,13 +252,9 @@ def _own_kinds(datasets: list[Dataset], key: str) -> list[Kind]:
     return kinds
 
 
-def _pool_kinds(pool: Pool, own_kinds: list[list[Kind]]) -> list[set[Kind]]:
-    options = [kind for kind in Kind if kind is not Kind.EMPTY]
-    own = np.array([[kind in kinds for kind in options] for kinds in own_kinds], np.bool_)
-    found = pool.anyone("binning/kinds", own)
-    return [
-        {kind for kind, is_found in zip(options, row, strict=True) if is_found} for row in found
-    ]
+def _own_unit(datasets: list[Dataset], name: str, kinds: list[Kind]) -> Unit | None:
+    pairs = zip(datasets, kinds, strict=True)
+    return own_unit([dataset for dataset, kind in pairs if kind is Kind.NUMERIC], name)
 
 
 def _check_kinds(

@@ -26,6 +26,10 @@ class Reader:
     def numbers(self, column: str) -> Floats:
         return self._read(self._dataset.numbers, column)
 
+    def keep_numbers(self, column: str, values: Floats) -> None:
+        """Take a column that has been read already."""
+        self._kept["numbers", column] = values
+
     def categories(self, column: str) -> Categories:
         return self._read(self._dataset.categories, column)
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fedwarren.workers.mpc.parameters import PATTERN_PIECES, POSITION_PIECES
+from fedwarren.workers.mpc.parameters import PATTERN_PIECES
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.mpc.prg import Bits, Words
 from fedwarren.workers.protocols.binning.bins import Ints
@@ -21,6 +21,11 @@ from fedwarren.workers.protocols.binning.sorted_column import (
     to_keys,
     to_values,
 )
+
+# Parties must agree on these.
+# The most pieces that a step splits a window of positions into, and the most splits that the last
+# step chooses among, at four comparisons each. More take fewer trips and more bytes.
+POSITION_PIECES, LAST_SPLITS = 10, 2
 
 
 class Bracket(NamedTuple):
@@ -57,31 +62,37 @@ def bracket_by_positions(
 
     low = np.maximum(rank - np.repeat(totals - first_sizes, lengths), 0)
     high = np.minimum(rank, np.repeat(first_sizes, lengths))
-    given = _smallest_true(is_enough, low, high, fewest_rows, POSITION_PIECES)
-    return _bracket_ties(pool, columns, lengths, given if is_first else rank - given)
+    *pieces, splits = _plan_steps(fewest_rows, POSITION_PIECES, LAST_SPLITS)
+    low, high = _narrow(is_enough, low, high, pieces)
+    given = np.minimum(low[:, None] + np.arange(splits), high[:, None])
+    return _settle(pool, columns, lengths, given if is_first else rank[:, None] - given)
 
 
-def _bracket_ties(
-    pool: Pool, columns: Sequence[SortedColumn], lengths: list[int], taken: Ints
+def _settle(
+    pool: Pool, columns: Sequence[SortedColumn], lengths: list[int], splits: Ints
 ) -> list[Bracket]:
-    """Widen a split to the run of values equal to the largest one taken.
+    """Choose among the last few splits, and widen it to the run of equal values there.
 
-    Inputs: each of two parties gives its last value taken, and the second its next one too.
-    Learns: both get how those compare, which follows from the two brackets.
+    Inputs: each of two parties gives its last value taken and its next one, at each split.
+    Learns: both get how those compare. That follows from the two brackets: so near the rank, two
+        values are never both below the one sought, or both above it.
     Follows: see `Pool.first_is_less`.
     """
-    last, following = _keys_at(columns, lengths, np.c_[taken - 1, taken]).T
-    # Ties went to the first party, so only the second can hold the value without having given it.
     is_first = pool.channel.is_first
-    second_ahead, first_ahead, following_is_larger = pool.first_is_less(
-        np.stack([last, ~last, last if is_first else following])
-    )
+    last, following = (_keys_at(columns, lengths, at) for at in (splits - 1, splits))
+    ties = np.hstack([last, ~last, last if is_first else following])
+    outcomes = pool.first_is_less(np.hstack([ties, ~(following if is_first else last)[:, :-1]]))
+    *compared, is_enough = np.split(outcomes, splits.shape[1] * np.arange(1, 4), axis=1)
+
+    chosen = np.arange(len(splits)), np.count_nonzero(~is_enough, axis=1)
+    second_ahead, first_ahead, following_is_larger = (each[chosen] for each in compared)
+    last, following = last[chosen], following[chosen]
+    # Ties went to the first party, so only the second can hold the value without having given it.
     holds = ~second_ahead if is_first else ~(first_ahead & following_is_larger)
     value = to_values(last if is_first else np.where(first_ahead, following, last))
-
     return [
         Bracket(np.where(held, column.below(at), split), np.where(held, column.up_to(at), split))
-        for column, held, at, split in _by_column(columns, lengths, holds, value, taken)
+        for column, held, at, split in _by_column(columns, lengths, holds, value, splits[chosen])
     ]
 
 
@@ -104,7 +115,8 @@ def bracket_by_counts(
         return pool.reaches("binning/probe", np.concatenate(counts), rank[:, None], pooled_rows)
 
     low, high = (to_keys(np.full(len(rank), end)) for end in (-np.inf, np.inf))
-    value = to_values(_smallest_true(is_enough, low, high, (1 << 64) - 1, PATTERN_PIECES))
+    pieces = _plan_steps((1 << 64) - 1, PATTERN_PIECES, PATTERN_PIECES)
+    value = to_values(_narrow(is_enough, low, high, pieces)[0])
     return [
         Bracket(column.below(at), column.up_to(at))
         for column, at in _by_column(columns, lengths, value)
@@ -136,28 +148,32 @@ def locate_hidden_cuts(
 
     # Past its end a column gives AFTER_ALL, so each search may span the larger party's rows.
     low = np.zeros(2 * len(last), np.int64)
-    counts = _smallest_true(is_above, low, low + most_rows, most_rows, POSITION_PIECES)[own]
+    pieces = _plan_steps(most_rows, POSITION_PIECES, POSITION_PIECES)
+    counts = _narrow(is_above, low, low + most_rows, pieces)[0][own]
     return np.split(counts, np.cumsum(lengths)[:-1])
 
 
-def _smallest_true(
-    test: Callable[[Any], Bits], low: Any, high: Any, widest: int, most_pieces: int
-) -> Any:
-    """Find the first number in each window [low, high] that passes a test, as `high` does.
+def _plan_steps(widest: int, most_pieces: int, most_at_last: int) -> list[int]:
+    """The pieces that each step splits a window into, so that the last leaves one number.
 
-    The rounds and the probes in each depend on `widest`, a bound on high - low, and nothing else.
+    They follow from `widest`, a bound on a window's high - low, and nothing else.
     """
-    rounds = next(count for count in range(1, 65) if most_pieces**count > widest)
-    pieces = next(count for count in range(2, most_pieces + 1) if count**rounds > widest)
+    count = next(count for count in range(65) if most_pieces**count * most_at_last > widest)
+    pieces = next(each for each in range(2, most_pieces + 1) if each**count * most_at_last > widest)
+    return [*[pieces] * count, max(2, widest // pieces**count + 1)]
+
+
+def _narrow(test: Callable[[Any], Bits], low: Any, high: Any, steps: list[int]) -> tuple[Any, Any]:
+    """Close each window [low, high] in on its first number that passes a test, as `high` does."""
     each = np.arange(len(low))
-    for _ in range(rounds):
+    for pieces in steps:
         span = (high - low)[:, None]
         offsets = (span // pieces + 1) * np.arange(1, pieces, dtype=low.dtype) - 1
         probes = low[:, None] + np.minimum(offsets, span)
         failures = np.count_nonzero(~test(probes), axis=1)
         low = np.column_stack([low, probes + 1])[each, failures]
         high = np.column_stack([probes, high])[each, failures]
-    return low
+    return low, high
 
 
 def _by_column(

@@ -23,8 +23,9 @@ from fedwarren.workers.protocols.binning.merging import coarsen, merge
 from fedwarren.workers.protocols.binning.plan import Plan
 from fedwarren.workers.protocols.binning.quantiles import find_edges, publish_cuts, stand_ins_for
 from fedwarren.workers.protocols.binning.rules import with_categories
-from fedwarren.workers.protocols.binning.sorted_column import sort_in_batches
+from fedwarren.workers.protocols.binning.sorted_column import HeadStart, sort_in_batches
 from fedwarren.workers.protocols.binning.weights import add_weights, require_varied_weights
+from fedwarren.workers.protocols.dataset import column_key
 from fedwarren.workers.protocols.guard import Guard
 from fedwarren.workers.protocols.steps import Context, Phase
 
@@ -33,7 +34,12 @@ class Shard:
     """One party's side of the protocol. Each step handles the features together."""
 
     def __init__(
-        self, job: BinningJob, context: Context, plan: Plan, features: list[FeatureBins]
+        self,
+        job: BinningJob,
+        context: Context,
+        plan: Plan,
+        features: list[FeatureBins],
+        head_start: HeadStart,
     ) -> None:
         self._job, self._context, self._plan = job, context, plan
         self._pool = Pool(context.parties, in_clear=job.protocol == "clear")
@@ -43,6 +49,11 @@ class Shard:
             require_varied_weights(context, VARIED_WEIGHTS_REFUSED)
         self._dataset = self._counter.reader
         self._features = {feature.name: feature for feature in features}
+        self._presorted: dict[str, Floats] = {}
+        for name in self._features:
+            if done := head_start.pop(column_key(name), None):
+                numbers, self._presorted[name] = done
+                self._dataset.keep_numbers(name, numbers)
         # For each cut that is not published, the key of this party's last value up to it.
         self._lasts: dict[str, Words] = {}
 
@@ -79,7 +90,8 @@ class Shard:
         if not searched:
             return
         edges, bins = [], [self._job.bins_for(feature.name) for feature in searched]
-        for batch, columns in sort_in_batches(self._dataset, searched, max(self._plan.rows)):
+        batches = sort_in_batches(self._dataset, searched, max(self._plan.rows), self._presorted)
+        for batch, columns in batches:
             edges += find_edges(self._pool, self._plan, columns, bins[batch])
             self._context.progress("search", len(edges) / len(searched))
         if self._job.publish_cuts:
@@ -110,6 +122,8 @@ class Shard:
         Follows: no paper; the lists are sent as they are.
         """
         categorical = [f for f in self._features.values() if f.cuts is None]
+        if not categorical:
+            return
         own = {f.name: self._counter.common_categories(f) for f in categorical}
         named = self._context.parties.share_value("binning/categories", own, dict[str, list[str]])
         for feature in categorical:

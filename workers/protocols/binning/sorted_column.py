@@ -1,13 +1,24 @@
 """A party's sorted values, for as many features at a time as memory allows."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from fedwarren.workers.mpc.parameters import MOST_SORTED_VALUES
 from fedwarren.workers.mpc.prg import Words
-from fedwarren.workers.protocols.binning.bins import FeatureBins, Features, Floats, Ints
+from fedwarren.workers.protocols.binning.bins import (
+    MOST_PLAIN_CELLS,
+    FeatureBins,
+    Features,
+    Floats,
+    Ints,
+)
+
+# By `column_key`, the values of some columns as they were read, and in order.
+HeadStart = dict[str, list[Floats]]
 
 _SIGN = np.uint64(1 << 63)
 BEFORE_ALL = np.uint64(0)
@@ -48,8 +59,29 @@ class SortedColumn:
         return np.searchsorted(self.values, values, "right")
 
 
+@contextmanager
+def sorting_meanwhile(dataset: Features, keys: Sequence[str], done: HeadStart) -> Iterator[None]:
+    """Read and sort as many columns as there is time for. Nothing else may read the dataset."""
+
+    def sort(key: str) -> None:
+        numbers = dataset.numbers(key)
+        done[key] = [numbers, np.sort(numbers)]
+
+    pool = ThreadPoolExecutor(1, "sort")
+    try:
+        # A column that fails here is read again in its turn, and raises then.
+        for key in keys if dataset.rows * len(keys) <= MOST_PLAIN_CELLS else []:
+            pool.submit(sort, key)
+        yield
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def sort_in_batches(
-    dataset: Features, features: Sequence[FeatureBins], most_rows: int
+    dataset: Features,
+    features: Sequence[FeatureBins],
+    most_rows: int,
+    presorted: dict[str, Floats] | None = None,
 ) -> Iterator[tuple[slice, list[SortedColumn]]]:
     """Each batch's place among the features, and its columns, which the next batch overwrites.
 
@@ -58,16 +90,25 @@ def sort_in_batches(
     """
     batches = -(-len(features) // max(1, MOST_SORTED_VALUES // max(most_rows, 1)))
     size = -(-len(features) // batches)
-    buffers = [np.empty(dataset.rows) for _ in range(size)]
+    buffers: list[Floats] = []
     for start in range(0, len(features), size):
-        batch = slice(start, start + size)
-        pairs = zip(features[batch], buffers, strict=False)
-        yield batch, [_sort(dataset, feature, buffer) for feature, buffer in pairs]
+        batch, spare, buffers = slice(start, start + size), buffers, []
+        for feature in features[batch]:
+            if presorted and feature.name in presorted:
+                buffers.append(presorted.pop(feature.name))
+            else:
+                buffers.append(spare.pop() if spare else np.empty(dataset.rows))
+                buffers[-1][:] = dataset.numbers(feature.name)
+                buffers[-1].sort()
+        yield batch, list(map(_ordinary, features[batch], buffers))
 
 
-def _sort(dataset: Features, feature: FeatureBins, buffer: Floats) -> SortedColumn:
-    buffer[:] = dataset.numbers(feature.name)
-    for special in feature.special:
-        buffer[buffer == float(special)] = np.nan
-    buffer.sort()
-    return SortedColumn(buffer[: np.searchsorted(buffer, np.nan)])
+def _ordinary(feature: FeatureBins, in_order: Floats) -> SortedColumn:
+    """Close up the sorted values over the missing and the special ones."""
+    values = in_order[: np.searchsorted(in_order, np.nan)]
+    for special in map(float, feature.special):
+        start, stop = (np.searchsorted(values, special, side) for side in ("left", "right"))
+        size = len(values) - (stop - start)
+        values[start:size] = values[stop:]
+        values = values[:size]
+    return SortedColumn(values)

@@ -17,6 +17,7 @@ from fedwarren.workers.protocols.binning.periods import read_periods
 from fedwarren.workers.protocols.binning.plan import Plan, agree_on_plan
 from fedwarren.workers.protocols.binning.screening import find_rejections
 from fedwarren.workers.protocols.binning.shard import Shard, own_guard
+from fedwarren.workers.protocols.binning.sorted_column import HeadStart
 from fedwarren.workers.protocols.binning.tables import Description, flag_features, make_tables
 from fedwarren.workers.protocols.binning.weights import read_weights
 from fedwarren.workers.protocols.dataset import Dataset
@@ -24,13 +25,16 @@ from fedwarren.workers.protocols.steps import Context, Outcome, State, Steps
 
 
 def prepare(job: BinningJob, context: Context) -> State:
-    return agree_on_plan(job, context).model_dump(mode="json")
+    head_start: HeadStart = {}
+    plan = agree_on_plan(job, context, head_start)
+    return plan.model_dump(mode="json") | {"head_start": head_start}
 
 
 def work(job: BinningJob, context: Context, state: State, shard: int) -> State:
     plan = Plan.model_validate(state)
     features = plan.features[shard :: job.shards]
-    tallies = Shard(job, context, plan, features).run() if features else []
+    head_start = state.pop("head_start", {})
+    tallies = Shard(job, context, plan, features, head_start).run() if features else []
     return {tally.bins.name: tally.to_state() for tally in tallies}
 
 
