@@ -8,7 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import TABLE_CHANGED
+from fedwarren.workers.protocols.dataset import Kind
 from fedwarren.workers.tables import open_dataset
+from fedwarren.workers.tables.readers import delimited, layout
 from fedwarren.workers.tables.source import DatasetSource
 from tests.tables.helpers import FRAME, MEANING, meaning, refusal, saved, values
 
@@ -75,8 +78,40 @@ WAYS = {
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, way):
+def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, way, monkeypatch):
     assert meaning(saved(tmp_path, WAYS[way])) == MEANING
+    monkeypatch.setattr(delimited, "LARGE_FILE_BYTES", 0)
+    assert meaning(saved(tmp_path, WAYS[way])) == MEANING
+
+
+@pytest.mark.parametrize("late", ["2.50", "", " 2.5", "nan", "NA", "-inf", "$2", "2,5", "x", "-9"])
+@pytest.mark.parametrize("keys", [{}, {"decimal": ","}, {"also_missing": ["-9"]}])
+def test_a_large_file_reads_as_a_small_one_whatever_follows_its_first_decimals(
+    tmp_path, monkeypatch, late, keys
+):
+    monkeypatch.setattr(delimited, "MAX_LINE_BYTES", 4096)
+    monkeypatch.setattr(layout, "_MARK_SAMPLE_CELLS", 20)
+    content = "n,x\n" + "1,1234.50\n" * 600 + f',\n2,"{late}"\n'
+
+    def read():
+        dataset = saved(tmp_path, content, **keys)
+        kind = dataset.kind("x")
+        numbers = values(dataset, "x") if kind is Kind.NUMERIC else None
+        return kind, numbers, dataset.unit("x"), dataset.categories("x").values, dataset.facts
+
+    small = read()
+    monkeypatch.setattr(delimited, "LARGE_FILE_BYTES", 0)
+    assert read() == small
+
+
+def test_a_large_files_decimals_are_kept_as_floats_and_their_text_is_read_again(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(delimited, "LARGE_FILE_BYTES", 0)
+    dataset = saved(tmp_path, "n,x\n1,2.50\n2,1234.5\n")
+    (tmp_path / "table.csv").write_text("n,x\n1,2.51\n2,1234.5\n")
+    assert values(dataset, "x") == [2.5, 1234.5]
+    assert refusal(dataset.categories, "x").reason is TABLE_CHANGED
 
 
 def test_what_was_detected_is_recorded(tmp_path):

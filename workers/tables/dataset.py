@@ -89,16 +89,16 @@ class TableDataset:
         at = self._find(column)
         if at not in self._kinds:
             is_known = not len(self._missing.numbers) and self._raw.has_numbers(at)
-            self._kinds[at] = Kind.NUMERIC if is_known else self._column(at).kind
+            self._kinds[at] = Kind.NUMERIC if is_known else self._as_numbers(at).kind
         return self._kinds[at]
 
     def numbers(self, column: str) -> NDArray[np.float64]:
-        return self._column(self._find(column)).numbers()
+        return self._as_numbers(self._find(column)).numbers()
 
     def unit(self, column: str) -> Unit:
         at = self._find(column)
         if at not in self._units:
-            self._units[at] = Unit() if self._raw.has_numbers(at) else self._column(at).unit()
+            self._units[at] = Unit() if self._raw.has_numbers(at) else self._as_numbers(at).unit()
         return self._units[at]
 
     def categories(self, column: str) -> Categories:
@@ -225,6 +225,12 @@ class TableDataset:
             f"It has: {listed}. Check the name, or set the dataset's {keys}.",
             column=column,
         )
+
+    def _as_numbers(self, at: int) -> Column:
+        """The column, for what does not depend on how its numbers are spelt."""
+        if (values := self._raw.floats(at)) is None:
+            return self._column(at)
+        return Column(from_numpy(values), self._reading, self._complain(at))
 
     def _column(self, at: int) -> Column:
         if at in self._kept:

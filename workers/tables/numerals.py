@@ -115,10 +115,16 @@ def read_plain(text: Cells, mark: DecimalMark) -> NDArray[np.float64] | None:
     for part in (top, text)[len(text) <= SAMPLE :]:
         try:
             pointed = pc.replace_substring(part, ",", ".") if mark.usual == "," else part
-            values = to_numpy(pointed.cast(pa.float64()), np.float64, np.nan)
+            floats = pointed.cast(pa.float64())
         except pa.ArrowInvalid:
             return None
-    return values if np.count_nonzero(np.isnan(values)) == text.null_count else None
+    return only_numbers(floats)
+
+
+def only_numbers(floats: Cells) -> NDArray[np.float64] | None:
+    """The values that Arrow read, with NaN for empty cells, unless some cell spelt NaN."""
+    values = to_numpy(floats, np.float64, np.nan)
+    return values if np.count_nonzero(np.isnan(values)) == floats.null_count else None
 
 
 def read_numerals(text: pa.LargeStringArray, mark: DecimalMark) -> Numerals:

@@ -32,6 +32,8 @@ class RawTable:
     row_number: Callable[[int], int] = lambda position: position + 1
     # Whether a column is known to hold some number without reading it.
     has_numbers: Callable[[int], bool] = lambda column: False
+    # A column of text as floats, with NaN for empty cells, if the reader found only bare numbers.
+    floats: Callable[[int], NDArray[np.float64] | None] = lambda column: None
     # If so, its columns are worth keeping once interpreted. If not, memory matters more.
     in_memory: bool = True
     # From this size up, a float may be a longer id that was rounded.
@@ -46,6 +48,7 @@ class RawTable:
             self,
             rows=len(rows),
             read=lambda column: self.read(column).take(wanted),
+            floats=lambda column: None if (every := self.floats(column)) is None else every[rows],
             row_number=lambda position: self.row_number(int(rows[position])),
             facts={**self.facts, why: self.rows - len(rows)},
         )

@@ -1,4 +1,8 @@
-"""CSV and its relatives. Arrow splits the cells, and they stay text until a column is asked for."""
+"""CSV and its relatives. Arrow splits the cells, and they stay text until a column is asked for.
+
+In a large file, columns of decimals go straight to floats instead. Their text is several times
+larger and seldom wanted, so it is read again if it is.
+"""
 
 import csv
 import io
@@ -9,23 +13,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
 
-from fedwarren.workers.arrays import text_buffers, whole
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.data import TABLE_CHANGED
+from fedwarren.workers.arrays import Cells, text_buffers, whole
+from fedwarren.workers.tables.numerals import SAMPLE, DecimalMark, only_numbers, read_plain
 from fedwarren.workers.tables.raw_table import MAX_ROWS, RawTable, check_size, too_large, unreadable
 from fedwarren.workers.tables.readers.decoding import read_bytes, to_utf8
 from fedwarren.workers.tables.readers.layout import (
     HEAD_ROWS,
     decimal_mark,
     find_header,
+    is_named,
+    mark_sample_rows,
     named_columns,
 )
 from fedwarren.workers.tables.readers.rows import blank, data_rows
 from fedwarren.workers.tables.source import DatasetSource
+from fedwarren.workers.tables.text import holds, is_text
 
 MAX_LINE_BYTES = 4 * 2**20
+
+LARGE_FILE_BYTES = 16 * 2**20
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _SAMPLE_LINES = 40
@@ -46,6 +59,10 @@ class _Text:
     path: Path
     data: bytes
     separator: str
+
+    @property
+    def checksum(self) -> str:
+        return f"{len(self.data)}:{zlib.crc32(self.data)}"
 
     def lines(self) -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")
@@ -91,20 +108,17 @@ def read_delimited(path: Path, source: DatasetSource, expected: Sequence[str]) -
     width = _width(names, head[header_row:])
     if len(text.data) > MAX_ROWS * width:
         check_size(path, rows=text.data.count(b"\n") - header_row)
-    table = _split(text, header_row, width)
+    top = _top(text, header_row, width, mark_sample_rows(sum(map(is_named, names))))
+    table = _split(text, header_row, width, [] if top is None else _decimals(top))
     if width > len(names) and not source.names and _has_row_names(table):
         names = ["", *names]
     table = named_columns(str(path), names, table)
     check_size(path, rows=table.num_rows)
-    mark = decimal_mark(table, source, text.separator)
-    checksum = f"{len(text.data)}:{zlib.crc32(text.data)}"
-
-    def row_number(position: int) -> int:
-        # Only errors need this, so the text isn't kept for it.
-        rows = enumerate(_load(path, source)[0].rows() if path.exists() else [], 1)
-        numbers = (number for number, row in rows if number > header_row and len(row) == width)
-        return next(islice(numbers, position, None), header_row + position + 1)
-
+    mark = decimal_mark(
+        table if top is None else named_columns(str(path), names, top), source, text.separator
+    )
+    checksum = text.checksum
+    is_cut_off = text.data.endswith(text.separator.encode()) and _lacks_only_last_cell(table)
     facts = {
         "format": "csv",
         "encoding": encoding,
@@ -112,19 +126,40 @@ def read_delimited(path: Path, source: DatasetSource, expected: Sequence[str]) -
         "decimal": mark.usual or ".",
         "header_row": header_row or None,
     }
+    del text, top  # so that the floats do not add to them
+    cells = [column if is_text(column) else None for column in table.columns]
+    floats = [
+        None if is_text(column) or not mark.reads_plainly else only_numbers(column)
+        for column in table.columns
+    ]
+
+    def read(column: int) -> Cells:
+        if cells[column] is None:
+            if not path.is_file() or (again := _load(path, source)[0]).checksum != checksum:
+                raise FedwarrenError(TABLE_CHANGED, f"{path} changed while it was being read.")
+            cells[:] = named_columns(str(path), names, _split(again, header_row, width)).columns
+        return cells[column]
+
+    def row_number(position: int) -> int:
+        # Only errors need this, so the text isn't kept for it.
+        rows = enumerate(_load(path, source)[0].rows() if path.exists() else [], 1)
+        numbers = (number for number, row in rows if number > header_row and len(row) == width)
+        return next(islice(numbers, position, None), header_row + position + 1)
+
     raw = data_rows(
         RawTable(
             str(path),
             table.column_names,
             table.num_rows,
-            table.column,
+            read,
             lambda: checksum,
             facts,
             mark,
             row_number,
+            floats=floats.__getitem__,
         )
     )
-    if text.data.endswith(text.separator.encode()) and _lacks_only_last_cell(table):
+    if is_cut_off:
         row = row_number(table.num_rows - 1)
         problem = f"it stops before the last value of row {row}, so it looks cut off."
         raise unreadable(
@@ -183,15 +218,44 @@ def _has_row_names(table: pa.Table) -> bool:
     return not blank(table.columns[-1]).all() and len(first.unique()) == len(first)
 
 
-def _split(text: _Text, header_row: int, width: int) -> pa.Table:
-    """The cells below the header."""
+def _top(text: _Text, header_row: int, width: int, rows: int) -> pa.Table | None:
+    """Enough of a large file's first rows to show how it spells numbers, if Arrow can split it."""
+    if len(text.data) < LARGE_FILE_BYTES or (body := _body(text, header_row)) is None:
+        return None
+    try:
+        with pyarrow.csv.open_csv(*_arguments(body, text.separator, width, True)) as blocks:
+            top = pa.Table.from_batches([blocks.read_next_batch()])
+    except (pa.ArrowInvalid, StopIteration):
+        return None
+    return top if top.num_rows >= max(rows, SAMPLE) or len(body) <= MAX_LINE_BYTES else None
+
+
+def _decimals(top: pa.Table) -> list[int]:
+    """The columns that start with bare decimals. The first one's text is always needed."""
+    return [
+        at
+        for at, column in enumerate(top.columns)
+        if at and holds(column, b".") and read_plain(column, DecimalMark()) is not None
+    ]
+
+
+def _body(text: _Text, header_row: int) -> pa.Buffer | None:
+    """The text below the header, unless Arrow would split it wrongly."""
     start = text.offset_after(header_row)
-    has_quotes = text.data.find(b'"', start) >= 0
     # Arrow takes neither runs of spaces as one separator, nor a space before an opening quote.
-    is_padded = has_quotes and f'{text.separator} "'.encode() in text.data
+    is_padded = text.data.find(b'"', start) >= 0 and f'{text.separator} "'.encode() in text.data
+    return None if text.separator == " " or is_padded else pa.py_buffer(text.data)[start:]
+
+
+def _split(text: _Text, header_row: int, width: int, decimals: Sequence[int] = ()) -> pa.Table:
+    """The cells below the header: text, or floats in those columns if all of them can be."""
+    has_quotes = text.data.find(b'"', text.offset_after(header_row)) >= 0
     table = None
-    if text.separator != " " and not is_padded:
-        table = _parse(pa.py_buffer(text.data)[start:], text.separator, width, has_quotes)
+    if (body := _body(text, header_row)) is not None:
+        if decimals:
+            table = _parse(body, text.separator, width, has_quotes, decimals)
+        if table is None:
+            table = _parse(body, text.separator, width, has_quotes)
     if table is None:
         table = _parse(pa.py_buffer(_rewritten(text, header_row, width)), ",", width, True)
     if table is None:
@@ -203,23 +267,32 @@ def _split(text: _Text, header_row: int, width: int) -> pa.Table:
     return table
 
 
-def _parse(data: pa.Buffer, separator: str, width: int, has_quotes: bool) -> pa.Table | None:
-    """The cells as text, or None if some row has another width."""
-    names = [str(at) for at in range(width)]
+def _parse(
+    data: pa.Buffer, separator: str, width: int, has_quotes: bool, decimals: Sequence[int] = ()
+) -> pa.Table | None:
+    """The cells, or None if some row has another width or one of the decimals is none."""
     try:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(data if data.size else b"\n"),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_LINE_BYTES),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        )
+        return pyarrow.csv.read_csv(*_arguments(data, separator, width, has_quotes, decimals))
     except pa.ArrowInvalid:
         return None
+
+
+def _arguments(
+    data: pa.Buffer, separator: str, width: int, has_quotes: bool, decimals: Sequence[int] = ()
+) -> tuple[Any, ...]:
+    types = {str(at): pa.string() for at in range(width)}
+    types |= {str(at): pa.float64() for at in decimals}
+    return (
+        pa.BufferReader(data if data.size else b"\n"),
+        # With threads, split blocks pile up before they are converted, which doubles the memory.
+        pyarrow.csv.ReadOptions(
+            column_names=list(types), block_size=MAX_LINE_BYTES, use_threads=False
+        ),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes),
+        pyarrow.csv.ConvertOptions(
+            column_types=types, null_values=[""], strings_can_be_null=True, check_utf8=False
+        ),
+    )
 
 
 def _rewritten(text: _Text, header_row: int, width: int) -> bytes:
@@ -250,5 +323,7 @@ def _ends_in_open_quote(text: _Text) -> bool:
 
 
 def _has_line_break(column: pa.ChunkedArray) -> bool:
+    if not is_text(column):
+        return False
     data = text_buffers(whole(column.cast(pa.large_string())))[1]
     return bool(data.min(initial=255) <= ord("\r") and ((data == 10) | (data == 13)).any())

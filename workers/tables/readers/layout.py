@@ -113,12 +113,16 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
     return len(numbers) < 3 or numbers not in (serials[:-1], serials[1:])
 
 
+def is_named(name: str) -> bool:
+    return not re.fullmatch(SAVED_INDEX, name)
+
+
 def named_columns(origin: str, names: Row, table: pa.Table) -> pa.Table:
     """The grid's columns under their names, less a saved index and empty unnamed columns."""
     padded = [*names, *[""] * (table.num_columns - len(names))]
     kept: list[int] = []
     for at, name in enumerate(padded):
-        if not re.fullmatch(SAVED_INDEX, name):
+        if is_named(name):
             kept.append(at)
         elif kept and not name and at < table.num_columns and not blank(table.column(at)).all():
             raise unreadable(
@@ -129,11 +133,15 @@ def named_columns(origin: str, names: Row, table: pa.Table) -> pa.Table:
     return table.select(kept).rename_columns([padded[at] for at in kept])
 
 
+def mark_sample_rows(columns: int) -> int:
+    return max(20, _MARK_SAMPLE_CELLS // max(columns, 1))
+
+
 def decimal_mark(table: pa.Table, source: DatasetSource, separator: str = "") -> DecimalMark:
     """The dataset's `decimal`, else what the text in the table's first rows shows."""
     if source.decimal:
         return DecimalMark(source.decimal, is_given=True)
-    top = table.slice(0, max(20, _MARK_SAMPLE_CELLS // max(table.num_columns, 1)))
+    top = table.slice(0, mark_sample_rows(table.num_columns))
     pieces = [whole(column).cast(pa.large_string()) for column in top.columns if is_text(column)]
     sample = tidy(pa.concat_arrays([texts([]), *pieces]))
     usual = find_mark(sample)
