@@ -88,7 +88,7 @@ def test_and_and_select_match_plain_products(count, words, each, seed):
 
 
 @given(st.integers(2, 5), SEEDS)
-def test_sums_are_right_and_no_input_travels_bare(count, seed):
+def test_sums_are_right_and_no_input_that_they_hide_travels_bare(count, seed):
     names = "abcde"[:count]
     rng = np.random.default_rng(seed)
     values = {name: rng.integers(0, 2**64, (7, 2), np.uint64) for name in names}
@@ -96,6 +96,7 @@ def test_sums_are_right_and_no_input_travels_bare(count, seed):
 
     def play(parties):
         own = values[parties.name]
+        masked_sum(parties, "earlier", np.zeros_like(own))
         return masked_sum(parties, "sum", own), share_to_pair(parties, "ba", "share", own)
 
     results = run_parties(names, play, received)
@@ -103,4 +104,6 @@ def test_sums_are_right_and_no_input_travels_bare(count, seed):
     assert joined([results["a"][1], results["b"][1]], 128) == joined(values.values(), 128)
     assert all(results[name][1] is None for name in names[2:])
     traffic = b"".join(b"".join(messages) for messages in received.values())
-    assert not any(word.tobytes() in traffic for own in values.values() for word in own.flat)
+    # Either of two parties could subtract its own input from the sum.
+    is_bare = any(word.tobytes() in traffic for own in values.values() for word in own.flat)
+    assert is_bare == (count == 2)

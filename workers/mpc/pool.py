@@ -141,7 +141,8 @@ class Pool:
         if shares is not None:
             winner = keep_smallest(self.session, shares, 1, _KEY_RING_BITS)[:, 0, 0, 0]
         first, second = self._show_shares(tag, winner)
-        return ~(first + second)
+        largest: Words = ~(first + second)
+        return largest
 
     def announce(self, tag: str, opened: NDArray[Any]) -> NDArray[Any]:
         """Pass what the pair opened to the others.

@@ -10,7 +10,7 @@ from fedwarren.workers.protocols.dataset import Kind
 from fedwarren.workers.protocols.units import PER_CENT, UNITS, Unit
 
 # Every party must number these alike.
-_KINDS = [kind for kind in Kind if kind is not Kind.EMPTY]
+_KINDS: list[Kind] = [kind for kind in Kind if kind is not Kind.EMPTY]
 _NAMES = {name: at for at, name in enumerate(sorted(set().union(*UNITS.values())))}
 _NAME_BITS = len(_NAMES).bit_length()
 

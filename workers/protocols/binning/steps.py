@@ -15,7 +15,7 @@ from fedwarren.workers.protocols.binning.labels import UNLABELLED, plain_outcome
 from fedwarren.workers.protocols.binning.own_tables import own_features, own_periods
 from fedwarren.workers.protocols.binning.periods import read_periods
 from fedwarren.workers.protocols.binning.plan import Plan, agree_on_plan
-from fedwarren.workers.protocols.binning.screening import find_rejections
+from fedwarren.workers.protocols.binning.screening import find_rejections, must_round_correlations
 from fedwarren.workers.protocols.binning.shard import Shard, own_guard
 from fedwarren.workers.protocols.binning.sorted_column import HeadStart
 from fedwarren.workers.protocols.binning.tables import Description, flag_features, make_tables
@@ -59,9 +59,11 @@ class Screened:
         ]
         self.tallies = [description.tally for description in self._descriptions]
         self.ivs = [description.summary["iv"] for description in self._descriptions]
+        rules = job.select or Screening()
+        self._is_rounded = must_round_correlations(own_guard(context, job.dataset), rules)
         # Why each feature is rejected, or None.
         self.reasons = find_rejections(
-            Pool(context.parties), job.select or Screening(), self.tallies, self.ivs
+            Pool(context.parties), rules, self.tallies, self.ivs, self._is_rounded
         )
 
     def outcome(self) -> Outcome:
@@ -84,6 +86,8 @@ class Screened:
             "mostly_other": [tally.bins.name for tally in tallies if tally.is_mostly_other],
             **flag_features(self._descriptions),
         }
+        if self._is_rounded:
+            facts["rounded_correlations"] = True
         if job.compare is not None:
             facts["moved_compare_rows"] = {t.bins.name: t.moved_compare_rows for t in tallies}
         disclosed = list_disclosures(job, plan, self._context.allowed)
