@@ -51,6 +51,12 @@ def knn(
     return Case(job | {"k": 5} | fields, frames, _check_knn)
 
 
+def leave_one_out(rows: int) -> Case:
+    case = knn(rows, 1)
+    frames = {party: {"train": own["train"]} for party, own in case.frames.items()}
+    return Case(case.job | {"query": "train"}, frames)
+
+
 def _check_knn(job: Job, frames: Frames, tables_of: TablesOf) -> None:
     train, queries = (
         pd.concat([own[name].set_index("id") for own in frames.values()], axis=1, join="inner")

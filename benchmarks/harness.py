@@ -8,7 +8,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,13 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.cases import Case
+from benchmarks.slow_link import SlowLink
 from fedwarren.jobs.spec.disclosure import Disclosure
 from tests.support.federation import Federation, fedwarren
 from tests.support.rabbitmq import RabbitNode
 
 PATIENCE = 3600
+MEGABITS = 100
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,9 @@ def private_broker() -> Iterator[str]:
 
 
 @contextmanager
-def running(case: Case, broker: str, far: dict[str, str] | None = None) -> Iterator[Federation]:
-    """Workers for the case. `far` gives some parties another URL for the same broker."""
-    with tempfile.TemporaryDirectory(prefix="fedwarren-benchmark-") as folder:
+def running(case: Case, broker: str, on_line: bool = False) -> Iterator[Federation]:
+    """Workers for the case. `on_line`, each has its own line, and any two are 40 ms apart."""
+    with tempfile.TemporaryDirectory(prefix="fedwarren-benchmark-") as folder, ExitStack() as lines:
         sources = case.files or store(case, Path(folder))
         allow = [
             Disclosure.TRANSFORMED_DISTANCES,
@@ -62,15 +64,16 @@ def running(case: Case, broker: str, far: dict[str, str] | None = None) -> Itera
             Disclosure.SINGLE_FEATURES,
         ]
         with Federation(folder, sources, broker, [case.job], allow=allow) as federation:
-            for party, url in (far or {}).items():
-                federation.configure(party, broker=url)
+            for party in case.frames if on_line else ():
+                line = lines.enter_context(SlowLink(broker, 0.020, MEGABITS))
+                federation.configure(party, broker=line.url)
             federation.start()
             yield federation
 
 
-def measure(case: Case, broker: str, repeat: int = 1, far: dict[str, str] | None = None) -> Timing:
+def measure(case: Case, broker: str, repeat: int = 1, on_line: bool = False) -> Timing:
     runs, records = [], []
-    with running(case, broker, far) as federation:
+    with running(case, broker, on_line) as federation:
         arguments = [federation.job_file(case.job), "--config", federation.submitter_config]
         job_ids = []
         for _ in range(repeat):

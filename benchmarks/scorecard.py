@@ -17,7 +17,6 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.cases import Case
 from benchmarks.harness import measure, print_row, private_broker
-from benchmarks.slow_link import SlowLink
 
 # The nearest to optbinning's defaults.
 FIELDS = {"bins": 20, "merge": "best"}
@@ -64,8 +63,7 @@ def compare(rows, broker):
     job = {"kind": "scorecard", "parties": ["a", "b"], "dataset": "rows", "test": "later"}
     case = Case(job | {"id": "id", "label": "bad"} | FIELDS, frames, keep_auc)
     near = measure(case, broker, repeat=3)
-    with SlowLink(broker) as link:
-        far = measure(case, broker, far={"b": link.url})
+    far = measure(case, broker, on_line=True)
     start = time.perf_counter()
     card = their_scorecard(train)
     seconds = time.perf_counter() - start

@@ -22,12 +22,13 @@ QUEUE_SECONDS = 0.02
 class _Direction:
     def __init__(self, delay: float, bytes_a_second: float) -> None:
         self._delay, self._rate = delay, bytes_a_second
-        self._free_at = 0.0
+        self._free_at, self.bytes = 0.0, 0
 
     async def carry(self, source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
         loop = asyncio.get_running_loop()
         with suppress(OSError):
             while packet := await source.read(PACKET_BYTES):
+                self.bytes += len(packet)
                 self._free_at = max(self._free_at, loop.time()) + len(packet) / self._rate
                 loop.call_at(self._free_at + self._delay, _deliver, sink, packet)
                 await asyncio.sleep(self._free_at - loop.time() - QUEUE_SECONDS)
@@ -52,6 +53,11 @@ class SlowLink:
         self._port: Future[int] = Future()
         self._stop: Future[None] = Future()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
+
+    @property
+    def bytes(self) -> int:
+        """Carried so far, both ways."""
+        return self._up.bytes + self._down.bytes
 
     def __enter__(self) -> Self:
         self._thread.start()

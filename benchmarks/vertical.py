@@ -2,7 +2,6 @@
 
 from benchmarks import cases
 from benchmarks.harness import Timing, measure, print_row, private_broker
-from benchmarks.slow_link import SlowLink
 
 ROWS, COLUMNS, REPEAT = 100_000, 50, 3
 
@@ -18,8 +17,7 @@ def main() -> None:
         print_row(header, is_header=True)
         case = cases.vertical_binning(ROWS, COLUMNS)
         show(f"{ROWS:,} rows, {COLUMNS} columns", base := measure(case, broker, REPEAT))
-        with SlowLink(broker, 0.020, 100) as a, SlowLink(broker, 0.020, 100) as b:
-            show("At 100 Mbit/s and 40 ms", measure(case, broker, REPEAT, {"a": a.url, "b": b.url}))
+        show("At 100 Mbit/s and 40 ms", measure(case, broker, REPEAT, on_line=True))
         for name, shape in {
             f"{10 * ROWS:,} rows": (10 * ROWS, COLUMNS),
             f"{10 * COLUMNS} columns": (ROWS, 10 * COLUMNS),

@@ -5,7 +5,6 @@ import json
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,12 +14,9 @@ import pandas as pd
 import fedwarren
 from benchmarks import cases
 from benchmarks.cases import Case
-from benchmarks.harness import measure, print_row, private_broker, store, timed_command
-from benchmarks.slow_link import SlowLink
+from benchmarks.harness import MEGABITS, measure, print_row, private_broker, store, timed_command
 from tests.support.real_data import real_table
 from tests.support.real_knn import TABLES, real_job
-
-MEGABITS = 100
 
 
 def credit_cards() -> Case:
@@ -36,6 +32,9 @@ SHAPES: dict[str, Callable[[], Case]] = {
     "KNN: 10,000 rows, 10,000 queries": lambda: cases.knn(10_000, 10_000),
     "KNN: k=1": lambda: cases.knn(100_000, 200, k=1),
     "KNN: k=50": lambda: cases.knn(100_000, 200, k=50),
+    "KNN: k=[5, 25, 50]": lambda: cases.knn(100_000, 200, k=[5, 25, 50]),
+    "KNN: four shards": lambda: cases.knn(100_000, 200, shards=4),
+    "KNN: leave-one-out on 3,000 rows": lambda: cases.leave_one_out(3000),
     "KNN: regression": lambda: cases.knn(100_000, 200, classes=0),
     "KNN: 26 classes": lambda: cases.knn(100_000, 200, classes=26),
     "KNN: 500 features": lambda: cases.knn(100_000, 200, columns=250),
@@ -66,11 +65,15 @@ SHAPES: dict[str, Callable[[], Case]] = {
     },
 }
 FAR_APART: dict[str, Callable[[], Case]] = {
+    "KNN: 100,000 rows, 1,000 queries": lambda: cases.knn(100_000, 1000),
+    "KNN: one query": lambda: cases.knn(100_000, 1),
+    "KNN: 29,000 rows, 200 queries, k=75": lambda: cases.knn(29_000, 200, k=75),
+    "KNN: the same, k=[5, 25, 75]": lambda: cases.knn(29_000, 200, k=[5, 25, 75]),
+    "KNN: regression, 50 queries": lambda: cases.knn(100_000, 50, classes=0),
+    "KNN: three parties, 50 queries": lambda: cases.knn(100_000, 50, parties="abc"),
+    "Alignment: 1,000,000 ids a side": lambda: cases.alignment(1_000_000, 1_000_000),
     "Binning: 1,000,000 rows a side": lambda: cases.binning(1_000_000),
     "Binning: three parties": lambda: cases.binning(1_000_000, parties="abc"),
-    "KNN: 100,000 rows, 1,000 queries": lambda: cases.knn(100_000, 1000),
-    "KNN: 100,000 rows, 200 queries": lambda: cases.knn(100_000, 200),
-    "KNN: one query": lambda: cases.knn(100_000, 1),
 }
 
 
@@ -85,25 +88,15 @@ def shapes(broker: str, wanted: str) -> None:
 
 
 def slow_link(broker: str, wanted: str) -> None:
-    """Each party has its own line to the broker, and any two are 40 ms apart."""
-    print_row(
-        ["Job", "Seconds", "Rounds", "Share of the time that the line is full"], is_header=True
-    )
+    header = ["Job", "First job, s", "Second, s", "MB", "Rounds", "The line is full for"]
+    print_row(header, is_header=True)
     for name, make in FAR_APART.items():
         if wanted in name:
-            case = make()
-            with ExitStack() as stack:
-                links = {
-                    p: stack.enter_context(SlowLink(broker, 0.020, MEGABITS)) for p in case.frames
-                }
-                timing = measure(
-                    case, broker, far={party: link.url for party, link in links.items()}
-                )
-            [record] = timing.records
+            timing = measure(make(), broker, repeat=2, on_line=True)
+            record, runs = timing.records[0], (f"{seconds:.1f}" for seconds in timing.runs)
             full = max(record["bytes_sent"], record["bytes_received"]) * 8e-6 / MEGABITS
-            print_row(
-                [name, f"{timing.seconds:.1f}", record["rounds"], f"{full / timing.seconds:.0%}"]
-            )
+            costs = f"{timing.megabytes:,.0f}", record["rounds"], f"{full / timing.runs[0]:.0%}"
+            print_row([name, *runs, *costs])
 
 
 def interfaces(broker: str, wanted: str) -> None:
