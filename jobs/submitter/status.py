@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from fedwarren.jobs.errors import Fault, FedwarrenError
+from fedwarren.jobs.errors.service import RAN_TOO_LONG, TIMED_OUT
 from fedwarren.jobs.messaging.messages import FORGOTTEN, JobState, Report
 from fedwarren.jobs.messaging.order import Order
 from fedwarren.jobs.spec.remedies import with_remedy
 
-# A leader cannot answer a submitter that it does not trust, so a long silence gets a hint.
-SILENT_SECONDS = 15.0
 # The name under which a submitter notes, among the reports, that it has withdrawn a job.
 OWN_WORD = ""
 
@@ -25,7 +24,6 @@ class Status:
     error: FedwarrenError | None = None
     waiting_for: str | None = None
     progress: str = ""
-    is_unanswered: bool = False
     # Sentences on what may hold the job up, from the parties' latest answers.
     warnings: tuple[str, ...] = ()
 
@@ -59,23 +57,19 @@ class Status:
         if leader.state == JobState.RUNNING:
             return cls(order.job_id, JobState.RUNNING, reports, progress=leader.progress)
         reports = {name: replace(each, state=JobState.QUEUED) for name, each in reports.items()}
-        is_unanswered = not heard and now > order.deadline - order.job.timeout + SILENT_SECONDS
-        return cls(
-            order.job_id,
-            JobState.QUEUED,
-            reports,
-            waiting_for=leader.waiting_for or order.leader,
-            is_unanswered=is_unanswered,
-        )
+        return cls(order.job_id, JobState.QUEUED, reports, None, leader.waiting_for or order.leader)
 
     @property
     def is_decided(self) -> bool:
         return any(report.state.is_final for report in self.parties.values())
 
+    @property
+    def ran_out_of_time(self) -> bool:
+        return self.error is not None and self.error.reason in (TIMED_OUT, RAN_TOO_LONG)
+
     def describe(self) -> str:
         waiting = self.waiting_for and f"waiting for {self.waiting_for}"
-        hint = "no answer yet: try `fedwarren check`" if self.is_unanswered else ""
-        state = ", ".join(filter(None, [self.state, self.progress, waiting, hint]))
+        state = ", ".join(filter(None, [self.state, self.progress, waiting]))
         return f"{state}. {' '.join(self.warnings)}" if self.warnings else state
 
     def as_json(self) -> dict[str, Any]:

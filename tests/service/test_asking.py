@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from contextlib import closing
 
 from fedwarren.jobs.errors.service import JOB_ID_TAKEN, OVERDUE, UNKNOWN_JOB
@@ -11,8 +10,8 @@ from fedwarren.jobs.messaging.messenger import Messenger
 from fedwarren.jobs.submitter import inquiry
 from fedwarren.jobs.submitter.client import Submitter
 from fedwarren.workers.config.settings import WorkerSettings
-from tests.support.clock import Clock
-from tests.support.federation import wait_until
+from tests.support.clock import skip_two_days
+from tests.support.federation import headline, wait_until
 from tests.support.transport import raises
 from tests.support.workloads import align, make_tables
 
@@ -55,10 +54,9 @@ def test_with_reports_lost_and_no_worker_a_done_job_is_not_shown_as_ended(
         worker.stop()
     with Submitter(copy_of_submitter(federation, tmp_path / "copy")) as copy:
         assert copy.status(job_id).state == "done"
-    assert federation.submitter.cancel(job_id).describe() == "queued, cancelling, waiting for a"
+    assert headline(federation.submitter.cancel(job_id)) == "queued, cancelling, waiting for a"
     with monkeypatch.context() as patch:
-        modules = "fedwarren.jobs.submitter.client", "fedwarren.jobs.submitter.journal"
-        Clock(patch, lambda: time.time() + 2 * 86_400, *modules)
+        skip_two_days(patch)
         with raises(OVERDUE, party="a"):
             federation.submitter.wait(job_id)
     federation.start()
@@ -73,7 +71,7 @@ def test_a_second_machine_follows_and_cancels_jobs_that_it_never_sent(federate, 
     a.wait_for("job-waiting", job_id=waiting)
     with Submitter(second) as submitter:
         assert submitter.status(done).state == "done"
-        wait_until(lambda: submitter.status(waiting).describe() == "queued, waiting for c")
+        wait_until(lambda: headline(submitter.status(waiting)) == "queued, waiting for c")
         assert submitter.cancel(waiting).state == "cancelled"
         with raises(UNKNOWN_JOB):
             submitter.status("never-sent")

@@ -4,7 +4,6 @@ import os
 import resource
 import signal
 import subprocess
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,11 +15,11 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.service import OVERDUE, TIMED_OUT
 from fedwarren.jobs.keys.folder import KeyFolder
 from fedwarren.jobs.messaging.messages import JobState
-from fedwarren.jobs.submitter import status
+from fedwarren.jobs.submitter.tracker import NO_ANSWER
 from fedwarren.workers.ledger.attempts import WHOLE, Attempt
 from tests.service.gate import add_gate, freeze, gate_shut, process_state
-from tests.support.clock import Clock
-from tests.support.federation import COMMAND, PATIENCE, fedwarren, wait_until
+from tests.support.clock import skip_two_days
+from tests.support.federation import COMMAND, PATIENCE, fedwarren, headline, wait_until
 from tests.support.transport import raises
 from tests.support.workloads import align, binning, knn, make_tables
 
@@ -52,12 +51,6 @@ def kill_the_leader_once_all_have_staged(pair):
     return job_id
 
 
-def skip_two_days(monkeypatch):
-    """Put the submitter's clock past the default timeout. The workers keep theirs."""
-    modules = "fedwarren.jobs.submitter.client", "fedwarren.jobs.submitter.journal"
-    Clock(monkeypatch, lambda: time.time() + 2 * 86_400, *modules)
-
-
 def is_alive(pid):
     state = process_state(pid)
     return bool(state) and not state.startswith("Z")
@@ -76,7 +69,7 @@ def finish(federation, job_id, job=JOB):
 def test_a_job_waits_for_a_party_that_never_ran_and_holds_up_no_other(federate):
     federation = federate(make_tables("abc"))
     waiting = [federation.submitter.submit(binning("ab")) for _ in range(20)]
-    assert federation.submitter.status(waiting[0]).describe() == "queued, waiting for a"
+    assert headline(federation.submitter.status(waiting[0])) == "queued, waiting for a"
     a, _ = federation.start("a", "c")
     federation.assert_done(align("ac"), federation.run(align("ac")))
     assert {event["job_id"] for event in a.events("job-waiting", peer="b")} == set(waiting)
@@ -92,7 +85,7 @@ def test_a_job_waits_for_a_party_that_never_ran_and_holds_up_no_other(federate):
     federation.assert_done(binning("ab"), waiting[0])
 
 
-def test_a_submitter_that_the_leader_does_not_trust_is_pointed_to_check(federate, monkeypatch):
+def test_a_submitter_that_the_leader_does_not_trust_is_pointed_to_check(federate):
     federation = federate(make_tables("abc"))
     KeyFolder(federation.folder / "a" / "keys").remove("submitter")
     a, _ = federation.start("a", "b")
@@ -101,11 +94,8 @@ def test_a_submitter_that_the_leader_does_not_trust_is_pointed_to_check(federate
     a.wait_for("message-refused")
     wait_until(lambda: submitter.status(waiting).waiting_for == "c")
 
-    monkeypatch.setattr(status, "SILENT_SECONDS", 3600)
-    assert submitter.status(refused).describe() == "queued, waiting for a"
-    monkeypatch.setattr(status, "SILENT_SECONDS", 0)
-    assert "`fedwarren check`" in submitter.status(refused).describe()
-    assert submitter.status(waiting).describe() == "queued, waiting for c"
+    assert submitter.status(refused).describe() == f"queued, waiting for a. {NO_ANSWER.format('a')}"
+    assert submitter.status(waiting).warnings == (NO_ANSWER.format("c"),)
     checked = fedwarren("check", federation.submitter_config)
     assert "FAILED  peer a" in checked.stdout and "trusts submitter's certificate" in checked.stdout
 
@@ -114,14 +104,14 @@ def test_a_job_times_out_or_is_cancelled_with_no_worker_and_never_runs(federate,
     federation = federate()
     cancelled = federation.submitter.submit(binning("ab"))
     assert "No party has answered" in federation.command("cancel", cancelled).stderr
-    assert federation.submitter.status(cancelled).describe() == "queued, cancelling, waiting for a"
+    assert headline(federation.submitter.status(cancelled)) == "queued, cancelling, waiting for a"
     late = federation.command("submit", federation.job_file(align("ab", timeout=0.5)), "--wait")
     assert late.returncode == 1 and "waited for a" in late.stderr
     late_by_one_clock = federation.submitter.submit(align("ab"))
     with monkeypatch.context() as patch:
         skip_two_days(patch)
         overdue = federation.submitter.status(late_by_one_clock)
-        assert overdue.describe() == "queued, overdue, waiting for a"
+        assert headline(overdue) == "queued, overdue, waiting for a"
 
     federation.start()
     federation.run(knn("ab"))
@@ -164,7 +154,7 @@ def test_a_party_killed_between_the_two_commits_commits_when_it_is_back(pair):
     a.wait_for("job-done", job_id=job_id)
     b.kill()
     assert pair.result_folder("a", job_id).exists() and not pair.result_folder("b", job_id).exists()
-    assert pair.submitter.status(job_id).describe() == "running, committing, waiting for b"
+    assert headline(pair.submitter.status(job_id)) == "running, committing, waiting for b"
     assert pair.command("cancel", job_id).returncode == 1
     pair.start("b")
     finish(pair, job_id)
@@ -187,10 +177,11 @@ def test_a_job_whose_leader_died_with_its_decision_is_never_shown_as_ended(pair,
 
     with monkeypatch.context() as patch:
         skip_two_days(patch)
-        patch.setattr("fedwarren.jobs.submitter.client.LAST_WORD_SECONDS", 0.2)
+        for module in ("client", "tracker"):
+            patch.setattr(f"fedwarren.jobs.submitter.{module}.LAST_WORD_SECONDS", 0.2)
         with raises(OVERDUE, party="a"):
             pair.submitter.wait(job_id)
-        assert pair.submitter.cancel(job_id).describe() == "running, overdue, waiting for a"
+        assert headline(pair.submitter.cancel(job_id)) == "running, overdue, waiting for a"
     pair.start("a")
     finish(pair, job_id)
 
@@ -244,7 +235,7 @@ def test_a_frozen_peer_is_named_and_the_next_job_runs(federate):
         os.kill(b.job_pid(), signal.SIGSTOP)
         b.process.send_signal(signal.SIGSTOP)
     federation.run(binning("ac"))
-    assert federation.submitter.status(job_id).describe() == "queued, waiting for b"
+    assert headline(federation.submitter.status(job_id)) == "queued, waiting for b"
     assert codes(federation, "a", job_id) == ["peer-lost"]
 
 

@@ -65,7 +65,9 @@ def test_a_leader_outlasts_a_silent_line_and_the_job_then_runs(federate, rabbitm
             job_id = federation.submitter.submit(align("ab"))
             a.wait_for("not-connected", code="broker-unreachable")
             assert a.health() == "broker-lost"
-            assert "waiting for a" in federation.submitter.status(job_id).describe()
+            shown = federation.submitter.status(job_id).describe()
+            assert shown.startswith("queued, waiting for a. No worker of a answers")
+            assert "line to the broker is down or silent" in shown
         federation.submitter.wait(job_id)
         federation.assert_done(align("ab"), job_id)
         assert a.health() == "ok" and not a.events("bug")

@@ -11,3 +11,9 @@ class Clock:
 
     def __getattr__(self, name):
         return getattr(time, name)
+
+
+def skip_two_days(monkeypatch):
+    """Put the submitter's clock past the default timeout. The workers keep theirs."""
+    modules = [f"fedwarren.jobs.submitter.{name}" for name in ("client", "journal", "tracker")]
+    Clock(monkeypatch, lambda: time.time() + 2 * 86_400, *modules)

@@ -41,6 +41,11 @@ def wait_until(condition, seconds=PATIENCE, every=0.02):
     return found
 
 
+def headline(status):
+    """What `status` says of a job, before any warnings."""
+    return status.describe().partition(". ")[0]
+
+
 def save_tables(folder, tables):
     """`tables[party][dataset]` with each DataFrame replaced by a Parquet file of it."""
     folder.mkdir(parents=True, exist_ok=True)
