@@ -23,6 +23,12 @@ RARE_LABEL_REFUSED = _refusal(
     "fewer training people than the floor have some value of the label, so that results could "
     "name them, and it does not allow '{column}'",
 )
+MANY_LABELS_REFUSED = _refusal(
+    "many-labels-refused",
+    "disclosures",
+    "the label has so many values for the training rows that results could tell rows apart, "
+    "and it does not allow '{column}'",
+)
 LARGE_K_REFUSED = _refusal(
     "large-k-refused",
     "disclosures",
@@ -52,6 +58,7 @@ DISCLOSURE_REFUSALS = (
     ZERO_WEIGHT_REFUSED,
     DISCLOSURE_REFUSED,
     RARE_LABEL_REFUSED,
+    MANY_LABELS_REFUSED,
     LARGE_K_REFUSED,
     FEW_FEATURES_REFUSED,
 )

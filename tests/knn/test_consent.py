@@ -35,6 +35,11 @@ def with_labels(labels):
         (list(range(40)), {}, "rare-label-refused"),
         ([0.5, 7.25] * 20, {"task": "regress"}, []),
         ([0.5, 7.25] * 20 + [1], {"task": "regress"}, "rare-label-refused"),
+        (list(range(50)) * 20, {}, "many-labels-refused"),
+        ([2**n for n in range(20)] * 20, {"task": "regress"}, "many-labels-refused"),
+        (list(range(10)) * 10, {}, []),
+        (list(range(11)) * 109, {}, "many-labels-refused"),
+        (list(range(11)) * 110, {}, []),
         ([0, 1] * 10, {"k": 17}, []),
         ([0, 1] * 10, {"k": 18}, "large-k-refused"),
         ([0, 1] * 10, {"k": [3, 19]}, "large-k-refused"),
@@ -67,6 +72,7 @@ def test_a_partner_does_not_take_the_label_partys_word_for_many_classes(monkeypa
         "fedwarren.workers.protocols.knn.consent.Consent.check_labels", lambda *_: None
     )
     assert outcome(with_labels(list(range(40)))) == "rare-label-refused"
+    assert outcome(with_labels(list(range(20)) * 10)) == "many-labels-refused"
 
 
 def test_after_aligning_nothing_tells_one_small_overlap_from_another():

@@ -6,15 +6,25 @@ import numpy as np
 
 from fedwarren.jobs.errors import FedwarrenError, Reason
 from fedwarren.jobs.errors.knn import TOO_FEW_ROWS
-from fedwarren.jobs.errors.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
+from fedwarren.jobs.errors.service import (
+    FEW_FEATURES_REFUSED,
+    LARGE_K_REFUSED,
+    MANY_LABELS_REFUSED,
+    RARE_LABEL_REFUSED,
+)
 from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.knn import FEW, KnnJob
 from fedwarren.workers.protocols.knn.features import Floats, Rows
 from fedwarren.workers.protocols.steps import Context
 
+# Parties must agree on these.
+# So many label values are too few to number rows with, however small the table.
+FEW_LABEL_VALUES = 10
+
 # What a job may turn out to need, by the refusal that it meets where that is not allowed.
 NEEDS = {
     RARE_LABEL_REFUSED: Disclosure.NEIGHBOURS,
+    MANY_LABELS_REFUSED: Disclosure.NEIGHBOURS,
     LARGE_K_REFUSED: Disclosure.NEIGHBOURS,
     FEW_FEATURES_REFUSED: Disclosure.SINGLE_FEATURES,
 }
@@ -58,8 +68,18 @@ class Consent:
                 self.require(LARGE_K_REFUSED)
 
     def check_labels(self, labels: Floats) -> None:
-        if np.unique(labels, return_counts=True)[1].min() < self.floor:
+        holders = np.unique(labels, return_counts=True)[1]
+        if holders.min() < self.floor:
             self.require(RARE_LABEL_REFUSED)
+        self._check_values(len(holders), len(labels))
+
+    def _check_values(self, values: int, rows: int) -> None:
+        """A row's own label and a neighbour's must not pick out under the floor of people.
+
+        Otherwise made-up values serve as row numbers, and votes or means say who is near whom.
+        """
+        if values > FEW_LABEL_VALUES and values**2 * self.floor > rows:
+            self.require(MANY_LABELS_REFUSED)
 
     def agree(self, classes: int, rows: int) -> tuple[int, list[str]]:
         """Wait until no party has refused. Return the classes, and the codes of what was needed.
@@ -74,6 +94,7 @@ class Consent:
         classes = said[self._job.label_party][0]
         if max(classes, 1) * self.floor > rows:  # whatever the label party says
             self.require(RARE_LABEL_REFUSED)
+        self._check_values(classes, rows)
         for _, flags in said.values():
             for refusal in compress(NEEDS, flags):
                 self.require(refusal)

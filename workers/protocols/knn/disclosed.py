@@ -2,7 +2,12 @@
 
 from collections.abc import Collection
 
-from fedwarren.jobs.errors.service import FEW_FEATURES_REFUSED, LARGE_K_REFUSED, RARE_LABEL_REFUSED
+from fedwarren.jobs.errors.service import (
+    FEW_FEATURES_REFUSED,
+    LARGE_K_REFUSED,
+    MANY_LABELS_REFUSED,
+    RARE_LABEL_REFUSED,
+)
 from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.knn import KnnJob
 from fedwarren.workers.protocols import alignment
@@ -30,7 +35,7 @@ def disclosed(job: KnnJob, needs: Collection[str]) -> list[str]:
         sentences.append("Every party learned the number of classes.")
     sentences.append(
         "Every party learned the others' floors, and whether fewer training people than the "
-        "highest have some value of the label."
+        "highest have some value of the label, or it has too many values for so many people."
     )
     return [*sentences, *_opened(job), *_inferred(job, needs)]
 
@@ -59,6 +64,7 @@ def _inferred(job: KnnJob, needs: Collection[str]) -> list[str]:
         (job.has_small_step, rows, "a k, or a step between two, is under 3"),
         (LARGE_K_REFUSED.code in needs, rows, "a k leaves out only one or two rows"),
         (RARE_LABEL_REFUSED.code in needs, rows, "few training people have some label value"),
+        (MANY_LABELS_REFUSED.code in needs, rows, "the label has many values for so few rows"),
         (job.scale == "none", values, "unscaled, one column may outweigh the rest"),
         (job.has_feature_weights, values, "weighted, one column may outweigh the rest"),
         (FEW_FEATURES_REFUSED.code in needs, values, "under three of that partner's columns count"),
