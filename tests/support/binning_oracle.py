@@ -40,7 +40,7 @@ def expected_tables(job, frames, floor=10, ledgers=None, floors=None):
         ledger = ledgers.setdefault((party, dataset, label, name), [])
         other = len(rule.groups or []) - 1
         people, bin_of = people_of(party, dataset, label), functools.cache(rule.number)
-        counted = counted_bins(cells, people, bin_of, other, floors[party], ledger)
+        counted = counted_bins(cells, people, bin_of, other, floors[party], ledger, bool(label))
         return counted, counted == rule.numbers(cells)
 
     bins, features, woe_columns = [], [], {}

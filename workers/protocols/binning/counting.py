@@ -7,6 +7,7 @@ import numpy as np
 
 from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, renumber
 from fedwarren.workers.protocols.binning.counted_bins import CountedBins, add_up
+from fedwarren.workers.protocols.binning.dominance import Balance, Owners
 from fedwarren.workers.protocols.binning.groups import group
 from fedwarren.workers.protocols.binning.labels import (
     EVENT,
@@ -46,12 +47,20 @@ class Counter:
         everyone = People(guard.floor, numbers, np.ones(dataset.rows, np.bool_))
         self._outcomes = read_outcomes(dataset, label, event, everyone, guard.boundaries)
         is_counted = self._outcomes <= max(self._counted_outcomes)
-        self._people = People(guard.floor, numbers, is_counted)
-        self._weights = read_weights(dataset, weight, self._outcomes) if weight else None
-
-    @property
-    def has_varied_weights(self) -> bool:
-        return self._weights is not None and class_weights(self._weights, self._outcomes) is None
+        # With no label, a person's rows have none to give away.
+        self._owners = Owners(
+            People(guard.floor, numbers if label else None, is_counted), dataset, guard.id
+        )
+        self._people = People(guard.floor, numbers, self._owners.is_own)
+        self._weights = weights = read_weights(dataset, weight, self._outcomes) if weight else None
+        self.has_varied_weights = (
+            weights is not None and class_weights(weights, self._outcomes) is None
+        )
+        if len(spare := self._owners.spare):
+            lenders = self._owners.lenders(self._outcomes)
+            self._outcomes[spare] = self._outcomes[lenders]
+            if weights is not None and not self.has_varied_weights:
+                weights[spare] = weights[lenders]
 
     def common_categories(self, feature: FeatureBins) -> list[str]:
         """The categories, special values apart, that this party holds the floor of."""
@@ -87,8 +96,13 @@ class Counter:
         counts = count_outcomes(range(MISSING, len(parts.bins)), parts.codes, self._outcomes)
         counts = np.roll(counts, MISSING, axis=0)
         rows = counts.sum(axis=1)
-        people = Headcount(self._people, parts.codes, counts[:, self._counted_outcomes].sum(axis=1))
-        counted, added = group(parts, rows, people, feature.other, kept)
+        spare = np.bincount(
+            parts.codes[self._owners.spare].astype(np.intp) % len(rows), minlength=len(rows)
+        )
+        owned = counts[:, self._counted_outcomes].sum(axis=1) - spare
+        people = Headcount(self._people, parts.codes, owned)
+        balance = Balance(self._owners, parts.codes, owned)
+        counted, added = group(parts, rows, people, balance, feature.other, kept)
 
         true = np.append(parts.bins, MISSING)
         moved = int(rows[counted != true].sum())
@@ -97,7 +111,8 @@ class Counter:
             codes=renumber(parts.codes, true, feature.code_type),
             own_rows=add_up(feature, true, rows),
             moved_codes=renumber(parts.codes, counted, feature.code_type) if moved else None,
-            moved_rows=moved,
+            # Every spare row is included, or `exact` would say whether its label had changed.
+            moved_rows=moved + int(spare[counted == true].sum()),
             own=add_up(feature, counted, counts),
             floor_rows=self._people.rows_enough,
         )

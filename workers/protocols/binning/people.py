@@ -10,7 +10,7 @@ from fedwarren.workers.protocols.binning.bins import Codes, Ints
 
 Flags = NDArray[np.bool_]
 
-_PERSON_BITS = 32
+PERSON_BITS = 32
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,14 +52,14 @@ class Headcount:
         if people.numbers is not None and is_unsure.any():
             chosen = np.flatnonzero(is_unsure[codes] & people.is_counted)
             parts = codes[chosen].astype(np.int64) % len(rows)
-            pairs = np.sort(parts << _PERSON_BITS | people.numbers[chosen])
+            pairs = np.sort(parts << PERSON_BITS | people.numbers[chosen])
             pairs = pairs[np.append(True, pairs[1:] != pairs[:-1])]
-            found = np.bincount(pairs >> _PERSON_BITS, minlength=len(rows))
+            found = np.bincount(pairs >> PERSON_BITS, minlength=len(rows))
             self._sizes[is_unsure] = found[is_unsure]
         self._starts = np.append(0, np.cumsum(self._sizes))
         # Each part's people, part after part. Those not looked up get numbers that nobody has.
         self._members = -1 - np.arange(self._starts[-1])
-        self._members[is_unsure.repeat(self._sizes)] = pairs & (1 << _PERSON_BITS) - 1
+        self._members[is_unsure.repeat(self._sizes)] = pairs & (1 << PERSON_BITS) - 1
 
     @property
     def has_floor(self) -> Flags:
