@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from fedwarren.workers.mpc import smallest
+from fedwarren.workers.mpc.shuffle import shuffle
 from fedwarren.workers.protocols.knn import exact
 from tests.knn.cases import deal, gaussian, run
 from tests.support.messages import values_sent
@@ -8,6 +10,15 @@ from tests.support.messages import values_sent
 
 def sizes(received):
     return {link: [len(message) for message in messages] for link, messages in received.items()}
+
+
+def shuffle_with_the_same_luck(session, records, fields):
+    """Sizes follow from the ranks of the shuffled keys too, which are uniform. This fixes them."""
+    records = shuffle(session, records, fields)
+    keys = fields.unpack(fields.add(records, session.channel.exchange("test/keys", records)))[0]
+    ranks = np.random.default_rng(0).permutation(records.shape[1])
+    order = np.lexsort(np.moveaxis(keys, -1, 0))[:, ranks]
+    return np.take_along_axis(records, order[..., None], axis=1)
 
 
 def traces(value, fraction_bits):
@@ -56,6 +67,7 @@ def test_the_same_search_does_find_distances_that_are_sent():
 @pytest.mark.parametrize("owners", ["ab", "abc"])
 def test_message_sizes_follow_only_from_what_is_disclosed(monkeypatch, owners, task):
     monkeypatch.setattr(exact, "LANES_FROM", 0)
+    monkeypatch.setattr(smallest, "shuffle", shuffle_with_the_same_luck)
     # The two inputs differ in values, ties, labels and numbers of columns.
     rng, rows = np.random.default_rng(1), 3000
     smooth = np.tile(rng.standard_normal((rows + 4, 1)), len(owners))

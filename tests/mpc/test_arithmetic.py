@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fedwarren.workers.mpc import compare, ring
 from fedwarren.workers.mpc.compare import is_negative, less_than
+from fedwarren.workers.mpc.fields import Fields
 from fedwarren.workers.mpc.gates import and_bits, open_bits, select
 from fedwarren.workers.mpc.ot import Session
 from fedwarren.workers.mpc.sharing import masked_sum, share_to_pair
@@ -12,6 +14,7 @@ from tests.support.parties import run_pair, run_parties
 
 WIDTHS = st.sampled_from([2, 4, 5, 13, 57, 64, 65, 128, 150])
 SEEDS = st.integers(0, 2**32)
+CIRCUITS = compare._circuits
 
 
 def awkward(bits):
@@ -36,8 +39,10 @@ def test_wide_arithmetic_matches_python(data, words, places):
     assert np.array_equal(ring.to_floats(ring.from_floats(floats, words)), floats)
 
 
-@given(st.data(), WIDTHS)
-def test_less_than_matches_python_with_ties(data, bits):
+@given(st.data(), WIDTHS | st.integers(1, 260))
+def test_less_than_matches_python_with_ties_by_any_circuit(monkeypatch, data, bits):
+    circuit = data.draw(st.sampled_from(CIRCUITS(bits)))
+    monkeypatch.setattr(compare, "_circuits", lambda _: [circuit])
     numbers = data.draw(st.lists(awkward(bits), max_size=8))
     pairs = [(a, b) for a in numbers for b in numbers]
     own = [to_words([pair[side] for pair in pairs], ring.words_for(bits)) for side in (1, 0)]
@@ -58,8 +63,20 @@ def test_is_negative_reads_the_top_bit_of_the_ring(data, bits, seed):
     assert (a ^ b).tolist() == [number >> (bits - 1) == 1 for number in numbers]
 
 
+@pytest.mark.parametrize(("bits", "trips"), [(4, 2), (22, 3), (64, 4), (90, 4)])
+def test_a_few_numbers_are_compared_in_few_trips(bits, trips):
+    def play(channel):
+        session = Session.on(channel)
+        before = channel.rounds
+        less_than(session, np.zeros((100, 2), np.uint64), bits)
+        return channel.rounds - before
+
+    assert run_pair(play, resume=True) == (trips, trips)
+
+
 def test_many_batches_compare_right_and_each_share_alone_is_a_coin_toss(monkeypatch):
-    monkeypatch.setattr(compare, "COMPARED_BITS", 64 * 3001)
+    for circuit in CIRCUITS(64):
+        monkeypatch.setattr(circuit, "batch", 3001)
     own = np.zeros((2, 100, 100, 1), np.uint64)
     own[0, :3] = 1
     a, b = run_pair(lambda channel: less_than(Session.on(channel), own[+channel.is_first], 64))
@@ -77,12 +94,13 @@ def test_and_and_select_match_plain_products(count, words, each, seed):
     def play(channel):
         session, side = Session.on(channel), +channel.is_first
         both = open_bits(channel, and_bits(session, x[side], y[side]))
-        return both, select(session, x[side], shares[side].reshape(count, each, words))
+        entries = shares[side].reshape(count, each * words)
+        return both, select(session, x[side], entries, Fields([64 * words] * each))
 
     (both, first), (_, second) = run_pair(play, resume=True)
     assert np.array_equal(both, (x[0] ^ x[1]) & (y[0] ^ y[1]))
     keep = np.repeat(x[0] ^ x[1], each).tolist()
-    assert joined([first, second], 64 * words) == [
+    assert joined([first.reshape(-1, words), second.reshape(-1, words)], 64 * words) == [
         n * k for n, k in zip(numbers, keep, strict=True)
     ]
 

@@ -1,54 +1,115 @@
+import itertools
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fedwarren.workers.mpc import ring, smallest
-from fedwarren.workers.mpc.network import network
+from fedwarren.workers.mpc import compare, ring, shuffle, smallest
+from fedwarren.workers.mpc.fields import Fields
+from fedwarren.workers.mpc.network import network, route
 from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.quickselect import arrange
 from fedwarren.workers.mpc.smallest import keep_smallest
 from tests.mpc.numbers import joined, split
 from tests.support.parties import run_pair
 
+SEEDS = st.integers(0, 2**32)
+UNCACHED_PLAN = smallest._plan.__wrapped__
 
-def assert_selects(lists, k):
-    values, (layers, winners) = lists.copy(), network(len(lists), k)
-    for lower, upper in layers:
+
+def assert_routes(targets):
+    places, settings = np.indices(targets.shape)[1].T, iter(route(targets))
+    for lower, upper in network(len(places)):
         assert len({*lower, *upper}) == 2 * len(lower)
-        values[lower], values[upper] = np.sort([values[lower], values[upper]], axis=0)
-    assert np.array_equal(values[winners], np.sort(lists, axis=0)[:k])
+        crossed, x, y = [next(settings) for _ in lower], places[lower], places[upper]
+        places[lower], places[upper] = np.where(crossed, y, x), np.where(crossed, x, y)
+    assert np.array_equal(places.T, np.argsort(targets))
 
 
-@pytest.mark.parametrize("count", range(1, 15))
-def test_a_network_selects_from_every_list_of_zeros_and_ones(count):
-    # By the zero-one principle it then selects from any list.
-    for k in range(1, count + 1):
-        assert_selects((np.arange(1 << count) >> np.arange(count)[:, None]) & 1, k)
+@pytest.mark.parametrize("count", range(2, 8))
+def test_a_network_makes_every_order(count):
+    assert_routes(np.array(list(itertools.permutations(range(count)))))
 
 
-@given(st.integers(1, 130), st.integers(0, 900), st.integers(0, 2**32))
-def test_a_large_network_selects_from_random_and_falling_lists(k, spare, seed):
-    lists = np.random.default_rng(seed).integers(0, 2 * (k + spare), (k + spare, 100))
-    lists[:, 0] = np.sort(lists[:, 0])[::-1]
-    assert_selects(lists, k)
+@given(st.integers(2, 700), SEEDS)
+def test_a_large_network_makes_random_orders_with_waksmans_count_of_switches(count, seed):
+    assert_routes(np.argsort(np.random.default_rng(seed).random((5, count))))
+    switches = sum(len(lower) for lower, _ in network(count))
+    assert switches == sum(place.bit_length() for place in range(count))
 
 
-@pytest.mark.parametrize("ranked_pairs", [0, 1 << 16])
-@given(st.integers(1, 6), st.integers(0, 300), st.sampled_from([4, 57, 90]), st.integers(0, 2**32))
-def test_the_smallest_records_come_out_in_order_with_their_riders(
-    monkeypatch, ranked_pairs, k, spare, bits, seed
+@pytest.mark.parametrize("still", "ab")
+def test_either_partys_permutation_alone_makes_every_order_as_likely(monkeypatch, still):
+    monkeypatch.setattr(shuffle, "SWITCHED_WORDS", 4000)
+    records = np.tile(np.arange(4, dtype=np.uint64)[:, None], (4801, 1, 1))
+    receive_random = Session.receive_random
+
+    def play(channel):
+        return shuffle.shuffle(Session.on(channel), records * channel.is_first, Fields([2]))
+
+    def never_crossing(session, choices, size):
+        choices &= session.channel.name != still
+        return receive_random(session, choices, size)
+
+    monkeypatch.setattr(Session, "receive_random", never_crossing)
+    orders = Counter(map(tuple, sum(run_pair(play, resume=True))[..., 0] % 4))
+    assert set(orders) == set(itertools.permutations(range(4)))
+    assert all(110 < times < 290 for times in orders.values())
+
+
+@given(st.data(), st.integers(1, 5), st.integers(1, 400), st.sampled_from([0, 300, 10**5]), SEEDS)
+def test_quickselect_puts_the_smallest_before_each_cut(data, lists, count, spare, seed):
+    cuts = data.draw(st.lists(st.integers(0, count), min_size=1))
+    keys = np.argsort(np.random.default_rng(seed).random((lists, count)))
+    order = arrange(lambda x, y: keys.flat[x] < keys.flat[y], lists, count, cuts, spare)
+    for cut in [*cuts, count]:
+        assert (np.sort(np.take_along_axis(keys, order[:, :cut], axis=1)) == np.arange(cut)).all()
+
+
+@pytest.mark.parametrize("k", [5, 75])
+def test_quickselect_takes_under_two_comparisons_an_item(k):
+    keys, asked = np.random.default_rng(0).random(20 * 2400), []
+    arrange(lambda x, y: asked.append(len(x)) or keys[x] < keys[y], 20, 2400, [k - 1, k], 4000)
+    assert sum(asked) < 2 * keys.size and len(asked) < 16
+
+
+@pytest.mark.parametrize("trip_cost", [0, compare.TRIP_COST])
+@given(st.integers(1, 6), st.integers(0, 300), st.sampled_from([4, 57, 64, 90]), SEEDS)
+def test_the_smallest_records_come_out_with_their_riders(
+    monkeypatch, trip_cost, k, spare, bits, seed
 ):
-    monkeypatch.setattr(smallest, "RANKED_PAIRS", ranked_pairs)
-    rng, count, words = np.random.default_rng(seed), k + spare, ring.words_for(bits)
+    # Without a cost for trips, even a few lists are cut into groups.
+    for module in (compare, smallest):
+        monkeypatch.setattr(module, "TRIP_COST", trip_cost)
+    monkeypatch.setattr(smallest, "_plan", UNCACHED_PLAN)
+    rng, count, lists = np.random.default_rng(seed), k + spare, 1 + seed % 3
     keys = [
-        [int.from_bytes(rng.bytes(12)) % ((1 << bits - 1) - 1) for _ in range(count)] for _ in "ab"
+        [int.from_bytes(rng.bytes(12)) % ((1 << bits - 1) - 1) for _ in range(count)]
+        for _ in range(lists)
     ]
-    numbers = [number for own in keys for key in own for number in (key, 3 * key + 1)]
-    shares = [side.reshape(2, count, 2, words) for side in split(numbers, words, rng)]
+    numbers = [number for own in keys for key in own for number in (key, -3 * key, key + 1)]
+    shares = [side.reshape(lists, count, 3, 2) for side in split(numbers, 2, rng)]
 
-    kept = run_pair(
-        lambda channel: keep_smallest(Session.on(channel), shares[channel.is_first], k, bits),
-        resume=True,
-    )
-    expected = [number for own in keys for key in sorted(own)[:k] for number in (key, 3 * key + 1)]
-    assert joined(kept, 64 * words) == expected
+    def play(channel):
+        own = shares[channel.is_first]
+        return keep_smallest(Session.on(channel), own, k, bits, [97, 1], cuts=range(k))
+
+    kept, expected = run_pair(play, resume=True), [key for own in keys for key in sorted(own)[:k]]
+    found = [joined([side[:, :, i] for side in kept], n) for i, n in enumerate([bits, 97, 1])]
+    assert found == [expected, [-3 * x % 2**97 for x in expected], [~x & 1 for x in expected]]
+
+
+@pytest.mark.parametrize("keys", [(7, 7, 7), (1, 2, 3), (5, 5, 0)])
+def test_the_opened_order_is_uniform_whatever_the_keys_and_their_ties(monkeypatch, keys):
+    records, orders = np.tile(np.array(keys, np.uint64)[:, None, None], (1200, 1, 1, 1)), []
+    monkeypatch.setattr(smallest, "arrange", lambda *x: orders.append(arrange(*x)) or orders[-1])
+
+    def play(channel):
+        own = records * channel.is_first
+        return keep_smallest(Session.on(channel), own, 3, 8, cuts=[1, 2])
+
+    assert (ring.truncate(sum(run_pair(play, resume=True)), 8)[:, :, 0, 0] == sorted(keys)).all()
+    seen = Counter(map(tuple, orders[0]))
+    assert len(seen) == 6 and all(115 < times < 285 for times in seen.values())

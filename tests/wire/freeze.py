@@ -6,9 +6,12 @@ import sys
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
+from unittest import mock
+
+import numpy as np
 
 from fedwarren.workers.channel.link import Frame
-from fedwarren.workers.mpc import parameters
+from fedwarren.workers.mpc import parameters, shuffle
 from fedwarren.workers.protocols.dataset import ID_SEPARATOR
 from fedwarren.workers.protocols.registry import steps_of
 from fedwarren.workers.protocols.units import UNITS
@@ -38,13 +41,19 @@ def shared_values():
     return [f"{name} = {value!r}" for name, value in sorted(values.items())]
 
 
+def seeded_orders(lists, count):
+    """A shuffle's luck decides how many comparisons follow it."""
+    return np.argsort(np.random.default_rng(0).random((lists, count)))
+
+
 def trace(job, frames, allow):
     """For each direction, a digest of all tags, types and shapes in order, and totals to read.
 
     Keys are random, but change only what messages hold. Threads interleave only directions.
     """
     received, lines = {}, []
-    run_job(steps_of(job["kind"]), job, frames, allow, received)
+    with mock.patch.object(shuffle, "secret_orders", seeded_orders):
+        run_job(steps_of(job["kind"]), job, frames, allow, received)
     for (recipient, sender), messages in sorted(received.items()):
         headers = [(tag, array.dtype.str, array.shape) for tag, array in map(decode, messages)]
         sizes = defaultdict(list)

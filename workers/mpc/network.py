@@ -1,8 +1,9 @@
-"""A fixed, public order of compare-and-swaps that finds the k smallest of a list.
+"""A fixed, public network of switches that can put a list into any order.
 
-It is the odd-even merge sort of Batcher, "Sorting Networks and their Applications" (1968), with
-every merge cut off at k, as in Cong, Geelen, Kang and Park, "Revisiting Oblivious Top-k Selection
-with Applications to Secure k-NN Classification" (2024).
+It is that of Waksman, "A Permutation Network" (1968), for any size as in Beauquier and Darrot, "On
+Arbitrary Size Waksman Networks and their Vulnerability" (2002). Switches join neighbouring places;
+then the even places and the odd ones each go through a network of their own; then switches join
+neighbours again, except for the last two places of an even number.
 """
 
 import functools
@@ -10,55 +11,62 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
+from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.prg import Bits
+
 Places = NDArray[np.int64]
-# Two places. The first gets the smaller of their values.
-Comparator = tuple[int, int]
+# The lower and upper places of switches that share none.
+Layer = tuple[Places, Places]
 
 
-@functools.lru_cache(maxsize=64)
-def network(count: int, k: int) -> tuple[list[tuple[Places, Places]], Places]:
-    """Layers of comparators that share no place, and where the k smallest end up, in order."""
-    comparators: list[Comparator] = []
-    winners = _sort(list(range(count)), k, comparators)
-    layers: dict[int, list[Comparator]] = {}
-    depths = [0] * count
-    for lower, upper in _needed(comparators, winners):
-        depths[lower] = depths[upper] = max(depths[lower], depths[upper]) + 1
-        layers.setdefault(depths[lower], []).append((lower, upper))
-    pairs = [np.array(layer) for layer in layers.values()]
-    return [(each[:, 0], each[:, 1]) for each in pairs], np.array(winners)
+@functools.lru_cache(maxsize=16)
+def network(count: int) -> list[Layer]:
+    """The layers for at least two places."""
+    places, inward, outward = np.arange(count), [], []
+    for depth in range((count - 1).bit_length()):
+        gap = 1 << depth
+        lower = places[places & gap == 0]
+        inward.append((lower[lower + gap < count], gap))
+        outward.append((lower[lower + 2 * gap < count], gap))
+    return [(lower, lower + gap) for lower, gap in inward + outward[-2::-1]]
 
 
-def _sort(places: list[int], k: int, comparators: list[Comparator]) -> list[int]:
-    if len(places) < 2:
-        return places
-    # Merges waste least on runs whose length is a power of two.
-    run = 1 << k.bit_length() - 1
-    half = len(places) // 2 if len(places) <= k else -(-len(places) // run) // 2 * run
-    first, second = (_sort(part, k, comparators) for part in (places[:half], places[half:]))
-    return _merge(first, second, k, comparators)
+def route(targets: Places) -> Bits:
+    """Which switches to cross, [switch, list], so that place i goes to `targets[list, i]`."""
+    lists, count = targets.shape
+    depths = (count - 1).bit_length()
+    # Whether the switch at each lower place is crossed, inward and outward.
+    crossed = np.zeros((lists, 2, depths, count), np.bool_)
+    _route(targets.copy(), np.empty(count, np.int64), np.empty(count, np.int64), crossed)
+    by_layer = [*crossed[:, 0].swapaxes(0, 1), *crossed[:, 1].swapaxes(0, 1)[-2::-1]]
+    settings = [at[:, lower].T for at, (lower, _) in zip(by_layer, network(count), strict=True)]
+    return np.concatenate(settings)
 
 
-def _merge(first: list[int], second: list[int], k: int, comparators: list[Comparator]) -> list[int]:
-    first, second = first[:k], second[:k]
-    if not (first and second):
-        return first + second
-    if len(first) == len(second) == 1:
-        comparators.append((first[0], second[0]))
-        return (first + second)[:k]
-    evens = _merge(first[::2], second[::2], k // 2 + 1, comparators)
-    odds = _merge(first[1::2], second[1::2], k // 2, comparators)
-    pairs = list(zip(odds, evens[1:], strict=False))
-    comparators += pairs
-    middle = [place for pair in pairs for place in pair]
-    return [evens[0], *middle, *odds[len(pairs) :], *evens[len(pairs) + 1 :]][:k]
-
-
-def _needed(comparators: list[Comparator], winners: list[int]) -> list[Comparator]:
-    """Those that the winners depend on."""
-    places, needed = set(winners), []
-    for comparator in reversed(comparators):
-        if not places.isdisjoint(comparator):
-            needed.append(comparator)
-            places.update(comparator)
-    return needed[::-1]
+@kernel("i8[:, ::1], i8[::1], i8[::1], b1[:, :, :, ::1]")
+def _route(all_targets: Places, sources: Places, sides: Places, crossed: Bits) -> None:
+    count = len(sources)
+    for number in range(len(all_targets)):
+        targets = all_targets[number]
+        for depth in range(crossed.shape[2]):
+            gap = 1 << depth
+            for place in range(count):
+                sources[targets[place]], sides[place] = place, -1
+            # Two records that share a switch, at either end, take different sides. Each network's
+            # last place has no switch on its way out, so its chain is followed first.
+            for start in range(count - 1, -1, -1):
+                target, side = start, start & gap
+                while target < count and sides[sources[target]] < 0:
+                    place = sources[target]
+                    sides[place] = side
+                    if place ^ gap >= count:
+                        break
+                    sides[place ^ gap] = side ^ gap
+                    target = targets[place ^ gap] ^ gap
+            for place in range(count):
+                side, target = sides[place], targets[place]
+                crossed[number, 0, depth, place] = side != place & gap
+                crossed[number, 1, depth, target] = side != target & gap
+                sources[place & ~gap | side] = target & ~gap | side
+            for place in range(count):
+                targets[place] = sources[place]

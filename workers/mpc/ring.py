@@ -7,7 +7,8 @@ before it shows a value to anyone.
 import numpy as np
 from numpy.typing import NDArray
 
-from fedwarren.workers.mpc.prg import Words
+from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.prg import Bits, Words
 
 
 def words_for(bits: int) -> int:
@@ -15,12 +16,19 @@ def words_for(bits: int) -> int:
 
 
 def add(x: Words, y: Words) -> Words:
-    total = x + y
-    for word in range(1, total.shape[-1]):
-        below, before = total[..., word - 1], x[..., word - 1]
-        carry = (below < before) | ((below == before) & (y[..., word - 1] != 0))
-        total[..., word] += carry
+    total = np.add(x, y, order="C")
+    if (words := total.shape[-1]) > 1:
+        _carry(total.reshape(-1, words), np.less(total, x, order="C").reshape(-1, words))
     return total
+
+
+@kernel("u8[:, ::1], b1[:, ::1]")
+def _carry(totals: Words, has_wrapped: Bits) -> None:
+    for number in range(len(totals)):
+        carry = np.uint64(0)
+        for word in range(totals.shape[1]):
+            totals[number, word] += carry
+            carry = np.uint64(has_wrapped[number, word] | (totals[number, word] < carry))
 
 
 def subtract(x: Words, y: Words) -> Words:

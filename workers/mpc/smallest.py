@@ -1,72 +1,174 @@
-"""Keeping the k smallest of shared records."""
+"""Keeping the k smallest of shared records.
+
+Here the records of all lists are *columns*: for each field, its numbers as [list, record, word].
+The first column holds the keys.
+"""
 
 import functools
-import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from fedwarren.workers.mpc import ring
-from fedwarren.workers.mpc.compare import is_negative
-from fedwarren.workers.mpc.gates import select
-from fedwarren.workers.mpc.network import network
-from fedwarren.workers.mpc.one_hot import one_hot
+from fedwarren.workers.mpc.compare import OT_COST, TRIP_COST, comparison_cost, is_negative
+from fedwarren.workers.mpc.fields import Fields
+from fedwarren.workers.mpc.gates import open_bits, select
+from fedwarren.workers.mpc.network import Places
 from fedwarren.workers.mpc.ot import Session
-from fedwarren.workers.mpc.parameters import GROUPS_FROM, RANKED_PAIRS, RANKED_WORDS
-from fedwarren.workers.mpc.prg import Words
+from fedwarren.workers.mpc.prg import Bits, Words
+from fedwarren.workers.mpc.quickselect import arrange
+from fedwarren.workers.mpc.shuffle import shuffle
+
+# Parties must agree on these.
+# Compared bits that are worth adding to a round of quickselect, to save another.
+SPARE_BITS = 1 << 18
+# The sizes that groups of records may have.
+GROUP_SIZES = (4, 8, 16, 32, 64, 128)
+# For the estimate of its cost: quickselect's comparisons in each round, for each record.
+ROUND_SHARES = (0.2, 1, 0.1, 0.3, 0.1, 0.1, 0.05)
 
 
-def keep_smallest(session: Session, records: Words, k: int, bits: int) -> Words:
-    """Reduce [list, record, field, word] to each list's k smallest records, in order.
+def keep_smallest(
+    session: Session,
+    records: Words,
+    k: int,
+    bits: int,
+    rider_bits: Sequence[int] = (),
+    cuts: Sequence[int] = (),
+) -> Words:
+    """Reduce [list, record, field, word] to each list's k smallest records.
+
+    For each of the `cuts`, that many smallest come first. Otherwise their order is arbitrary.
 
     Inputs: each party gives its shares of at least k records a list. Field 0 is the key, a number
-        below 2**(bits - 1) shared in the ring of `bits` bits. The other fields ride along.
-    Learns: each gets shares of the result. No outcome is opened, and the steps taken depend on
-        the shape alone.
-    Follows: see `network`. The k smallest lie in the k groups with the smallest minima, so taking
-        those first brings the cost near one comparison a record. Small batches are ranked by
-        comparison counting instead (Knuth, volume 3, section 5.2).
+        below 2**(bits - 1) - 1 shared in the ring of `bits` bits. Fields in rings of `rider_bits`
+        ride along. Keys may tie, and a key without riders may be one larger.
+    Learns: each gets shares of the result, in the same rings, and what `_pick` shows: nothing that
+        depends on the records. The shape alone decides the steps.
+    Follows: see `_pick`. The k smallest lie in the k groups with the smallest minima, so a long
+        list is first cut down to those, which shuffles fewer records through fewer switches.
     """
-    lists, count, fields, words = records.shape
-    if k == 1:
-        return _run_network(session, records, k, bits)
-    if count < GROUPS_FROM * k:
-        is_small = lists * math.comb(count, 2) <= RANKED_PAIRS and records.size * k <= RANKED_WORDS
-        return (_rank_all_pairs if is_small else _run_network)(session, records, k, bits)
-    size = round(math.sqrt(count / k))
-    filler = np.zeros((lists, -count % size, fields, words), np.uint64)
+    widths = (bits, *rider_bits)
+    columns = [ring.truncate(records[:, :, field], width) for field, width in enumerate(widths)]
+    kept = _smallest(session, columns, widths, k, cuts)
+    return np.stack([ring.shift_left(column, 0, records.shape[-1]) for column in kept], axis=2)
+
+
+def _smallest(
+    session: Session, columns: list[Words], widths: tuple[int, ...], k: int, cuts: Sequence[int]
+) -> list[Words]:
+    lists, count = columns[0].shape[:2]
+    _, size = _plan(lists, count, k, widths[0], sum(widths))
+    if size == count:
+        fields = Fields(widths)
+        return fields.unpack(_least(session, fields.pack(columns), widths)[:, None])
+    if size == 1:
+        keys, *riders = _pick(session, columns, widths, k, cuts)
+        return [_without_places(session, keys, widths[0], _place_bits(count)), *riders]
+
+    fillers = [np.zeros((lists, -count % size, each.shape[-1]), np.uint64) for each in columns]
     if session.channel.is_first:
-        filler[:, :, 0] = ring.constant((1 << bits - 1) - 1, words)
-    groups = np.concatenate([records, filler], axis=1).reshape(lists, -1, size, fields, words)
-
-    minima = _run_network(session, groups[:, :, :, :1].reshape(-1, size, 1, words), 1, bits)
-    riders = groups.reshape(lists, -1, size * fields, words)
-    keyed_groups = np.concatenate([minima.reshape(lists, -1, 1, words), riders], axis=2)
-    best_groups = keep_smallest(session, keyed_groups, k, bits)[:, :, 1:]
-    return keep_smallest(session, best_groups.reshape(lists, k * size, fields, words), k, bits)
-
-
-def _rank_all_pairs(session: Session, records: Words, k: int, bits: int) -> Words:
-    lists, count = records.shape[:2]
-    earlier, later = np.triu_indices(count, 1)
-    keys, one = records[:, :, 0], np.uint64(session.channel.is_first)
-    is_inverted = is_negative(session, ring.subtract(keys[:, later], keys[:, earlier]), bits)
-    ones = np.full((*is_inverted.shape, 1), one)
-    inversions = np.zeros((lists, count, count), np.uint64)
-    inversions[:, earlier, later] = select(session, is_inverted, ones)[..., 0]
-    # A record moves back for each smaller one behind it, and forward for each larger one ahead.
-    ranks = one * np.arange(count, dtype=np.uint64) + inversions.sum(2) - inversions.sum(1)
-
-    has_rank = one_hot(session, ranks, (count - 1).bit_length(), k, width=1) != 0
-    placed = select(session, has_rank, records[:, :, None].repeat(k, axis=2))
-    return functools.reduce(ring.add, placed.swapaxes(0, 1))
+        fillers[0][:] = ring.constant((1 << widths[0] - 1) - 1, fillers[0].shape[-1])
+    groups = [
+        np.concatenate(parts, axis=1).reshape(lists, -1, size, parts[0].shape[-1])
+        for parts in zip(columns, fillers, strict=True)
+    ]
+    minima = ring.truncate(_least(session, groups[0], widths[:1]), widths[0])
+    members = [column[:, :, member] for member in range(size) for column in groups]
+    best = _pick(session, [minima, *members], widths[:1] + widths * size, k, ())[1:]
+    columns = [np.concatenate(best[field :: len(widths)], axis=1) for field in range(len(widths))]
+    return _smallest(session, columns, widths, k, cuts)
 
 
-def _run_network(session: Session, records: Words, k: int, bits: int) -> Words:
-    records = records.swapaxes(0, 1).copy()  # so that a comparator's inputs are contiguous
-    layers, winners = network(len(records), k)
-    for lower, upper in layers:
-        x, y = records[lower], records[upper]
-        difference = ring.subtract(y, x)
-        move = select(session, is_negative(session, difference[:, :, 0], bits), difference)
-        records[lower], records[upper] = ring.add(x, move), ring.subtract(y, move)
-    return records[winners].swapaxes(0, 1)
+def _least(session: Session, entries: Words, widths: Sequence[int]) -> Words:
+    """The least of [..., entry, word] by its first field, in a knock-out that opens nothing."""
+    fields = Fields(widths)
+    while half := entries.shape[-2] // 2:
+        x, y, rest = np.split(entries, [half, 2 * half], axis=-2)
+        difference = fields.subtract(y, x)
+        move = select(session, is_negative(session, difference, widths[0]), difference, fields)
+        entries = np.concatenate([fields.add(x, move), rest], axis=-2)
+    return entries[..., 0, :]
+
+
+def _pick(
+    session: Session, columns: list[Words], widths: Sequence[int], k: int, cuts: Sequence[int]
+) -> list[Words]:
+    """Shuffle each list in secret, then find its k smallest by comparisons that are opened.
+
+    Inputs: as for `keep_smallest`. The keys that come back still have their places below them.
+    Learns: both see part of the order of the shuffled keys. Before the shuffle each key gets its
+        place in the list as its lowest bits, so no two are equal, whatever the records. Distinct
+        keys in a uniformly random order, which neither party knows, have uniformly random ranks.
+        So either party could draw every outcome by itself, and with them which pairs are compared
+        next and the size of every message. Each call shuffles afresh, and no record is opened.
+    Follows: Hamada, Kikuchi, Ikarashi, Chida and Takahashi, "Practically Efficient Multi-party
+        Sorting Protocols from Comparison Sort Algorithms" (2012), with `arrange` for quicksort.
+    """
+    lists, count = columns[0].shape[:2]
+    place_bits = _place_bits(count)
+    bits = widths[0] + place_bits
+    keys = ring.shift_left(columns[0], place_bits, ring.words_for(bits))
+    if session.channel.is_first:
+        keys[..., 0] |= np.arange(count, dtype=np.uint64)
+    fields = Fields([bits, *widths[1:]])
+    entries = shuffle(session, fields.pack([keys, *columns[1:]]), fields)
+    keys = ring.truncate(entries, bits).reshape(lists * count, -1)
+
+    def is_less(these: Places, those: Places) -> Bits:
+        difference = ring.subtract(keys.take(these, axis=0), keys.take(those, axis=0))
+        return open_bits(session.channel, is_negative(session, difference, bits))
+
+    order = arrange(is_less, lists, count, [*cuts, k], SPARE_BITS // bits)
+    return fields.unpack(entries[np.arange(lists)[:, None], order[:, :k]])
+
+
+def _place_bits(count: int) -> int:
+    """Room for a place in a list, under a bit that is always 0."""
+    return (count - 1).bit_length() + 1
+
+
+def _without_places(session: Session, keys: Words, bits: int, place_bits: int) -> Words:
+    """Shift the places out of shared keys, exactly, in two trips.
+
+    Inputs: each party gives its shares of keys with their places.
+    Learns: each gets shares of the keys in the ring of `bits` bits, and nothing of the places.
+    Follows: the truncation of Rathee et al., "SIRNN" (2021). A place's top bit is 0, so its shares
+        carry into the key just if either has that bit set, and a | b is a + (a ^ b)(1 - a).
+    """
+    fields = Fields([bits])
+    is_set = keys[..., 0] >> np.uint64(place_bits - 1) & np.uint64(1) != 0
+    a, not_a = np.zeros((2, *is_set.shape, fields.words), np.uint64)
+    if session.channel.is_first:
+        a[..., 0], not_a[..., 0] = is_set, ~is_set
+    carries = ring.add(a, select(session, is_set, not_a, fields))
+    return ring.truncate(ring.add(ring.shift_left(keys, -place_bits, fields.words), carries), bits)
+
+
+@functools.lru_cache(maxsize=256)
+def _plan(lists: int, count: int, k: int, key_bits: int, record_bits: int) -> tuple[float, int]:
+    """The least cost, and the size of group that gives it: 1 for none, `count` for a knock-out."""
+
+    def knock_out(groups: int, size: int, moved_bits: int) -> float:
+        cost, each = 0.0, 2 * (OT_COST + moved_bits / 8)
+        while half := size // 2:
+            matches, size = lists * groups * half, size - half
+            cost += comparison_cost(matches, key_bits) + matches * each + 2 * TRIP_COST
+        return cost
+
+    def pick(length: int, moved_bits: int) -> float:
+        depth, items = _place_bits(length), lists * length
+        switches = items * max(1, depth - 2) * (OT_COST + (moved_bits + depth) / 8)
+        rounds = [comparison_cost(items * share, key_bits + depth) for share in ROUND_SHARES]
+        return switches * 2 + sum(rounds) + (4 + len(rounds)) * TRIP_COST
+
+    if count == 1:
+        return 0, 1
+    options = [(pick(count, record_bits) + 2 * TRIP_COST, 1)]
+    if k == 1:
+        options.append((knock_out(1, count, record_bits), count))
+    for size in GROUP_SIZES:
+        if (groups := -(-count // size)) > k:
+            cost = knock_out(groups, size, key_bits) + pick(groups, key_bits + size * record_bits)
+            options.append((cost + _plan(lists, k * size, k, key_bits, record_bits)[0], size))
+    return min(options)

@@ -120,7 +120,10 @@ class _LaneSearch:
                 .astype(bool)
             )
         session = Session.on(channels[self._pair[name == self._pair[0]]])
-        nearest = keep_smallest(session, shares[:, :-1], max(self._job.k), knn_pass.key_bits)
+        k, label_bits = max(self._job.k), self._tally.labels.bits
+        # The certificate needs the k-th nearest to come last.
+        cuts, riders = [k - 1, *self._tally.cuts], [label_bits] if label_bits else []
+        nearest = keep_smallest(session, shares[:, :-1], k, knn_pass.key_bits, riders, cuts)
         margin = ring.subtract(nearest[:, -1, 0], shares[:, -1, 0])
         certified = open_bits(session.channel, is_negative(session, margin, knn_pass.key_bits))
         if name == self._pair[0]:

@@ -33,10 +33,12 @@ class Tally(ABC):
         # [query, k of the job, class]: each class's share of the vote, or one mean.
         self.scores = np.zeros((queries, len(job.k), targets.classes or 1))
         self.labels = Labels(job.label_party, 0, None)
+        # For each of these numbers, that many nearest neighbours must come first.
+        self.cuts = list(job.k)
 
     @abstractmethod
     def open(self, session: Session, knn_pass: Pass, queries: Rows, nearest: Words) -> None:
-        """Score queries from shares of their sorted neighbours, [query, rank, field, word]."""
+        """Score queries from shares of their neighbours, [query, rank, field, word]."""
 
     def _open_sums(self, session: Session, shares: Words, bits: int) -> Words | None:
         """Show the label party the sums over the first k ranks, for each k of the job."""
@@ -116,6 +118,7 @@ class Neighbours(Tally):
 
     def __init__(self, job: KnnJob, targets: Targets, queries: int) -> None:
         super().__init__(job, targets, queries)
+        self.cuts = list(range(max(job.k)))
         self.rows = np.zeros((queries, max(job.k)), np.int64)
         self.distances = np.zeros((queries, max(job.k)))
 
