@@ -135,6 +135,9 @@ class Broker(ABC):
     def mailbox(self, inbox: Address, peers: Iterable[str]) -> Mailbox:
         """Open a mailbox that can send to these peers."""
 
+    def prepare_mailbox(self) -> None:  # noqa: B027
+        """Start on whatever lets the next mailbox open sooner, without waiting."""
+
     def check(self) -> None:
         """Raise `BROKER_LOST` if the connection, or any consumer on it, has ended."""
         if self._ended is not None:

@@ -24,7 +24,7 @@ from fedwarren.jobs.broker.interface import (
     Mailbox,
     lost,
 )
-from fedwarren.jobs.broker.rabbitmq_mailbox import RabbitMailbox
+from fedwarren.jobs.broker.rabbitmq_mailbox import RabbitMailbox, SpareMailbox
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.transport import UNROUTABLE
 
@@ -44,6 +44,7 @@ class RabbitBroker(Broker):
         self._answers: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._is_answer_owed = False
         self._closed = threading.Event()
+        self._spares: queue.SimpleQueue[SpareMailbox] = queue.SimpleQueue()
         settings = amqp.parameters(url, ca_file)
         self._reply_seconds = amqp.reply_seconds(settings)
         try:
@@ -122,9 +123,18 @@ class RabbitBroker(Broker):
         with self._turn, amqp.translated():
             for owner in [inbox.owner, *peers]:
                 self._ensure_exchange(owner)
-        return RabbitMailbox(amqp.parameters(self._url, self._ca_file), inbox)
+        with suppress(queue.Empty):
+            if spare := self._spares.get_nowait().take():
+                return spare.open(inbox)
+        return RabbitMailbox(amqp.parameters(self._url, self._ca_file)).open(inbox)
+
+    def prepare_mailbox(self) -> None:
+        if self._spares.empty():
+            self._spares.put(SpareMailbox(amqp.parameters(self._url, self._ca_file)))
 
     def _disconnect(self) -> None:
+        with suppress(queue.Empty):
+            self._spares.get_nowait().discard()
         with suppress(FedwarrenError), amqp.translated():
             self._connection.add_callback_threadsafe(self._hang_up)
             self._closed.wait(CLOSE_SECONDS)

@@ -4,11 +4,12 @@ pika's event loop runs on the caller's thread, inside `send` and `receive`. A th
 would have to win the interpreter's lock back from the computation after every read and write.
 """
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 import pika
 from pika.channel import Channel
@@ -22,8 +23,10 @@ TRANSFER_BYTES = 1 << 20
 
 
 class RabbitMailbox(Mailbox):
-    def __init__(self, settings: pika.URLParameters, inbox: Address) -> None:
-        self._inbox = inbox
+    """It connects when it is made, and has a queue once `open` has returned."""
+
+    def __init__(self, settings: pika.URLParameters) -> None:
+        self._reply_seconds = amqp.reply_seconds(settings)
         self._arrived: deque[bytes | str] = deque()
         self._error: FedwarrenError | None = None
         self._is_ready = False
@@ -38,11 +41,34 @@ class RabbitMailbox(Mailbox):
         self._connection.add_on_connection_unblocked_callback(self._on_alarm)
         self._loop = self._connection.ioloop
         self._loop.activate_poller()
-        self._run_until(lambda: self._is_ready or self._error, amqp.reply_seconds(settings))
-        if not self._is_ready:
-            error = self._error or lost("it did not answer")
+        self._await_reply()
+
+    def open(self, inbox: Address) -> Self:
+        self._inbox, self._is_ready = inbox, False
+        name, channel = layout.queue_of(inbox), self._channel
+        channel.add_on_cancel_callback(lambda _: self._fail(lost(f"it removed the queue {name}")))
+        channel.add_on_return_callback(self._on_returned)
+        try:
+            # Without callbacks these two wait for no reply, which saves their round trips.
+            channel.queue_declare(name, exclusive=True)
+            channel.queue_bind(name, layout.exchange_of(inbox.owner), inbox.inbox)
+            channel.basic_consume(name, self._on_message, auto_ack=True, callback=self._on_ready)
+        except amqp.PIKA_ERRORS as error:
+            self._fail(amqp.operation_error(error))
+        self._await_reply()
+        return self
+
+    def idle(self, until: threading.Event) -> None:
+        """Answer heartbeats. Whoever sets the event must `wake` this."""
+        while not (until.is_set() or self._error):
+            self._turn(self._reply_seconds)
+        if self._error:
             self._hang_up()
-            raise error
+            raise self._error
+
+    def wake(self) -> None:
+        """From any thread."""
+        self._loop.add_callback_threadsafe(lambda: None)
 
     def send(self, peer: str, body: bytes) -> None:
         self._check()
@@ -67,6 +93,13 @@ class RabbitMailbox(Mailbox):
                 self._run_until(lambda: self._connection.is_closed, patience)
         self._hang_up()
 
+    def _await_reply(self) -> None:
+        self._run_until(lambda: self._is_ready or self._error, self._reply_seconds)
+        if not self._is_ready:
+            error = self._error or lost("it did not answer")
+            self._hang_up()
+            raise error
+
     def _hang_up(self) -> None:
         self._fail(lost("the mailbox is closed"))
         if not self._connection.is_closed:
@@ -81,17 +114,8 @@ class RabbitMailbox(Mailbox):
 
     def _open_channel(self, connection: Any) -> None:
         pika_internals.set_transfer_size(connection, TRANSFER_BYTES)
-        self._channel: Channel = connection.channel(on_open_callback=self._declare)
+        self._channel: Channel = connection.channel(on_open_callback=self._on_ready)
         self._channel.add_on_close_callback(self._on_closed)
-
-    def _declare(self, channel: Channel) -> None:
-        name = layout.queue_of(self._inbox)
-        channel.add_on_cancel_callback(lambda _: self._fail(lost(f"it removed the queue {name}")))
-        channel.add_on_return_callback(self._on_returned)
-        # Without callbacks these two wait for no reply, which saves their round trips.
-        channel.queue_declare(name, exclusive=True)
-        channel.queue_bind(name, layout.exchange_of(self._inbox.owner), self._inbox.inbox)
-        channel.basic_consume(name, self._on_message, auto_ack=True, callback=self._on_ready)
 
     def _on_ready(self, _: object) -> None:
         self._is_ready = True
@@ -133,3 +157,37 @@ class RabbitMailbox(Mailbox):
             # Whatever breaks pika's loop has broken the connection, and another may do better.
             self._fail(amqp.operation_error(error))
         self._loop.remove_timeout(timer)
+
+
+class SpareMailbox:
+    """A mailbox's connection, made ahead of need by a thread that keeps it alive until then."""
+
+    def __init__(self, settings: pika.URLParameters) -> None:
+        self._mailbox: RabbitMailbox | None = None
+        self._is_wanted = threading.Event()
+        self._thread = threading.Thread(target=self._keep, args=[settings], daemon=True)
+        self._thread.start()
+
+    def take(self) -> RabbitMailbox | None:
+        """None if it could not connect, or has been cut off since."""
+        self._is_wanted.set()
+        if mailbox := self._mailbox:
+            mailbox.wake()
+        self._thread.join()
+        return self._mailbox
+
+    def discard(self) -> None:
+        """Close it without waiting."""
+
+        def close() -> None:
+            if mailbox := self.take():
+                mailbox.close()
+
+        threading.Thread(target=close, daemon=True).start()
+
+    def _keep(self, settings: pika.URLParameters) -> None:
+        try:
+            self._mailbox = RabbitMailbox(settings)
+            self._mailbox.idle(until=self._is_wanted)
+        except FedwarrenError:
+            self._mailbox = None

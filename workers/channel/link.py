@@ -60,7 +60,8 @@ class Link:
         self._name, self._names, self._binding, self._send = keyring.name, names, binding, send
         self._prefix = bytes([LINK_MARK, names.index(keyring.name)])
         self._pinned = [certificate.der for certificate in keyring.certificates(peer)]
-        self._is_server = keyring.name > peer
+        # Parties join in name order, so the later one can begin the handshake as soon as it joins.
+        self._is_server = keyring.name < peer
         self._has_begun = False
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._outgoing.write(self._prefix)
@@ -85,6 +86,11 @@ class Link:
     @property
     def traffic(self) -> int:
         return self._sent + self._received
+
+    def begin(self) -> None:
+        """Take the peer's mailbox to exist, as if it had knocked."""
+        if not self._has_begun:
+            self._shake_hands(is_knock=True)
 
     def keep_alive(self) -> None:
         if not self._has_begun:

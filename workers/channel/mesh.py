@@ -76,6 +76,9 @@ class Mesh:
         """
         give_up = time.monotonic() + wait
         self._expected = expected
+        with self._turn():
+            for peer in expected:
+                self._links[peer].begin()
         for link in self._links.values():
             with self._turn():
                 while not link.is_confirmed and time.monotonic() < give_up:
@@ -102,8 +105,11 @@ class Mesh:
         if self._error:
             raise self._error
 
-    def close(self, error: FedwarrenError | None = None) -> None:
-        """Finish sending, and tell the peers why the attempt failed, if it did."""
+    def close(self, error: FedwarrenError | None = None, *, wait: bool = True) -> None:
+        """Finish sending, and tell the peers why the attempt failed, if it did.
+
+        A party whose peers are known to have all that it sent need not `wait` for the broker.
+        """
         with self._lock:
             if self._closed.is_set():
                 return
@@ -112,7 +118,10 @@ class Mesh:
             for link in self._links.values():
                 with suppress(FedwarrenError):
                     link.say_goodbye(error)
-            self._mailbox.close(LAST_WORDS_SECONDS if error else self._silence)
+            if wait:
+                self._mailbox.close(LAST_WORDS_SECONDS if error else self._silence)
+            else:
+                threading.Thread(target=self._mailbox.close, daemon=True).start()
 
     def __enter__(self) -> Self:
         return self

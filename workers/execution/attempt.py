@@ -86,6 +86,7 @@ class AttemptRun:
                 parties = self._gather(self._mesh)
                 self._run_step(self._start(parties))
                 vote(parties, order.leader)
+                self._mesh.close(wait=parties.name != order.leader)
             except Exception as cause:
                 error = as_known(cause)
                 make_discreet(error, order.job, self._settings, self._shared_names)

@@ -75,6 +75,8 @@ class _JobProcess:
             self._daemon.send(self._carry_out(self._next_run()))
 
     def _next_run(self) -> AttemptRun:
+        with suppress(FedwarrenError):
+            self._messenger.broker.prepare_mailbox()
         try:
             return self._runs.get(timeout=IDLE_SECONDS)
         except queue.Empty:
