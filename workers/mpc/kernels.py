@@ -5,10 +5,24 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _kernels: list[tuple[Any, str]] = []
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, except that it loads compiled code without setting up the compiler.
+
+    That takes 0.3 s, imports SciPy wherever it is installed, and still happens on a miss.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with suppress(OSError):
+            return self._load_overload(signature, context)
 
 
 def kernel(signature: str) -> Callable[[F], F]:
@@ -21,7 +35,7 @@ def kernel(signature: str) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         compiled = numba.njit(nogil=True, error_model="numpy")(function)
         with suppress(RuntimeError):  # neither the install nor the home folder can be written
-            compiled.enable_caching()
+            compiled._cache = _QuickCache(function)
         _kernels.append((compiled, signature))
         return cast(F, compiled)
 
