@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fedwarren.workers.mpc import histogram
 from fedwarren.workers.mpc.histogram import count_marked, offer_bins
 from fedwarren.workers.mpc.noise import two_sided_geometric
 from fedwarren.workers.mpc.ot import Session
@@ -20,10 +21,11 @@ def shares_of(marks, bins, sizes):
 
 @pytest.mark.parametrize(
     ("rows", "sizes"),
-    [(1, [2]), (127, [1]), (128, [1, 17, 1]), (1016, [3, 600, 1, 2]), (2500, [11] * 60)],
+    [(1, [2]), (126, [1]), (127, [1, 33, 1]), (1008, [3, 600, 1, 2]), (2500, [11] * 60)],
 )
 @pytest.mark.parametrize("is_lopsided", [False, True])
-def test_the_shares_add_up_to_the_marked_rows_in_each_bin(rows, sizes, is_lopsided):
+def test_the_shares_add_up_to_the_marked_rows_in_each_bin(monkeypatch, rows, sizes, is_lopsided):
+    monkeypatch.setattr(histogram, "MOST_OTS_AHEAD", 150_000)  # two messages to a span
     rng = np.random.default_rng(rows)
     marks = rng.random(rows) < (1 if is_lopsided else 0.4)
     bins = [rng.integers(0, 1 if is_lopsided else size, rows) for size in sizes]
@@ -31,6 +33,12 @@ def test_the_shares_add_up_to_the_marked_rows_in_each_bin(rows, sizes, is_lopsid
         *shares_of(marks, bins, sizes), bins, sizes, strict=True
     ):
         assert (first + second).tolist() == np.bincount(column[marks], minlength=size).tolist()
+
+
+def test_full_batches_in_both_halves_of_a_byte_do_not_disturb_each_other():
+    sizes, bins = [17, 2], [np.zeros(300, int)] * 2  # counters 0 and 16
+    for first, second in zip(*shares_of(np.ones(300, bool), bins, sizes), strict=True):
+        assert (first + second).tolist() == [300] + [0] * (len(first) - 1)
 
 
 def test_a_share_of_an_empty_bin_is_uniform():

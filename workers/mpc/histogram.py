@@ -1,11 +1,14 @@
 """Counting one party's marked rows into another party's bins.
 
 The *owner* knows each row's bin in several columns, and the *chooser* which rows are marked. The
-counts are the product of the marks and a 0/1 matrix with a *counter* for each bin. A row costs one
-byte a counter: bytes are summed over batches too short to overflow, and only the sums widened.
+counts are the product of the marks and a 0/1 matrix with a *counter* for each bin. A row costs half
+a byte a counter. So little holds only the count of a *batch* of 7 rows. Those counts are widened to
+bytes, which hold the count of a *run* of 18 batches, and those to 32 bits. Widening sends its bytes
+the other way, where the line is idle.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,16 +16,24 @@ from numpy.typing import NDArray
 
 from fedwarren.workers.mpc.kernels import kernel
 from fedwarren.workers.mpc.ot import Session
-from fedwarren.workers.mpc.parameters import HISTOGRAM_LANES, HISTOGRAM_STRIP, SEED_BYTES
+from fedwarren.workers.mpc.parameters import (
+    HISTOGRAM_LANES,
+    HISTOGRAM_STRIP,
+    MOST_OTS_AHEAD,
+    SEED_BYTES,
+)
 from fedwarren.workers.mpc.prg import Bits, Bytes, Words
 
 # Shares modulo 2**32.
 Shares = NDArray[np.uint32]
 Progress = Callable[[float], None]
 
-# A batch's count then has a top bit of 0, which `_widen` relies on.
-_BATCH_ROWS = 127
-_BLOCK_BYTES = 16
+# Parties must agree on these.
+# Each count then has a top bit of 0, which widening relies on.
+_BATCH_ROWS, _RUN_BATCHES = 7, 18
+_RUN_ROWS = _BATCH_ROWS * _RUN_BATCHES
+# Byte b of a block holds counter b in its low half, and counter b + 16 in its high half.
+_BLOCK_BYTES, _BLOCK_COUNTERS = 16, 32
 
 
 class _Strip(NamedTuple):
@@ -34,11 +45,11 @@ class _Strip(NamedTuple):
 
     @property
     def blocks(self) -> int:
-        return -(-int(self.starts[-1]) // _BLOCK_BYTES)
+        return -(-int(self.starts[-1]) // _BLOCK_COUNTERS)
 
 
 class _Rows(NamedTuple):
-    """The rows in messages of one size. A message interleaves one batch for each lane."""
+    """The rows in messages of one size. A message interleaves one run for each lane."""
 
     lanes: int
     step: int
@@ -46,8 +57,8 @@ class _Rows(NamedTuple):
 
     @classmethod
     def of(cls, rows: int) -> "_Rows":
-        lanes = min(HISTOGRAM_LANES, -(-rows // _BATCH_ROWS))
-        step = lanes * _BATCH_ROWS
+        lanes = min(HISTOGRAM_LANES, -(-rows // _RUN_ROWS))
+        step = lanes * _RUN_ROWS
         return cls(lanes, step, -(-rows // step) * step)
 
 
@@ -60,27 +71,28 @@ def offer_bins(
     Learns: each gets shares of the marked rows in each bin of each column, and nothing else. What
         is sent, and when, follows from the sizes and rows alone.
     Follows: one correlated OT a row, as in the products of Gilboa, "Two Party RSA Key Generation"
-        (1999), and Asharov, Lindell, Schneider and Zohner (2013); then `_widen`.
+        (1999), and Asharov, Lindell, Schneider and Zohner (2013); then `_count`.
     """
     rows = _Rows.of(len(bins[0]))
     zero_keys, one_keys = map(_as_secrets, session.send_random(rows.padded, SEED_BYTES))
+
+    def send(strip: _Strip, codes: NDArray[np.uint16], here: slice) -> Bytes:
+        pads = session.sender_hash.stretch(strip.blocks, zero_keys[here], one_keys[here])
+        zero, one = pads.view(np.uint8)
+        correction = np.subtract(zero, one, out=one)
+        _add_ones(codes, here.start, strip.starts, correction)
+        session.channel.send("histogram/rows", correction)
+        progress(_done(strip, sizes, here.stop / rows.padded))
+        return -_add_up(zero, _BATCH_ROWS)
+
     shares = []
     for strip in _strips(sizes):
         # Rows of padding are never marked, so their bins do not matter.
         codes = np.zeros((len(strip.starts) - 1, rows.padded), np.uint16)
         for target, column in zip(codes, bins[strip.columns], strict=True):
             target[: len(column)] = column
-        sums = []
-        for start in range(0, rows.padded if strip.blocks else 0, rows.step):
-            here = slice(start, start + rows.step)
-            pads = session.sender_hash.stretch(strip.blocks, zero_keys[here], one_keys[here])
-            zero, one = pads.view(np.uint8)
-            correction = np.subtract(zero, one, out=one)
-            _add_ones(codes, start, strip.starts, correction)
-            session.channel.send("histogram/rows", correction)
-            sums.append(-_add_batches(zero, rows.lanes))
-            progress(_done(strip, sizes, here.stop / rows.padded))
-        shares += _by_column(strip, _widen(session, sums, is_chooser=False), 0)
+        counters = _count(session, rows, strip, partial(send, strip, codes), is_owner=True)
+        shares += _by_column(strip, counters, 0)
     return shares
 
 
@@ -93,18 +105,19 @@ def count_marked(
     keys = _as_secrets(session.receive_random(choices, SEED_BYTES))
     # Multiplying, where a branch would make the time taken follow the marks.
     factors = choices.view(np.uint8).repeat(_BLOCK_BYTES).reshape(-1, _BLOCK_BYTES)
+
+    def receive(strip: _Strip, here: slice) -> Bytes:
+        [pads] = session.receiver_hash.stretch(strip.blocks, keys[here]).view(np.uint8)
+        correction = session.channel.receive("histogram/rows", np.uint8, pads.shape)
+        correction *= factors[here]
+        pads += correction
+        progress(_done(strip, sizes, here.stop / rows.padded))
+        return _add_up(pads, _BATCH_ROWS)
+
     shares = []
     for strip in _strips(sizes):
-        sums = []
-        for start in range(0, rows.padded if strip.blocks else 0, rows.step):
-            here = slice(start, start + rows.step)
-            [pads] = session.receiver_hash.stretch(strip.blocks, keys[here]).view(np.uint8)
-            correction = session.channel.receive("histogram/rows", np.uint8, pads.shape)
-            correction *= factors[here]
-            pads += correction
-            sums.append(_add_batches(pads, rows.lanes))
-            progress(_done(strip, sizes, here.stop / rows.padded))
-        shares += _by_column(strip, _widen(session, sums, is_chooser=True), int(marks.sum()))
+        counters = _count(session, rows, strip, partial(receive, strip), is_owner=False)
+        shares += _by_column(strip, counters, int(marks.sum()))
     return shares
 
 
@@ -126,38 +139,72 @@ def _as_secrets(keys: Bytes) -> Words:
     return keys.view(np.uint64)
 
 
-def _add_batches(counters: Bytes, lanes: int) -> Bytes:
-    """From [block, row, byte] to [block, lane, byte], modulo 256."""
-    by_batch = counters.reshape(len(counters), _BATCH_ROWS, lanes * _BLOCK_BYTES)
-    sums: Bytes = by_batch.sum(axis=1, dtype=np.uint8)
-    return sums.reshape(len(counters), lanes, _BLOCK_BYTES)
+def _add_up(counters: Bytes, terms: int) -> Bytes:
+    """From [block, terms * lane, byte] to [block, lane, byte], modulo 256."""
+    blocks, _, width = counters.shape
+    sums: Bytes = counters.reshape(blocks, terms, -1).sum(axis=1, dtype=np.uint8)
+    return sums.reshape(blocks, -1, width)
 
 
-def _widen(session: Session, sums: list[Bytes], is_chooser: bool) -> Shares:
+def _count(
+    session: Session, rows: _Rows, strip: _Strip, batches: Callable[[slice], Bytes], is_owner: bool
+) -> Shares:
     """Add up the batches' counts, in a ring that holds any total.
 
-    Two bytes that share a count under 128 add up to 256 more than it exactly if either has its top
-    bit set. With those bits a and b, that is a + b - ab, and the product is one correlated OT.
+    Two shares of a number whose top bit is 0 overflow exactly if either has its own top bit set.
+    The owner waits only once for a span of messages, and a span's runs are widened with the next.
 
-    Inputs: each gives its shares of the batches' counts, modulo 256.
+    Inputs: `batches` passes one message of rows, and gives shares of its batches' packed counts.
     Learns: each gets shares of each counter's total, and nothing else.
-    Follows: zero extension with a known top bit, from Rathee et al., "SiRnn: A Math Library for
-        Secure RNN Inference" (2021).
+    Follows: zero extension and truncation with a known top bit, from Rathee et al., "SiRnn: A Math
+        Library for Secure RNN Inference" (2021).
     """
-    if not sums:
-        return np.empty(0, np.uint32)
-    own = np.concatenate(sums, axis=1)
-    top = (own >= 128).ravel()
-    if is_chooser:
-        both = session.receive_random(top, 4).view(np.uint32).ravel()
-        both += top * session.channel.receive("histogram/widen", np.uint32, both.shape)
-    else:
-        zero, one = (pad.view(np.uint32).ravel() for pad in session.send_random(top.size, 4))
-        session.channel.send("histogram/widen", zero - one + top)
-        both = -zero
-    wide = own + ((both - top) << np.uint32(8)).reshape(own.shape)
-    totals: Shares = wide.sum(axis=1, dtype=np.uint32).ravel()
-    return totals
+    totals = np.zeros((strip.blocks, _BLOCK_COUNTERS), np.uint32)
+    if not strip.blocks:
+        return totals.ravel()
+    messages = [slice(start, start + rows.step) for start in range(0, rows.padded, rows.step)]
+    transfers = totals.size * rows.step // _BATCH_ROWS
+    length = max(1, MOST_OTS_AHEAD // transfers)
+    runs: list[Bytes] = []
+    for first in range(0, len(messages) + length, length):
+        span = messages[first : first + length]
+        session.reserve(len(span) * transfers + sum(run.size for run in runs))
+        wide = [(run, _start_or(session, run >= 128, np.uint32, is_owner)) for run in runs]
+        narrow = []
+        for packed in map(batches, span):
+            halves = np.concatenate([packed & 15, packed >> 4], axis=2)
+            narrow.append((halves, _start_or(session, halves >= 8, np.uint8, is_owner)))
+        for run, overflows in wide:
+            totals += (run - (overflows() << 8)).sum(axis=1, dtype=np.uint32)
+        runs = [
+            _add_up(_as_bytes(halves, overflows()), _RUN_BATCHES) for halves, overflows in narrow
+        ]
+    return totals.ravel()
+
+
+def _as_bytes(halves: Bytes, overflows: Bytes) -> Bytes:
+    """Shares of the counts modulo 256. What overflows a low half belongs to the high one."""
+    counts: Bytes = halves - overflows * np.uint8(16)
+    counts[..., _BLOCK_BYTES:] += overflows[..., :_BLOCK_BYTES]
+    return counts
+
+
+def _start_or(
+    session: Session, bits: Bits, kind: type[np.unsignedinteger], is_owner: bool
+) -> Callable[[], NDArray[Any]]:
+    """Start on the OR of two parties' bits. The owner waits only when it calls what is returned.
+
+    Inputs: each gives its bits, in one shape.
+    Learns: each gets additive shares of the ORs, as numbers of this kind, and nothing else.
+    Follows: a + b - ab, where the product is one correlated OT.
+    """
+    own, size, channel = bits.view(np.uint8), np.dtype(kind).itemsize, session.channel
+    if is_owner:
+        pad = session.receive_random(bits, size).view(kind).reshape(bits.shape)
+        return lambda: own - pad - own * channel.receive("histogram/or", kind, bits.shape)
+    zero, one = (pad.view(kind).reshape(bits.shape) for pad in session.send_random(bits.size, size))
+    channel.send("histogram/or", zero - one + own)
+    return lambda: own + zero
 
 
 def _by_column(strip: _Strip, counters: Shares, marked: int) -> list[Shares]:
@@ -178,4 +225,4 @@ def _add_ones(
         for row in range(counters.shape[1] if first <= last else 0):
             wanted = first + codes[column, start + row]
             counter = min(wanted, last)
-            counters[counter >> 4, row, counter & 15] += wanted == counter
+            counters[counter >> 5, row, counter & 15] += (wanted == counter) << (counter >> 2 & 4)
