@@ -172,20 +172,18 @@ def _count(
         wide = [(run, _start_or(session, run >= 128, np.uint32, is_owner)) for run in runs]
         narrow = []
         for packed in map(batches, span):
-            halves = np.concatenate([packed & 15, packed >> 4], axis=2)
+            halves: Bytes = np.concatenate([packed & 15, packed >> 4], axis=2)
             narrow.append((halves, _start_or(session, halves >= 8, np.uint8, is_owner)))
-        for run, overflows in wide:
-            totals += (run - (overflows() << 8)).sum(axis=1, dtype=np.uint32)
-        runs = [
-            _add_up(_as_bytes(halves, overflows()), _RUN_BATCHES) for halves, overflows in narrow
-        ]
+        for run, carry in wide:
+            totals += (run - (carry() << 8)).sum(axis=1, dtype=np.uint32)
+        runs = [_add_up(_as_bytes(halves, carry()), _RUN_BATCHES) for halves, carry in narrow]
     return totals.ravel()
 
 
-def _as_bytes(halves: Bytes, overflows: Bytes) -> Bytes:
+def _as_bytes(halves: Bytes, carries: Bytes) -> Bytes:
     """Shares of the counts modulo 256. What overflows a low half belongs to the high one."""
-    counts: Bytes = halves - overflows * np.uint8(16)
-    counts[..., _BLOCK_BYTES:] += overflows[..., :_BLOCK_BYTES]
+    counts: Bytes = halves - carries * np.uint8(16)
+    counts[..., _BLOCK_BYTES:] += carries[..., :_BLOCK_BYTES]
     return counts
 
 
