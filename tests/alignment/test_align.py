@@ -106,7 +106,7 @@ def test_no_party_receives_an_id_or_any_hash_that_it_could_compute(names, monkey
 
     def record(*arguments):
         digests.append(hash_texts(*arguments))
-        return digests[-1]
+        return digests[-1].copy()
 
     monkeypatch.setattr(protocol, "hash_texts", record)
 

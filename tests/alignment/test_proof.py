@@ -108,19 +108,19 @@ def test_the_place_of_padding_is_refused_even_with_the_last_rows_proof(monkeypat
 
 @pytest.mark.parametrize("rows", [[0, 1, 3], [0, 1, 1], [2, 1, 0]])
 def test_a_leader_cannot_give_a_further_party_another_list_than_the_second_has(monkeypatch, rows):
-    digests, joined = {}, group._joined
+    digests, join = {}, group._join
 
     def record(own, sums):
-        digests[len(own)] = own
-        return joined(own, sums)
+        digests[len(own)] = own.copy()
+        return join(own, sums)
 
-    monkeypatch.setattr(group, "_joined", record)
+    monkeypatch.setattr(group, "_join", record)
     alter(monkeypatch, "align/digests", lambda _: digests[4][rows, :2])
     assert_refused({"a": list("wxyz"), "b": list("wxy"), "c": list("wxyz")}, by="c")
 
 
 def test_a_further_party_refuses_ids_that_it_lacks_though_both_others_name_them(monkeypatch):
-    monkeypatch.setattr(group, "_joined", lambda digests, sums: digests)
+    monkeypatch.setattr(group, "_join", lambda digests, sums: digests[:, :2])
     assert_refused({"a": list("xy"), "b": list("xy"), "c": list("xz")}, by="c")
 
 

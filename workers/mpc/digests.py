@@ -36,7 +36,7 @@ def encrypt_digests(key: bytes, digests: Words) -> Words:
 
 
 def hash_pairs(digests: Words, values: Words, person: bytes, hashes: Words) -> None:
-    """Hash each digest with its value of two words, into `hashes[:, row]`."""
+    """Hash each digest with its value of two words, into `hashes[:, row]`, which may be itself."""
     words = len(hashes)
     blocks, salts = np.zeros((_BATCH, 8), np.uint64), np.zeros(_BATCH, np.uint64)
     # Copying whole items is several times faster than copying their words.

@@ -38,7 +38,10 @@ def align_group(
     counts: dict[str, int],
     pair: tuple[str, str],
 ) -> Rows:
-    """This party's rows of the common ids. `pair` names the leader and the second."""
+    """This party's rows of the common ids. `pair` names the leader and the second.
+
+    Those two overwrite their `digests`, to save memory.
+    """
     if parties.name not in pair:
         leader, second = (parties.channels[name] for name in pair)
         _offer_store(leader, second, digests)
@@ -47,10 +50,10 @@ def align_group(
     leads = parties.name == pair[0]
     partner = parties.channels[pair[leads]]
     further = [channel for name, channel in parties.channels.items() if name not in pair]
-    joined = _joined(digests, _sums(further, digests, counts, leads))
-    rows = align_pair(partner, ids, joined, counts[partner.peer])
+    short = _join(digests, _sums(further, digests, counts, leads))
+    rows = align_pair(partner, ids, digests, counts[partner.peer])
 
-    common = short_digests(digests, rows)
+    common = short.take(rows, axis=0)
     for channel in further:
         if leads:
             channel.send("align/digests", common)
@@ -104,8 +107,8 @@ def _look_up_common(leader: Channel, second: Channel, digests: Words) -> Rows:
     raise FedwarrenError(UNPROVEN_IDS, party=leader.peer)
 
 
-def _joined(digests: Words, sums: Words) -> Words:
-    """A digest of each (digest, sum)."""
-    joined = np.empty_like(digests)
-    hash_pairs(digests, sums, ID_SUMS_DOMAIN, joined.T)
-    return joined
+def _join(digests: Words, sums: Words) -> Words:
+    """Replace each digest by one of (digest, sum). Returns the 128 bits that stood for each id."""
+    short = short_digests(digests, np.arange(len(digests)))
+    hash_pairs(digests, sums, ID_SUMS_DOMAIN, digests.T)
+    return short
