@@ -47,20 +47,21 @@ class Layout:
 
     Rows are dealt in runs as wide as a third. Each run is a slot, and is turned in each third by a
     public amount that looks random. So a slot's leaves meet their rows without a look-up.
+    Any other number of `choices` works alike, up to every row in every bucket.
     """
 
-    def __init__(self, rows: int, buckets: int) -> None:
-        self.rows, self.buckets, self.width = rows, buckets, buckets // CHOICES
+    def __init__(self, rows: int, buckets: int, choices: int = CHOICES) -> None:
+        self.rows, self.buckets, self.width = rows, buckets, buckets // choices
         # This slot, after the last, is the spare one.
         self.slots = -(-rows // self.width)
-        noise = np.empty((self.slots, CHOICES), np.uint64)
+        noise = np.empty((self.slots, choices), np.uint64)
         Prg(BUCKET_TURNS_SEED).fill(noise)
         self.turns = (noise % np.uint64(self.width)).astype(np.int64)
 
     def buckets_of(self, rows: Indices) -> Indices:
         """Each row's three buckets, on a new last axis."""
         turned = (rows[..., None] + self.turns[rows // self.width]) % self.width
-        return turned + np.arange(CHOICES) * self.width
+        return turned + np.arange(0, self.buckets, self.width)
 
     @property
     def transfers(self) -> int:
@@ -72,9 +73,9 @@ class Layout:
         step = max(1, FETCH_LEAVES // (self.slots * self.buckets))
         return (slice(start, min(start + step, tables)) for start in range(0, tables, step))
 
-    def runs(self, tables: int) -> Iterator[slice]:
+    def runs(self, tables: int, blocks: int) -> Iterator[slice]:
         """The slots of a group's tables that go in each message."""
-        step = max(1, FETCH_LEAVES_PER_MESSAGE // (tables * self.buckets))
+        step = max(1, FETCH_LEAVES_PER_MESSAGE // (tables * self.buckets * blocks))
         return (slice(at, min(at + step, self.slots)) for at in range(0, self.slots, step))
 
 
@@ -134,7 +135,7 @@ def _pads(
     tables, blocks = len(sums), -(-fields.words // 2)
     totals = np.zeros((fields.words, tables * layout.buckets), np.uint64)
     carries = np.empty(tables * layout.buckets, np.uint64)
-    for run in layout.runs(tables):
+    for run in layout.runs(tables, blocks):
         turns = layout.turns[run]
         joined = np.empty((len(turns), tables, layout.width, 2), np.uint64)
         join_leaves(leaves[run].reshape(-1), turns, delta, joined)

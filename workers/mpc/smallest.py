@@ -9,21 +9,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fedwarren.workers.mpc import ring
+from fedwarren.workers.mpc import fetch, ring
 from fedwarren.workers.mpc.compare import OT_COST, TRIP_COST, comparison_cost, is_negative
 from fedwarren.workers.mpc.fields import Fields
 from fedwarren.workers.mpc.gates import open_bits, select
 from fedwarren.workers.mpc.network import Places
 from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import SEED_BYTES
 from fedwarren.workers.mpc.prg import Bits, Words
 from fedwarren.workers.mpc.quickselect import arrange
-from fedwarren.workers.mpc.shuffle import shuffle
+from fedwarren.workers.mpc.shuffle import secret_orders, shuffle
 
 # Parties must agree on these.
 # Compared bits that are worth adding to a round of quickselect, to save another.
 SPARE_BITS = 1 << 18
 # The sizes that groups of records may have.
 GROUP_SIZES = (4, 8, 16, 32, 64, 128)
+# A fetch's pad costs only time, which is about this share of that of sending it.
+PAD_COST = 1 / 32
 # For the estimate of its cost: quickselect's comparisons in each round, for each record.
 ROUND_SHARES = (0.2, 1, 0.1, 0.3, 0.1, 0.1, 0.05)
 
@@ -43,10 +46,10 @@ def keep_smallest(
     Inputs: each party gives its shares of at least k records a list. Field 0 is the key, a number
         below 2**(bits - 1) - 1 shared in the ring of `bits` bits. Fields in rings of `rider_bits`
         ride along. Keys may tie, and a key without riders may be one larger.
-    Learns: each gets shares of the result, in the same rings, and what `_pick` shows: nothing that
-        depends on the records. The shape alone decides the steps.
+    Learns: each gets shares of the result, in the same rings. What `_pick` and `_best_groups` open
+        is uniform whatever the records. The shape alone decides which of them run.
     Follows: see `_pick`. The k smallest lie in the k groups with the smallest minima, so a long
-        list is first cut down to those, which shuffles fewer records through fewer switches.
+        list is first cut down to those, which leaves few records to shuffle.
     """
     widths = (bits, *rider_bits)
     columns = [ring.truncate(records[:, :, field], width) for field, width in enumerate(widths)]
@@ -75,7 +78,7 @@ def _smallest(
     ]
     minima = ring.truncate(_least(session, groups[0], widths[:1]), widths[0])
     members = [column[:, :, member] for member in range(size) for column in groups]
-    best = _pick(session, [minima, *members], widths[:1] + widths * size, k, ())[1:]
+    best = _best_groups(session, minima, widths[0], members, Fields(widths * size), k)
     columns = [np.concatenate(best[field :: len(widths)], axis=1) for field in range(len(widths))]
     return _smallest(session, columns, widths, k, cuts)
 
@@ -89,6 +92,34 @@ def _least(session: Session, entries: Words, widths: Sequence[int]) -> Words:
         move = select(session, is_negative(session, difference, widths[0]), difference, fields)
         entries = np.concatenate([fields.add(x, move), rest], axis=-2)
     return entries[..., 0, :]
+
+
+def _best_groups(
+    session: Session, minima: Words, bits: int, members: list[Words], fields: Fields, k: int
+) -> list[Words]:
+    """The members' columns for each list's k groups with the smallest minima.
+
+    Inputs: each party gives its shares of the groups' minima and members.
+    Learns: each gets fresh shares, and what `_pick` and `fetch` show. Each party deals its own
+        shares of the members into a table, in a fresh random order, and the peer is shown the k
+        rows to fetch. It sees nothing else of that order, so they are k uniformly random rows.
+    Follows: no paper beyond those of `_pick` and `fetch`, which has each row in all k buckets.
+    """
+    lists, count = minima.shape[:2]
+    own, row_bits = int(session.channel.is_first), (count - 1).bit_length()
+    order, each_list = secret_orders(lists, count), np.arange(lists)[:, None]
+    # Each group's row in either party's table rides along. Only that party's share isn't 0.
+    rows = np.zeros((2, lists, count, 1), np.uint64)
+    rows[own, :, :, 0] = np.argsort(order)
+    _, *best = _pick(session, [minima, *rows], (bits, row_bits, row_bits), k, ())
+    wanted = best[1 - own] + session.channel.exchange("select/rows", best[own])
+
+    layout = fetch.Layout(count, k, choices=k)
+    session.reserve(lists * layout.transfers)
+    asked = fetch.request(session, layout, ring.truncate(wanted, row_bits)[..., 0].astype(np.int64))
+    ours = fetch.respond(session, layout, fields.pack(members)[each_list, order], fields)
+    theirs = fetch.collect(session, layout, asked, fields)
+    return fields.unpack(fields.add(fields.pack(ours), fields.pack(theirs)))
 
 
 def _pick(
@@ -169,6 +200,8 @@ def _plan(lists: int, count: int, k: int, key_bits: int, record_bits: int) -> tu
         options.append((knock_out(1, count, record_bits), count))
     for size in GROUP_SIZES:
         if (groups := -(-count // size)) > k:
-            cost = knock_out(groups, size, key_bits) + pick(groups, key_bits + size * record_bits)
+            cost = knock_out(groups, size, key_bits) + pick(groups, key_bits + 2 * groups.bit_length())
+            cost += lists * count * record_bits / 4 * (1 + k * PAD_COST) + 3 * TRIP_COST
+            cost += lists * k * groups.bit_length() * 2 * (OT_COST + SEED_BYTES)
             options.append((cost + _plan(lists, k * size, k, key_bits, record_bits)[0], size))
     return min(options)
