@@ -47,7 +47,7 @@ class Layout:
 
     Rows are dealt in runs as wide as a third. Each run is a slot, and is turned in each third by a
     public amount that looks random. So a slot's leaves meet their rows without a look-up.
-    Any other number of `choices` works alike, up to every row in every bucket.
+    Any other number of `choices` works alike. With one for each bucket, any rows can be fetched.
     """
 
     def __init__(self, rows: int, buckets: int, choices: int = CHOICES) -> None:

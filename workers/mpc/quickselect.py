@@ -60,11 +60,11 @@ def _divide(
     is_pivot = (samples == sizes)[part]
     low, high = _window(sizes, samples, lowest, highest)
     pivots = np.where(samples == sizes, 0, np.minimum(pivots, high - low + 1))
-    # Pivots are spread over the window. The first is as near to the middle as that allows, so that
-    # the larger side is the one without cuts.
+    # Pivots span the window. A lone one is as near to the middle as the window allows, so that
+    # the cuts are likely to fall on its smaller side.
     owner, number = _spread(pivots)
-    width, first = (high - low + 1)[owner], (np.clip(samples // 2, low, high) - low)[owner]
-    chosen = (first_sampled + low)[owner] + (first + number * width // pivots[owner]) % width
+    first = first_sampled + np.where(pivots == 1, np.clip(samples // 2, low, high), low)
+    chosen = first[owner] + number * (high - low)[owner] // np.maximum(pivots[owner] - 1, 1)
     is_pivot[chosen] = True
     classes = np.zeros(len(items), np.int64)
     below = is_pivot.cumsum() - is_pivot
@@ -79,11 +79,14 @@ def _divide(
 
 
 def _plan(sizes: Places, spare: int) -> tuple[Places, Places]:
-    """How many of each part to rank, and with how many of those to compare the rest."""
+    """How many of each part to rank, and with how many of those to compare the rest.
+
+    The factors here and in `_window` were tuned by simulation. They bear only on the cost.
+    """
     each = spare / sizes.sum()
-    samples = np.sqrt(sizes * (0.4 + each)).astype(np.int64) | 1
-    is_small = sizes <= 4 + 4 * each
-    return np.where(is_small, sizes, samples), np.full(len(sizes), max(1, int(each)))
+    samples = np.sqrt(sizes * (0.1 + 1.3 * each)).astype(np.int64) | 1
+    is_small = sizes <= 3 + 4 * each
+    return np.where(is_small, sizes, samples), np.full(len(sizes), max(1, int(2 * each)))
 
 
 def _window(
@@ -91,7 +94,7 @@ def _window(
 ) -> tuple[Places, Places]:
     """Two ranks in each sample between which its part's cuts are likely to lie."""
     shares = np.stack([lowest, highest]) / sizes
-    margins = 1.5 * np.sqrt(samples * shares * (1 - shares))
+    margins = 0.7 * np.sqrt(samples * shares * (1 - shares))
     low, high = samples * shares + np.stack([-margins[0], margins[1]])
     window = np.clip(np.rint([low - 1, high]), 0, samples - 1).astype(np.int64)
     return window[0], window[1]
