@@ -46,7 +46,7 @@ def rank_correlation(case: Case, pooled: Pooled, protocol: str) -> float:
         layout, width = Layout(len(truth), knn_pass.buckets), knn_pass.distance_bits
         tables = next(layout.groups(QUERIES)).stop
         slots, body = (
-            next(layout.runs(tables)).stop,
+            next(layout.runs(tables, 1)).stop,
             arrays_sent(received["a", "b"], "fetch/entries"),
         )
         bits = np.unpackbits(body[0].view(np.uint8), bitorder="little")

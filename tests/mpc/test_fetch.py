@@ -69,3 +69,13 @@ def test_equal_entries_stay_uniform_after_the_receiver_takes_off_all_that_it_can
     for words in (message, message - pads.ravel(), shares[0]):
         assert len(np.unique(words)) == words.size
         assert abs(np.unpackbits(np.ascontiguousarray(words).view(np.uint8)).mean() - 0.5) < 0.01
+
+
+@given(st.integers(2, 200), st.integers(1, 40), st.integers(0, 2**32))
+def test_with_every_row_in_every_bucket_any_rows_can_be_fetched(rows, buckets, seed):
+    rng, buckets = np.random.default_rng(seed), min(buckets, rows)
+    entries = rng.integers(0, 2**64, (3, rows, 9), np.uint64)
+    named = np.argsort(rng.random((3, rows)))[:, :buckets]
+    layout = fetch.Layout(rows, buckets, choices=buckets)
+    shares = [np.dstack(own) for own in run_fetch(layout, entries, named, Fields([64] * 9))]
+    assert np.array_equal(sum(shares), np.take_along_axis(entries, named[..., None], axis=1))

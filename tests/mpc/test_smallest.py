@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fedwarren.workers.mpc import compare, ring, shuffle, smallest
+from fedwarren.workers.mpc import fetch, ring, shuffle, smallest
 from fedwarren.workers.mpc.fields import Fields
+from fedwarren.workers.mpc.grouping import group_size
 from fedwarren.workers.mpc.network import network, route
 from fedwarren.workers.mpc.ot import Session
 from fedwarren.workers.mpc.quickselect import arrange
@@ -16,7 +17,11 @@ from tests.mpc.numbers import joined, split
 from tests.support.parties import run_pair
 
 SEEDS = st.integers(0, 2**32)
-UNCACHED_PLAN = smallest._plan.__wrapped__
+
+
+def use_groups(monkeypatch, size):
+    """Wherever a list is long enough. By their cost, a few short lists would never have any."""
+    monkeypatch.setattr(smallest, "group_size", lambda _, n, k, *__: size if n > k * size else 1)
 
 
 def assert_routes(targets):
@@ -75,15 +80,11 @@ def test_quickselect_takes_under_two_comparisons_an_item(k):
     assert sum(asked) < 2 * keys.size and len(asked) < 16
 
 
-@pytest.mark.parametrize("trip_cost", [0, compare.TRIP_COST])
+@pytest.mark.parametrize("size", [None, 4, 16])
 @given(st.integers(1, 6), st.integers(0, 300), st.sampled_from([4, 57, 64, 90]), SEEDS)
-def test_the_smallest_records_come_out_with_their_riders(
-    monkeypatch, trip_cost, k, spare, bits, seed
-):
-    # Without a cost for trips, even a few lists are cut into groups.
-    for module in (compare, smallest):
-        monkeypatch.setattr(module, "TRIP_COST", trip_cost)
-    monkeypatch.setattr(smallest, "_plan", UNCACHED_PLAN)
+def test_the_smallest_records_come_out_with_their_riders(monkeypatch, size, k, spare, bits, seed):
+    if size:
+        use_groups(monkeypatch, size)
     rng, count, lists = np.random.default_rng(seed), k + spare, 1 + seed % 3
     keys = [
         [int.from_bytes(rng.bytes(12)) % ((1 << bits - 1) - 1) for _ in range(count)]
@@ -113,3 +114,21 @@ def test_the_opened_order_is_uniform_whatever_the_keys_and_their_ties(monkeypatc
     assert (ring.truncate(sum(run_pair(play, resume=True)), 8)[:, :, 0, 0] == sorted(keys)).all()
     seen = Counter(map(tuple, orders[0]))
     assert len(seen) == 6 and all(115 < times < 285 for times in seen.values())
+
+
+def test_the_rows_that_a_party_fetches_are_uniform_wherever_the_smallest_lie(monkeypatch):
+    use_groups(monkeypatch, 2)
+    records, asked = np.tile(np.arange(6, dtype=np.uint64)[:, None, None], (1200, 1, 1, 1)), []
+    request = fetch.request
+    monkeypatch.setattr(fetch, "request", lambda *x: asked.append(x[2]) or request(*x))
+    run_pair(lambda c: keep_smallest(Session.on(c), records * c.is_first, 2, 8), resume=True)
+    for rows in asked:
+        seen = Counter(map(tuple, rows))
+        assert len(seen) == 6 and all(115 < times < 285 for times in seen.values())
+    assert (asked[0] != asked[1]).mean() > 0.5
+
+
+def test_one_list_is_shuffled_whole_many_are_cut_into_groups_and_short_ones_knocked_out():
+    assert group_size(1, 2500, 5, 56, 57) == 1
+    assert 1 < group_size(300, 2500, 75, 56, 57) < group_size(300, 2500, 5, 56, 57) < 2500
+    assert group_size(180, 5, 1, 65, 65) == 5

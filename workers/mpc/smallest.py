@@ -4,18 +4,17 @@ Here the records of all lists are *columns*: for each field, its numbers as [lis
 The first column holds the keys.
 """
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from fedwarren.workers.mpc import fetch, ring
-from fedwarren.workers.mpc.compare import OT_COST, TRIP_COST, comparison_cost, is_negative
+from fedwarren.workers.mpc.compare import is_negative
 from fedwarren.workers.mpc.fields import Fields
 from fedwarren.workers.mpc.gates import open_bits, select
+from fedwarren.workers.mpc.grouping import group_size
 from fedwarren.workers.mpc.network import Places
 from fedwarren.workers.mpc.ot import Session
-from fedwarren.workers.mpc.parameters import SEED_BYTES
 from fedwarren.workers.mpc.prg import Bits, Words
 from fedwarren.workers.mpc.quickselect import arrange
 from fedwarren.workers.mpc.shuffle import secret_orders, shuffle
@@ -23,12 +22,6 @@ from fedwarren.workers.mpc.shuffle import secret_orders, shuffle
 # Parties must agree on these.
 # Compared bits that are worth adding to a round of quickselect, to save another.
 SPARE_BITS = 1 << 18
-# The sizes that groups of records may have.
-GROUP_SIZES = (4, 8, 16, 32, 64, 128)
-# A fetch's pad costs only time, which is about this share of that of sending it.
-PAD_COST = 1 / 32
-# For the estimate of its cost: quickselect's comparisons in each round, for each record.
-ROUND_SHARES = (0.2, 1, 0.1, 0.3, 0.1, 0.1, 0.05)
 
 
 def keep_smallest(
@@ -61,7 +54,7 @@ def _smallest(
     session: Session, columns: list[Words], widths: tuple[int, ...], k: int, cuts: Sequence[int]
 ) -> list[Words]:
     lists, count = columns[0].shape[:2]
-    _, size = _plan(lists, count, k, widths[0], sum(widths))
+    size = group_size(lists, count, k, widths[0], sum(widths))
     if size == count:
         fields = Fields(widths)
         return fields.unpack(_least(session, fields.pack(columns), widths)[:, None])
@@ -103,7 +96,7 @@ def _best_groups(
     Learns: each gets fresh shares, and what `_pick` and `fetch` show. Each party deals its own
         shares of the members into a table, in a fresh random order, and the peer is shown the k
         rows to fetch. It sees nothing else of that order, so they are k uniformly random rows.
-    Follows: no paper beyond those of `_pick` and `fetch`, which has each row in all k buckets.
+    Follows: `_pick`, and `fetch` with every row in all k buckets. No row is named twice.
     """
     lists, count = minima.shape[:2]
     own, row_bits = int(session.channel.is_first), (count - 1).bit_length()
@@ -174,34 +167,3 @@ def _without_places(session: Session, keys: Words, bits: int, place_bits: int) -
         a[..., 0], not_a[..., 0] = is_set, ~is_set
     carries = ring.add(a, select(session, is_set, not_a, fields))
     return ring.truncate(ring.add(ring.shift_left(keys, -place_bits, fields.words), carries), bits)
-
-
-@functools.lru_cache(maxsize=256)
-def _plan(lists: int, count: int, k: int, key_bits: int, record_bits: int) -> tuple[float, int]:
-    """The least cost, and the size of group that gives it: 1 for none, `count` for a knock-out."""
-
-    def knock_out(groups: int, size: int, moved_bits: int) -> float:
-        cost, each = 0.0, 2 * (OT_COST + moved_bits / 8)
-        while half := size // 2:
-            matches, size = lists * groups * half, size - half
-            cost += comparison_cost(matches, key_bits) + matches * each + 2 * TRIP_COST
-        return cost
-
-    def pick(length: int, moved_bits: int) -> float:
-        depth, items = _place_bits(length), lists * length
-        switches = items * max(1, depth - 2) * (OT_COST + (moved_bits + depth) / 8)
-        rounds = [comparison_cost(items * share, key_bits + depth) for share in ROUND_SHARES]
-        return switches * 2 + sum(rounds) + (4 + len(rounds)) * TRIP_COST
-
-    if count == 1:
-        return 0, 1
-    options = [(pick(count, record_bits) + 2 * TRIP_COST, 1)]
-    if k == 1:
-        options.append((knock_out(1, count, record_bits), count))
-    for size in GROUP_SIZES:
-        if (groups := -(-count // size)) > k:
-            cost = knock_out(groups, size, key_bits) + pick(groups, key_bits + 2 * groups.bit_length())
-            cost += lists * count * record_bits / 4 * (1 + k * PAD_COST) + 3 * TRIP_COST
-            cost += lists * k * groups.bit_length() * 2 * (OT_COST + SEED_BYTES)
-            options.append((cost + _plan(lists, k * size, k, key_bits, record_bits)[0], size))
-    return min(options)
