@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -142,7 +143,8 @@ class LocalFederation:
             elif time.monotonic() > queued_since + START_SECONDS:
                 self._submitter.cancel(job_id)
                 raise FedwarrenError(NEVER_STARTED, party=status.waiting_for)
-            watch(status)
+            # A party that gives no answer here is only starting, or busy.
+            watch(replace(status, warnings=()))
 
         try:
             self._submitter.wait(job_id, check_and_watch)

@@ -12,6 +12,7 @@ from fedwarren.workers.mpc.channel import Channel, Parties
 from fedwarren.workers.mpc.compare import is_negative, less_than
 from fedwarren.workers.mpc.gates import open_bits
 from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import MOST_OTS_AHEAD, SILENT_FROM
 from fedwarren.workers.mpc.prg import Bits, Words
 from fedwarren.workers.mpc.sharing import masked_sum, share_to_pair
 from fedwarren.workers.mpc.smallest import keep_smallest
@@ -39,6 +40,17 @@ class Pool:
     @property
     def session(self) -> Session:
         return Session.on(self.channel)
+
+    def expect(self, comparisons: int, bits: int) -> None:
+        """Start silent OT now if so many comparisons are coming, and not half way through them."""
+        # A little over one and a half transfers a bit, half of them in each direction.
+        count = comparisons * bits * 4 // 5
+        if (
+            self.parties.name in self.parties.names[:2]
+            and not self.in_clear
+            and count >= SILENT_FROM
+        ):
+            self.session.reserve(min(count, MOST_OTS_AHEAD))
 
     def add(self, tag: str, own: Ints) -> Ints:
         """Add everyone's counts.

@@ -1,9 +1,13 @@
 """The SHA-256 of a job's input, by which a reader of its results can tell which data it saw."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
+
+SETTLED_SECONDS = 2.0
 
 
 def start_digest(path: Path | None, of_cells: Callable[[], str]) -> Callable[[], str | None]:
@@ -26,5 +30,19 @@ def _of_path(path: Path) -> str | None:
 
 
 def _of_file(path: Path) -> str:
+    """A worker reads the same files job after job, so it hashes each once while it is unchanged."""
+    found = path.stat()
+    # Any write or rename sets ctime, but a second one in the same tick would leave it as it is.
+    if time.time() - found.st_ctime < SETTLED_SECONDS:
+        return _hash(path)
+    return _hash_once(path, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+
+
+@lru_cache(maxsize=4096)
+def _hash_once(path: Path, stamp: tuple[int, ...]) -> str:
+    return _hash(path)
+
+
+def _hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping
 from fractions import Fraction
+from functools import partial
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -112,8 +113,8 @@ def agree_on_plan(job: BinningJob, context: Context, head_start: HeadStart) -> P
     has_numbers = [key for key, unit in zip(keys, units, strict=True) if unit is not None]
     # Shards may run elsewhere, so only a job in one piece sorts ahead.
     to_sort = [key for key in has_numbers if key not in given and job.shards == 1]
-    with sorting_meanwhile(datasets[0], to_sort, head_start):
-        kinds, units_differ = pool_types(Pool(context.parties), own_kinds, units)
+    talk = partial(pool_types, Pool(context.parties), own_kinds, units)
+    kinds, units_differ = sorting_meanwhile(talk, datasets[0], to_sort, head_start)
 
     is_wanted = [
         job.features is not None or key in categorical or Kind.DATE not in kind

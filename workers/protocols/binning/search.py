@@ -25,7 +25,7 @@ from fedwarren.workers.protocols.binning.sorted_column import (
 # Parties must agree on these.
 # The most pieces that a step splits a window of positions into, and the most splits that the last
 # step chooses among, at four comparisons each. More take fewer trips and more bytes.
-POSITION_PIECES, LAST_SPLITS = 10, 2
+POSITION_PIECES, LAST_SPLITS = 13, 3
 
 
 class Bracket(NamedTuple):
@@ -63,6 +63,7 @@ def bracket_by_positions(
     low = np.maximum(rank - np.repeat(totals - first_sizes, lengths), 0)
     high = np.minimum(rank, np.repeat(first_sizes, lengths))
     *pieces, splits = _plan_steps(fewest_rows, POSITION_PIECES, LAST_SPLITS)
+    pool.expect(len(rank) * (sum(pieces) - len(pieces) + 4 * splits), 64)
     low, high = _narrow(is_enough, low, high, pieces)
     given = np.minimum(low[:, None] + np.arange(splits), high[:, None])
     return _settle(pool, columns, lengths, given if is_first else rank[:, None] - given)
@@ -116,6 +117,7 @@ def bracket_by_counts(
 
     low, high = (to_keys(np.full(len(rank), end)) for end in (-np.inf, np.inf))
     pieces = _plan_steps((1 << 64) - 1, PATTERN_PIECES, PATTERN_PIECES)
+    pool.expect(len(rank) * (sum(pieces) - len(pieces)), pooled_rows.bit_length())
     value = to_values(_narrow(is_enough, low, high, pieces)[0])
     return [
         Bracket(column.below(at), column.up_to(at))

@@ -1,12 +1,14 @@
 """A party's sorted values, for as many features at a time as memory allows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
+from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.workers.mpc.parameters import MOST_SORTED_VALUES
 from fedwarren.workers.mpc.prg import Words
 from fedwarren.workers.protocols.binning.bins import (
@@ -17,8 +19,10 @@ from fedwarren.workers.protocols.binning.bins import (
     Ints,
 )
 
+T = TypeVar("T")
+
 # By `column_key`, the values of some columns as they were read, and in order.
-HeadStart = dict[str, list[Floats]]
+HeadStart = dict[str, tuple[Floats, Floats]]
 
 _SIGN = np.uint64(1 << 63)
 BEFORE_ALL = np.uint64(0)
@@ -59,22 +63,20 @@ class SortedColumn:
         return np.searchsorted(self.values, values, "right")
 
 
-@contextmanager
-def sorting_meanwhile(dataset: Features, keys: Sequence[str], done: HeadStart) -> Iterator[None]:
-    """Read and sort as many columns as there is time for. Nothing else may read the dataset."""
-
-    def sort(key: str) -> None:
-        numbers = dataset.numbers(key)
-        done[key] = [numbers, np.sort(numbers)]
-
-    pool = ThreadPoolExecutor(1, "sort")
-    try:
-        # A column that fails here is read again in its turn, and raises then.
+def sorting_meanwhile(
+    talk: Callable[[], T], dataset: Features, keys: Sequence[str], done: HeadStart
+) -> T:
+    """Run `talk`, which mostly waits for peers, and sort as many columns as there is time for."""
+    # The large arrays are made on this thread, whose freed memory later steps reuse.
+    with ThreadPoolExecutor(1, "talk") as pool:
+        talking = pool.submit(talk)
         for key in keys if dataset.rows * len(keys) <= MOST_PLAIN_CELLS else []:
-            pool.submit(sort, key)
-        yield
-    finally:
-        pool.shutdown(cancel_futures=True)
+            if talking.done():
+                break
+            with suppress(FedwarrenError):  # It is raised again in its turn.
+                numbers = dataset.numbers(key)
+                done[key] = numbers, np.sort(numbers)
+    return talking.result()
 
 
 def sort_in_batches(
