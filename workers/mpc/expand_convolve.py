@@ -9,6 +9,7 @@ of its entries are added to each entry of the first half.
 import numpy as np
 from numpy.typing import NDArray
 
+from fedwarren.workers.mpc.gf128 import add_entries
 from fedwarren.workers.mpc.kernels import kernel
 from fedwarren.workers.mpc.prg import Prg, Words
 
@@ -37,13 +38,15 @@ class Code:
         self.size = size
         stream = Prg(CODE_SEED)
         # Bit k of `taps[turn, j]` says whether entry j adds in entry j - TAPS + k. The last few
-        # rows are for the first entries again, into which the last ones wrap around.
+        # rows are for the first entries again, into which the last ones wrap around. libOTe
+        # reuses random bytes from row to row; here every tap has its own bit.
         self.taps = np.empty((2, size + _REACH), np.uint32)
         stream.fill(self.taps)
         self.taps[:, size:] &= np.uint32((1 << TAPS) - 1) >> np.arange(_REACH, dtype=np.uint32)
-        self.picks = np.empty((size, _PICKS), np.uint32)
-        stream.fill(self.picks)
-        _scale(self.picks)
+        draws = np.empty((size, _PICKS), np.uint32)
+        stream.fill(draws)
+        _scale(draws)
+        self.picks = draws.view(np.int32)
 
     def compress(self, vector: Words) -> Words:
         """The image of a vector, which is written over its first half."""
@@ -51,7 +54,7 @@ class Code:
         padded = np.concatenate([margin, vector[self.size :], margin])
         for taps in self.taps:
             _convolve(padded, taps)
-        _add_picks(first, padded[_REACH:-_REACH], self.picks)
+        add_entries(padded[_REACH:-_REACH], self.picks, first)
         return first
 
 
@@ -90,13 +93,3 @@ def _convolve(padded: Words, taps: Draws) -> None:
             low ^= padded[back + np.uint64(tap + 1), 0] & mask
             high ^= padded[back + np.uint64(tap + 1), 1] & mask
         padded[own, 0], padded[own, 1] = low, high
-
-
-@kernel("u8[:, ::1], u8[:, ::1], u4[:, ::1]")
-def _add_picks(first: Words, second: Words, picks: Draws) -> None:
-    for row in range(len(first)):
-        low, high = first[row, 0], first[row, 1]
-        for pick in range(_PICKS):
-            low ^= second[picks[row, pick], 0]
-            high ^= second[picks[row, pick], 1]
-        first[row, 0], first[row, 1] = low, high

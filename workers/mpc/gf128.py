@@ -4,6 +4,7 @@ An element is a row of two words, the low coefficients first. Adding is XOR.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fedwarren.workers.mpc.kernels import kernel
 from fedwarren.workers.mpc.prg import Bits, Bytes, Words
@@ -45,6 +46,18 @@ def power_sums(terms: Words) -> Words:
     sums = np.empty((len(terms) // BITS, 2), np.uint64)
     _horner(terms.reshape(-1, BITS, 2), sums)
     return sums
+
+
+@kernel("u8[:, ::1], i4[:, ::1], u8[:, ::1]")
+def add_entries(table: Words, places: NDArray[np.int32], sums: Words) -> None:
+    """Add to each sum the table's entries at its row of places."""
+    for row in range(len(places)):
+        low, high = sums[row, 0], sums[row, 1]
+        for column in range(places.shape[1]):
+            place = np.uint32(places[row, column])
+            low ^= table[place, 0]
+            high ^= table[place, 1]
+        sums[row, 0], sums[row, 1] = low, high
 
 
 @kernel("u8[:, :, ::1], u1[:, ::1], u8[:, ::1]")

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedwarren.workers.mpc.digests import three_places
-from fedwarren.workers.mpc.gf128 import LinearMap
+from fedwarren.workers.mpc.gf128 import LinearMap, add_entries
 from fedwarren.workers.mpc.kernels import kernel
 from fedwarren.workers.mpc.prg import Words, random_words
 
@@ -65,7 +65,7 @@ def decode(table: Words, keys: Words) -> Words:
     """Each key's value. Nothing shows whether a key was one of those encoded."""
     places, masks = _equations(keys, table)
     values = _dense_sums(table, masks)
-    _add_sparse(table, places, values)
+    add_entries(table, places, values)
     return values
 
 
@@ -137,13 +137,3 @@ def _substitute(table: Words, places: Places, sums: Words, pivots: Places) -> No
             for choice in range(CHOICES):
                 error ^= table[places[step, choice], word]
             table[pivots[step], word] ^= error
-
-
-@kernel("u8[:, ::1], i4[:, ::1], u8[:, ::1]")
-def _add_sparse(table: Words, places: Places, sums: Words) -> None:
-    for key in range(len(places)):
-        low, high = sums[key, 0], sums[key, 1]
-        for choice in range(CHOICES):
-            low ^= table[places[key, choice], 0]
-            high ^= table[places[key, choice], 1]
-        sums[key, 0], sums[key, 1] = low, high

@@ -26,8 +26,8 @@ from fedwarren.workers.mpc.tweaked_hash import TweakedHash
 
 # Parties must agree on these.
 # The noise's weight, from `getRegNoiseWeight` in libOTe's ConfigureCode.cpp for 128 bits and this
-# code's distance of 1/4. We take its stricter bound, (1 - 1/4)**312: in a large field a sum that
-# meets any noise is uniform. Its default gives 128, and 248 in the version that volePSI pins.
+# code's distance of 1/4. We take the stricter of its bounds, (1 - 1/4)**312, which it uses for
+# stationary noise. The other gives 128, and 248 in the version that volePSI pins.
 NOISE_WEIGHT = 312
 # A short vector is cut from a longer one, so that the noise stays sparse. libOTe allows 4.
 FEWEST_LEAVES = 32
@@ -43,7 +43,7 @@ class Vole:
         self.code = Code(NOISE_WEIGHT * self.leaves // 2)
 
     def compress(self, by_leaf: Words) -> Words:
-        """The code's image of [leaf, tree, 2], which is libOTe's `Interleaved` order."""
+        """The code's image of [leaf, tree, 2], in which the trees are interleaved as in libOTe."""
         return self.code.compress(by_leaf.reshape(-1, 2))[: self.length]
 
 
