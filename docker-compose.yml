@@ -45,7 +45,7 @@ services:
       - analyst:/trial/analyst
 
   rabbitmq:
-    image: rabbitmq:4.3
+    image: rabbitmq:4.2.5
     # The node finds its data again by its host name.
     hostname: rabbitmq
     user: rabbitmq

@@ -17,6 +17,8 @@ pytest_plugins = ["tests.support.postgres"]
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
+WAITING = {"_node", "broker_url", "federate", "rabbitmq_urls"}
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -32,14 +34,20 @@ def pytest_xdist_auto_num_workers(config):
     """Only the whole suite repays starting processes, each with a RabbitMQ of its own."""
     if [Path(argument).resolve() for argument in config.args] != [Path(__file__).resolve().parent]:
         return 0
-    # One more than the cores, since many tests wait.
-    return min((os.cpu_count() or 1) + 1, 6)
+    # More than the cores, since many tests wait.
+    return min((os.cpu_count() or 1) + 2, 6)
+
+
+def pytest_collection_modifyitems(items):
+    """Files whose tests wait for brokers go first, so that the cores are busy to the end."""
+    waiting = {item.path for item in items if WAITING & set(item.fixturenames)}
+    items.sort(key=lambda item: item.path not in waiting)
 
 
 def pytest_sessionstart(session):
     # Fill Numba's cache first, or every process would compile the kernels, and race to store them.
     if session.config.pluginmanager.has_plugin("dsession"):
-        command = [sys.executable, "-c", "import tests.support.preloaded"]
+        command = [sys.executable, "-m", "tests.support.compiling"]
         subprocess.run(command, cwd=session.config.rootpath, check=True)
 
 
@@ -53,7 +61,7 @@ def short_tmp_path():
 @pytest.fixture(scope="session")
 def _node():
     with RabbitNode() as node:
-        yield node, fresh_vhosts(node.ctl, node.url)
+        yield node, fresh_vhosts(node.evaluate, node.url)
 
 
 @pytest.fixture

@@ -13,9 +13,7 @@ def federate(tmp_path, request):
 
         def make(tables=None, broker=None, **options):
             broker = broker or request.getfixturevalue("rabbitmq_url")
-            federation = Federation(
-                tmp_path, tables or make_tables("ab"), broker, forked=True, **options
-            )
+            federation = Federation(tmp_path, tables or make_tables("ab"), broker, **options)
             return stack.enter_context(federation)
 
         yield make

@@ -22,14 +22,14 @@ from fedwarren.workers.ledger.attempts import WHOLE, Attempt
 from fedwarren.workers.ledger.store import Ledger
 from fedwarren.workers.protocols.knn import STEPS, batches
 from tests.service.gate import locked, process_state
-from tests.support.federation import wait_until
+from tests.support.federation import PATIENCE, wait_until
 from tests.support.jobs import run_job
 from tests.support.line import Line
 from tests.support.transport import raises
 from tests.support.workloads import align, assert_pooled_answer, knn, make_tables
 
-# The cheapest search that counts as long.
-TABLES = {"rows": 24_000, "queries": 1_200}
+LONG_EFFORT = 500_000
+TABLES = {"rows": 8_000, "queries": 800}
 LONG = knn("ab", protocol="bin_mean", transform_bins=10)
 ALLOW = {"allow": ["transformed-distances"]}
 
@@ -44,31 +44,49 @@ def await_batches(federation, job_id, count):
         wait_until(lambda: all(len(each.checkpoints.tokens(step)) > count for each in (a, b)))
 
 
+def shorten(federation):
+    """Let a small search count as long, and tell often how it is getting on."""
+    federation.constants = {
+        f"{batches.__name__}.LONG_EFFORT": LONG_EFFORT,
+        f"{batches.__name__}.BATCH_EFFORT": (1, 1 << 60),
+        f"{batches.__name__}.BATCH_EFFORT_A_SECOND": 0,
+        f"{outlook.__name__}.LEAST_SECONDS": 0,
+        "fedwarren.workers.execution.attempt.PROGRESS_SECONDS": 0.05,
+        "fedwarren.workers.daemon.runner.REPORT_SECONDS": 0.05,
+    }
+    return federation
+
+
+def traffic(federation, job_id):
+    run = json.loads((federation.result_folder("b", job_id) / "run.json").read_text())
+    return run["bytes_sent"] + run["bytes_received"]
+
+
 def test_an_exact_search_survives_cuts_a_kill_and_sigterm(federate, rabbitmq_url):
     job = knn("ab")
-    federation = federate(make_tables("ab", rows=24_000, queries=1_000), rabbitmq_url)
+    federation = shorten(federate(make_tables("ab", rows=4_000, queries=250), rabbitmq_url))
     with Line(rabbitmq_url) as line:
         federation.configure("b", broker=line.url, shutdown_grace=0)
         _, b = federation.start()
-        line.cut_after(*(number * 230_000_000 for number in (1, 2, 3)))
+        uncut, before = traffic(federation, federation.run(job)), line.bytes
+        line.do_after(0.1 * uncut, b.process.terminate)
         job_id = federation.submitter.submit(job)
-        wait_until(lambda: len(b.events("attempt-started")) == 4)
-        assert federation.history("b", job_id)[0]["queries"] == 1_000
-        b.kill_job_process()
-        wait_until(lambda: len(b.events("attempt-started")) == 5)
-        assert b.stop() == 0
+        assert b.process.wait(PATIENCE) == 0
+        left = uncut - (line.bytes - before)
+        line.do_after(0.2 * left, lambda: federation.workers["b"][-1].kill_job_process())
+        line.cut_after(*(share * left for share in (0.45, 0.7, 0.95)))
         federation.start("b")
         federation.submitter.wait(job_id)
     federation.assert_done(job, job_id)
+    assert federation.history("b", job_id)[0]["queries"] == 250
     assert len(attempts(federation, "a", job_id)) == 6
-    run = json.loads((federation.result_folder("b", job_id) / "run.json").read_text())
-    assert 1 < line.bytes / (run["bytes_sent"] + run["bytes_received"]) < 1.5
+    assert 1 < (line.bytes - before) / uncut < 1.5
     with federation.ledger("b") as ledger:
         wait_until(lambda: not ledger.checkpoints.is_long(job_id))
 
 
 def test_short_jobs_pass_long_ones_and_a_changed_table_gives_no_mixed_result(federate):
-    federation = federate(make_tables("ab", **TABLES), **ALLOW)
+    federation = shorten(federate(make_tables("ab", **TABLES), **ALLOW))
     _, b = federation.start()
     first = federation.submitter.submit(LONG)
     await_batches(federation, first, 1)

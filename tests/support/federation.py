@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection
@@ -18,18 +19,33 @@ from fedwarren.trial.members import NO_LIMITS, create_trial
 from fedwarren.workers.config.settings import WorkerSettings
 from fedwarren.workers.ledger.audit import read_trail
 from fedwarren.workers.ledger.store import Ledger
-from tests.support.forked import ForkedWorker
+from tests.support.forked import ForkedCommand
 from tests.support.workloads import assert_pooled_answer
 
 COMMAND = [sys.executable, "-m", "fedwarren"]
 PATIENCE = 120
+# Benchmarks start each command as a user would, since they time that too.
+IN_TESTS = "PYTEST_VERSION" in os.environ
 RULE = {"columns": "all", "id": "id", "labels": ["bad"]}
 
 
-def fedwarren(*arguments, timeout=PATIENCE, **options):
-    """Run the command, and return the finished process with its output as text."""
-    command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+def fedwarren(*arguments, timeout=PATIENCE, forked=IN_TESTS, **options):
+    """Run the command, and return the finished process with its output as text.
+
+    It gets an interpreter of its own only without `forked`, or with options for `subprocess.run`.
+    """
+    arguments = list(map(str, arguments))
+    if options or not forked:
+        command = [*COMMAND, *arguments]
+        return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    with tempfile.TemporaryDirectory() as folder:
+        streams = Path(folder, "stdout"), Path(folder, "stderr")
+        process = ForkedCommand(arguments, *streams)
+        try:
+            code = process.wait(timeout)
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(arguments, code, *map(Path.read_text, streams))
 
 
 def wait_until(condition, seconds=PATIENCE, every=0.02):
@@ -61,12 +77,12 @@ def save_tables(folder, tables):
 class Worker:
     """One `fedwarren worker` process."""
 
-    def __init__(self, config, log, arguments=(), forked=False, **options):
+    def __init__(self, config, log, arguments=(), forked=False, constants=(), **options):
         self.log = log
         with log.open("wb") as file:
             arguments = ["worker", str(config), *arguments]
             if forked and not options:
-                self.process = ForkedWorker(arguments, log)
+                self.process = ForkedCommand(arguments, os.devnull, log, constants)
             else:
                 self.process = subprocess.Popen([*COMMAND, *arguments], stderr=file, **options)
 
@@ -120,13 +136,14 @@ class Federation:
 
     `tables[party][dataset]` is a DataFrame, a path or a dataset's keys. Without `jobs` to take
     roles from, every dataset has those of `workloads`: the id `id` and the label `bad`.
-    With `forked`, workers start from a process that has their code loaded.
+    With `forked`, workers and commands start from a process that has their code loaded, and
+    workers take the `constants` of `ForkedCommand`.
     Budgets are unlimited.
     """
 
-    def __init__(self, folder, tables, broker, jobs=(), forked=False, **options):
+    def __init__(self, folder, tables, broker, jobs=(), forked=IN_TESTS, **options):
         self.folder, self._forked = Path(folder), forked
-        self.frames = tables
+        self.frames, self.constants = tables, {}
         self.data = save_tables(self.folder / "data", tables)
         trial = create_trial(
             self.folder, self.data, broker, list(map(as_job, jobs)), is_unlimited=True, **options
@@ -159,7 +176,7 @@ class Federation:
     def launch(self, party, *arguments, **options):
         log = self.folder / party / f"worker-{len(self.workers[party])}.log"
         self.workers[party].append(
-            Worker(self.configs[party], log, arguments, self._forked, **options)
+            Worker(self.configs[party], log, arguments, self._forked, self.constants, **options)
         )
         return self.workers[party][-1]
 
@@ -182,7 +199,9 @@ class Federation:
     def command(self, *arguments, **options):
         """Run `submit`, `status` or `cancel` with this federation's submitter."""
         self.reopen_submitter()
-        return fedwarren(*arguments, "--config", self.submitter_config, **options)
+        return fedwarren(
+            *arguments, "--config", self.submitter_config, forked=self._forked, **options
+        )
 
     def run(self, job, job_id=None):
         """Submit a job, wait until it is done, and return its id."""

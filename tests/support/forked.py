@@ -1,4 +1,4 @@
-"""Worker processes that skip the seconds of importing and compiling. All else in them is real."""
+"""`fedwarren` processes that skip the seconds of importing and compiling. All else is real."""
 
 import multiprocessing
 import os
@@ -8,19 +8,23 @@ _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["pytest", "tests.support.preloaded"])
 
 
-def _run(arguments, log, environment):
-    from tests.support.preloaded import run_worker
+def _run(*arguments):
+    from tests.support.preloaded import run_command
 
-    os.environ.update(environment)
-    run_worker(arguments, log)
+    run_command(*arguments)
 
 
-class ForkedWorker:
-    """As much of `subprocess.Popen` as the tests use."""
+class ForkedCommand:
+    """As much of `subprocess.Popen` as the tests use. `stdout` and `stderr` are paths.
 
-    def __init__(self, arguments, log):
+    `constants` gives new values to modules' constants, by their full names.
+    """
+
+    def __init__(self, arguments, stdout, stderr, constants=()):
+        self._arguments = arguments
+        streams = {1: str(stdout), 2: str(stderr)}
         self._process = _context.Process(
-            target=_run, args=[arguments, str(log), dict(os.environ)], daemon=True
+            target=_run, args=[arguments, streams, dict(os.environ), dict(constants)], daemon=True
         )
         self._process.start()
         self.pid = self._process.pid
@@ -31,7 +35,7 @@ class ForkedWorker:
     def wait(self, timeout=None):
         self._process.join(timeout)
         if self.poll() is None:
-            raise subprocess.TimeoutExpired("worker", timeout)
+            raise subprocess.TimeoutExpired(self._arguments, timeout)
         return self.poll()
 
     def send_signal(self, number):

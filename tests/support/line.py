@@ -21,7 +21,7 @@ class Line:
         self.url = self._broker._replace(netloc=address, query=query).geturl()
         self.bytes = 0  # carried so far, both ways
         self.after_piece = lambda: None  # called as each piece has been carried
-        self._cuts = []
+        self._plans = []
         self._ends, self._lock = set(), threading.Lock()
         self._flows = threading.Event()
         self._flows.set()
@@ -43,7 +43,14 @@ class Line:
 
     def cut_after(self, *amounts):
         """Cut the line as it passes each of these numbers of bytes from now."""
-        self._cuts = sorted(self.bytes + amount for amount in amounts)
+        for amount in amounts:
+            self.do_after(amount, self.cut)
+
+    def do_after(self, amount, action):
+        """Call `action` once so many more bytes have passed. No more pass until it returns."""
+        with self._lock:
+            self._plans.append((self.bytes + amount, action))
+            self._plans.sort(key=lambda plan: plan[0])
 
     def fall_silent(self):
         """From now on nothing gets through, and nobody is told."""
@@ -82,9 +89,8 @@ class Line:
                 with self._lock:
                     self.bytes += len(data)
                     self.after_piece()
-                    if self._cuts and self.bytes >= self._cuts[0]:
-                        del self._cuts[0]
-                        self.cut()
+                    if self._plans and self.bytes >= self._plans[0][0]:
+                        self._plans.pop(0)[1]()
         self._flows.wait()
         _drop(source)
         _drop(sink)

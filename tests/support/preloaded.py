@@ -1,17 +1,25 @@
-"""Imported once by the process that test workers are forked from, so that they start at once."""
+"""Imported once by the process that test commands are forked from, so that they start at once."""
 
+import gc
+import importlib
 import os
+import pkgutil
 import socket
 import sys
+import tempfile
 from multiprocessing.popen_fork import Popen
 
 os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"  # as in the real fork server
 
-import fedwarren.workers.daemon  # noqa: F401
+import fedwarren.trial.federation
+import fedwarren.workers.daemon
 from fedwarren.__main__ import main
 from fedwarren.workers.execution import fork_server, job_process
 
+for each in pkgutil.iter_modules([f"{fedwarren.__path__[0]}/commands"], "fedwarren.commands."):
+    importlib.import_module(each.name)
 job_process.preload(warm=True)
+gc.freeze()
 
 
 class _Forked(Popen):
@@ -25,9 +33,17 @@ class _Forked(Popen):
             fork_server._serve(theirs, warm=False)
 
 
-def run_worker(arguments, log):
-    """`fedwarren worker`. A fork server that has to be replaced is started in the usual way."""
-    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
+def run_command(arguments, streams, environment, constants):
+    """A fork server that has to be replaced is started in the usual way."""
+    for descriptor, path in streams.items():
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT), descriptor)
+    os.environ.clear()
+    os.environ.update(environment)
+    tempfile.tempdir = None
+    for name, value in constants.items():
+        module, _, constant = name.rpartition(".")
+        assert hasattr(sys.modules[module], constant), name
+        setattr(sys.modules[module], constant, value)
     usual = fork_server.ForkServer._start
 
     def start_by_forking(self):

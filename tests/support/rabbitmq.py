@@ -15,6 +15,7 @@ from tests.support import conda
 from tests.support.ports import reserved_port
 
 VERSION = "4.2.5"
+NODE_NAME = "test@localhost"
 START_SECONDS = 120
 
 
@@ -43,7 +44,7 @@ class RabbitNode:
             # On a busy machine, schedulers that spin make rabbitmqctl take minutes.
             "ERL_AFLAGS": "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} "
             "+sbwt none +sbwtdcpu none +sbwtdio none",
-            "RABBITMQ_NODENAME": "test@localhost",
+            "RABBITMQ_NODENAME": NODE_NAME,
             "RABBITMQ_NODE_IP_ADDRESS": "127.0.0.1",
             "RABBITMQ_NODE_PORT": str(self.port),
             "RABBITMQ_DIST_PORT": str(dist_port),
@@ -73,17 +74,17 @@ class RabbitNode:
 
     def save_queues(self):
         """Write the node's list of quorum queues to disk now. It does so itself only when idle."""
-        self.ctl("eval", "[dets:sync(Table) || Table <- dets:all()].")
+        self.evaluate("[dets:sync(Table) || Table <- dets:all()].")
 
     @contextmanager
     def alarm(self, resource):
         """While this lasts, the node takes itself to be short of `memory` or `disk`."""
         name = f"{{resource_limit, {resource}, node()}}"
-        self.ctl("eval", f"rabbit_alarm:set_alarm({{{name}, []}}).")
+        self.evaluate(f"rabbit_alarm:set_alarm({{{name}, []}}).")
         try:
             yield
         finally:
-            self.ctl("eval", f"rabbit_alarm:clear_alarm({name}).")
+            self.evaluate(f"rabbit_alarm:clear_alarm({name}).")
 
     def kill(self):
         """SIGKILL. A new quorum queue survives it only after `save_queues`."""
@@ -113,6 +114,15 @@ class RabbitNode:
         path = self.folder / "output.log"
         return path.read_text(errors="replace") if path.exists() else ""
 
+    def evaluate(self, erlang):
+        """As `rabbitmqctl eval`, which takes a second to start."""
+        command = [self.prefix / "lib/erlang/bin/erl_call", "-sname", NODE_NAME, "-R", "-e"]
+        done = subprocess.run(
+            command, input=f"{erlang}\n", env=self._env, capture_output=True, text=True, timeout=120
+        )
+        if not done.stdout.startswith("{ok,"):
+            raise RuntimeError(f"erl_call failed: {done.stdout}{done.stderr}")
+
     def ctl(self, *arguments):
         """Run rabbitmqctl, and return what it prints."""
         command = ["rabbitmqctl", "--silent", *arguments]
@@ -134,17 +144,15 @@ class RabbitNode:
             )
 
 
-def fresh_vhosts(ctl, url, batch=8):
-    """URLs of empty virtual hosts without end, made in batches as rabbitmqctl is slow."""
+def fresh_vhosts(evaluate, url):
+    """URLs of empty virtual hosts without end."""
     while True:
-        names = [f"test-{secrets.token_hex(6)}" for _ in range(batch)]
-        calls = (
+        name = f"test-{secrets.token_hex(6)}"
+        evaluate(
             f'rabbit_vhost:add(<<"{name}">>, <<"test">>), rabbit_auth_backend_internal:'
-            f'set_permissions(<<"guest">>, <<"{name}">>, <<".*">>, <<".*">>, <<".*">>, <<"test">>)'
-            for name in names
+            f'set_permissions(<<"guest">>, <<"{name}">>, <<".*">>, <<".*">>, <<".*">>, <<"test">>).'
         )
-        ctl("eval", ", ".join(calls) + ".")
-        yield from (f"{url.rpartition('/')[0]}/{name}" for name in names)
+        yield f"{url.rpartition('/')[0]}/{name}"
 
 
 def docker_runs():
@@ -167,13 +175,13 @@ def container_vhosts():
 
         container = RabbitMqContainer(f"rabbitmq:{VERSION}", 5672, "guest", "guest").start()
 
-    def ctl(*arguments):
-        done = container.exec(["rabbitmqctl", *arguments])
+    def evaluate(erlang):
+        done = container.exec(["rabbitmqctl", "eval", erlang])
         if done.exit_code:
             raise RuntimeError(f"rabbitmqctl failed: {done.output}")
 
     try:
         address = container.get_connection_params()
-        yield fresh_vhosts(ctl, f"amqp://guest:guest@{address.host}:{address.port}/")
+        yield fresh_vhosts(evaluate, f"amqp://guest:guest@{address.host}:{address.port}/")
     finally:
         container.stop()

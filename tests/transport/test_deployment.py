@@ -24,7 +24,7 @@ from fedwarren.jobs.broker.accounts import definitions
 from fedwarren.jobs.errors import transport as reasons
 from tests.support.federation import PATIENCE, Worker, fedwarren
 from tests.support.ports import reserved_port
-from tests.support.rabbitmq import RabbitNode
+from tests.support.rabbitmq import VERSION, RabbitNode
 from tests.support.transport import raises
 from tests.support.workloads import assert_pooled_answer
 
@@ -79,8 +79,9 @@ def trial(tmp_path_factory, new_port):
         yield SimpleNamespace(folder=folder, urls=urls, ca_file=ca_file, port=port, node=node)
 
 
-def test_the_compose_broker_is_the_documented_version_and_imports_as_the_tested_one_does():
+def test_the_compose_broker_is_the_documented_and_tested_version_and_imports_likewise():
     image = SERVICES["rabbitmq"]["image"]
+    assert image == f"rabbitmq:{VERSION}"
     assert image in (ROOT / "docs" / "walkthrough.md").read_text()
     assert image.replace("rabbitmq:", "RabbitMQ ") in DEPLOYMENT
     lines = (CONFIG / "rabbitmq.conf").read_text().splitlines()

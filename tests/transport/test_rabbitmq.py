@@ -45,8 +45,7 @@ def test_a_killed_broker_is_noticed_and_keeps_held_and_delayed_messages(private_
 
 def test_a_job_may_be_held_past_the_brokers_own_timeout(private_rabbitmq, monkeypatch):
     def set_milliseconds(timeout, tick):
-        private_rabbitmq.ctl(
-            "eval",
+        private_rabbitmq.evaluate(
             f"application:set_env(rabbit, consumer_timeout, {timeout}),"
             f"application:set_env(rabbit, channel_tick_interval, {tick}).",
         )
