@@ -77,7 +77,7 @@ def save_tables(folder, tables):
 class Worker:
     """One `fedwarren worker` process."""
 
-    def __init__(self, config, log, arguments=(), forked=False, constants=(), **options):
+    def __init__(self, config, log, arguments=(), forked=IN_TESTS, constants=(), **options):
         self.log = log
         with log.open("wb") as file:
             arguments = ["worker", str(config), *arguments]

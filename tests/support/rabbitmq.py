@@ -16,7 +16,7 @@ from tests.support.ports import reserved_port
 
 VERSION = "4.2.5"
 NODE_NAME = "test@localhost"
-START_SECONDS = 120
+START_SECONDS = 300
 
 
 class RabbitNode:
