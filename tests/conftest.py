@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 import subprocess
@@ -16,6 +17,10 @@ pytest_plugins = ["tests.support.postgres"]
 # The tests start hundreds of interpreters, and without bytecode each takes three times as long.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+# Idle threads that spin would take the cores from the other test processes.
+os.environ |= {"OPENBLAS_THREAD_TIMEOUT": "4", "OMP_WAIT_POLICY": "passive"}
+# Oracles make millions of small objects, and few cycles.
+gc.set_threshold(100_000)
 
 WAITING = {"_node", "broker_url", "federate", "rabbitmq_urls"}
 
@@ -42,6 +47,10 @@ def pytest_collection_modifyitems(items):
     """Files whose tests wait for brokers go first, so that the cores are busy to the end."""
     waiting = {item.path for item in items if WAITING & set(item.fixturenames)}
     items.sort(key=lambda item: item.path not in waiting)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_sessionstart(session):

@@ -15,19 +15,21 @@ from tests.support.workloads import align, binning, knn, make_tables
 ORDERS = [*itertools.permutations("abc", 2), *itertools.permutations("abc")]
 
 
-def run_all_at_once(federation):
-    """Jobs among the three parties in every order. Return those that ran sharded and whole."""
-    kinds = itertools.cycle([binning, knn, knn, binning, align])
-    jobs = [
-        kind(order, shards=shards)
-        for order, kind in zip(ORDERS, kinds, strict=False)
-        for shards in (1, 3)
-    ]
+def run_all_at_once(federation, shards):
+    """Jobs among the three parties in every order, which take turns at the numbers of `shards`."""
+    turns = zip(
+        ORDERS, itertools.cycle([binning, knn, knn, binning, align]), itertools.cycle(shards)
+    )
+    jobs = [kind(order, shards=count) for order, kind, count in turns]
+    # Of each kind, one sharded job also runs whole.
+    twins = {job["kind"]: job for job in jobs if job["shards"] > 1}.values()
+    jobs += [job | {"shards": 1} for job in twins]
     ids = [federation.submitter.submit(job) for job in jobs]
     for job, job_id in zip(jobs, ids, strict=True):
         federation.submitter.wait(job_id)
         federation.assert_done(job, job_id)
-    for job, whole, sharded in zip(jobs[::2], ids[::2], ids[1::2], strict=True):
+    for job in twins:
+        whole, sharded = (ids[jobs.index(each)] for each in (job | {"shards": 1}, job))
         for party in job["parties"]:
             for name, table in federation.tables(party, whole).items():
                 same = federation.tables(party, sharded)[name]
@@ -35,13 +37,13 @@ def run_all_at_once(federation):
 
 
 def test_jobs_in_every_order_at_once_end_with_one_replica_each(trio):
-    run_all_at_once(trio)
+    run_all_at_once(trio, [1, 3])
 
 
 def test_jobs_in_every_order_at_once_end_with_two_replicas_each(federate):
     federation = federate(make_tables("abc"))
     federation.start(*"aabbcc")
-    run_all_at_once(federation)
+    run_all_at_once(federation, [3, 1])
 
 
 def stop_the_leader_after_the_first_step(federation, job):

@@ -49,12 +49,12 @@ def expected_tables(job, frames, floor=10, ledgers=None, floors=None):
     source = job["dataset"], job.get("label")
     for name in names:
         cells = {party: _cells(part[name]) for party, part in parts.items()}
-        common = {
+        common = (
             value
             for party in parts
             for value, people in holders(cells[party], people_of(party, *source)).items()
-            if len(people) >= floors[party]
-        }
+            if len(set(people)) >= floors[party]
+        )
         rule = Rule(job, name, [cell for party in parts for cell in cells[party]], common, floor)
         counted, is_exact = zip(*(count(name, rule, p, *source) for p in parts), strict=True)
         if job.get("merge", "none") != "none":
@@ -115,7 +115,7 @@ class Rule:
         self.special = {value: -2 - at for at, value in enumerate(special)}
         self.cuts = self.groups = None
         if name in job.get("categorical", []) or any(isinstance(cell, str) for cell in pooled):
-            self.groups = [[value] for value in sorted(common - {None, *special})] + [[]]
+            self.groups = [[value] for value in sorted(set(common) - {None, *special})] + [[]]
             return
         values = sorted(float(cell) for cell in pooled if cell not in special)
         bins = job.get("bins", 10)
@@ -142,7 +142,7 @@ class Rule:
         if cell in self.special:
             return self.special[cell]
         if self.cuts is not None:
-            return sum(cell > cut for cut in self.cuts)
+            return bisect.bisect_left(self.cuts, cell)  # how many cuts lie below it
         return next((n for n, g in enumerate(self.groups) if cell in g), len(self.groups) - 1)
 
     def merge(self, job, cells, labels):
@@ -265,6 +265,8 @@ def _woe_and_iv(events, non_events, all_events, all_non_events):
 
 
 def _cells(column):
+    if not column.hasnans:
+        return column.tolist()
     return column.astype(object).where(column.notna(), None).tolist()
 
 

@@ -5,10 +5,12 @@ from collections import Counter, defaultdict
 
 
 def holders(cells, people):
-    """Each value's people. `people` has None for a row that does not count toward the floor."""
-    found = defaultdict(set)
+    """Each value's people, once a row. `people` has None for a row that the floor ignores."""
+    found = defaultdict(list)
     for cell, person in zip(cells, people, strict=True):
-        found[cell] |= {person} - {None}
+        own = found[cell]
+        if person is not None:
+            own.append(person)
     return found
 
 
@@ -19,13 +21,8 @@ def counted_bins(cells, people, bin_of, other, floor, ledger, is_labelled):
     """
     if floor == 1:
         return list(map(bin_of, cells))
-    held = holders(cells, people)
-    held.pop(None, None)
-    values = sorted(held)
-    rows = defaultdict(Counter)
-    for cell, person in zip(cells, people, strict=True):
-        if person is not None:
-            rows[cell][person] += 1
+    rows = holders(cells, people)
+    values = sorted(rows.keys() - {None})
     ids_repeat = is_labelled and len(set(people) - {None}) < len(people) - people.count(None)
 
     def count(some):
@@ -52,7 +49,7 @@ def counted_bins(cells, people, bin_of, other, floor, ledger, is_labelled):
     if isinstance(values[0], str):
         common = [value for value in values if is_group([value])]
         rare = [value for value in values if value not in common]
-        common.sort(key=lambda value: -rows[value].total())
+        common.sort(key=lambda value: -len(rows[value]))
         place = dict.fromkeys(values, other) | {value: bin_of(value) for value in common}
         host = (common or rare)[0]
         if common:
