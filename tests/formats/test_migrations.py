@@ -17,8 +17,9 @@ from fedwarren.workers.ledger.store import Ledger
 from tests.formats.samples import HERE, run_sql, thaw
 
 OPENERS = {
-    "ledger": "from workers.ledger.store import Ledger; opened = lambda at: Ledger(at, 'bank')",
-    "journal": "from jobs.submitter.journal import Journal, Path\n"
+    "ledger": "from fedwarren.workers.ledger.store import Ledger\n"
+    "opened = lambda at: Ledger(at, 'bank')",
+    "journal": "from fedwarren.jobs.submitter.journal import Journal, Path\n"
     "opened = lambda at: Journal(Path(at))",
 }
 DIE_ONCE_MIGRATED = """

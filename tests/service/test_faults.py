@@ -68,7 +68,7 @@ def finish(federation, job_id, job=JOB):
 
 def test_a_job_waits_for_a_party_that_never_ran_and_holds_up_no_other(federate):
     federation = federate(make_tables("abc"))
-    waiting = [federation.submitter.submit(binning("ab")) for _ in range(20)]
+    waiting = [federation.submitter.submit(kind("ab")) for kind in [binning, *[align] * 19]]
     assert headline(federation.submitter.status(waiting[0])) == "queued, waiting for a"
     a, _ = federation.start("a", "c")
     federation.assert_done(align("ac"), federation.run(align("ac")))
