@@ -1,21 +1,13 @@
 """Fills Numba's cache on every core: `python -m tests.support.compiling`."""
 
-import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 from fedwarren.workers.execution import job_process
-from fedwarren.workers.mpc import kernels
-
-
-def compile_module(module):
-    """A module's kernels call each other, so they stay in one process."""
-    for compiled, signature in kernels._kernels:
-        if compiled.__module__ == module:
-            compiled.compile(f"({signature},)")
-
+from fedwarren.workers.mpc.kernels import load_kernels, modules_with_kernels
 
 if __name__ == "__main__":
     job_process.preload(warm=False)
-    modules = dict.fromkeys(compiled.__module__ for compiled, _ in kernels._kernels)
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
-        list(pool.map(compile_module, modules))
+    # A module's kernels call each other, so they stay in one process.
+    with ProcessPoolExecutor(mp_context=get_context("fork")) as pool:
+        list(pool.map(load_kernels, modules_with_kernels()))

@@ -19,7 +19,7 @@ from fedwarren.trial.members import NO_LIMITS, create_trial
 from fedwarren.workers.config.settings import WorkerSettings
 from fedwarren.workers.ledger.audit import read_trail
 from fedwarren.workers.ledger.store import Ledger
-from tests.support.forked import ForkedCommand
+from tests.support.forked import ForkedCommand, can_fork
 from tests.support.workloads import assert_pooled_answer
 
 COMMAND = [sys.executable, "-m", "fedwarren"]
@@ -32,10 +32,10 @@ RULE = {"columns": "all", "id": "id", "labels": ["bad"]}
 def fedwarren(*arguments, timeout=PATIENCE, forked=IN_TESTS, **options):
     """Run the command, and return the finished process with its output as text.
 
-    It gets an interpreter of its own only without `forked`, or with options for `subprocess.run`.
+    With options for `subprocess.run`, it always gets an interpreter of its own.
     """
     arguments = list(map(str, arguments))
-    if options or not forked:
+    if options or not (forked and can_fork()):
         command = [*COMMAND, *arguments]
         return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
     with tempfile.TemporaryDirectory() as folder:
@@ -81,7 +81,7 @@ class Worker:
         self.log = log
         with log.open("wb") as file:
             arguments = ["worker", str(config), *arguments]
-            if forked and not options:
+            if forked and can_fork() and not options:
                 self.process = ForkedCommand(arguments, os.devnull, log, constants)
             else:
                 self.process = subprocess.Popen([*COMMAND, *arguments], stderr=file, **options)

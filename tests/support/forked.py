@@ -8,6 +8,18 @@ _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["pytest", "tests.support.preloaded"])
 
 
+def _interpreter_settings():
+    return {name: os.environ[name] for name in os.environ if name.startswith(("PYTHON", "NUMBA"))}
+
+
+_first_settings = _interpreter_settings()
+
+
+def can_fork():
+    """Not once a test has set a variable that only a new interpreter would heed."""
+    return _interpreter_settings() == _first_settings
+
+
 def _run(*arguments):
     from tests.support.preloaded import run_command
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.core.sigutils import normalize_signature
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,7 +34,7 @@ def kernel(signature: str) -> Callable[[F], F]:
     """
 
     def decorate(function: F) -> F:
-        compiled = numba.njit(nogil=True, error_model="numpy")(function)
+        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
         with suppress(RuntimeError):  # neither the install nor the home folder can be written
             compiled._cache = _QuickCache(function)
         _kernels.append((compiled, signature))
@@ -42,7 +43,13 @@ def kernel(signature: str) -> Callable[[F], F]:
     return decorate
 
 
-def load_kernels() -> None:
-    """Make every imported kernel ready now, so that no job waits for the compiler."""
+def modules_with_kernels() -> list[str]:
+    return list(dict.fromkeys(compiled.__module__ for compiled, _ in _kernels))
+
+
+def load_kernels(module: str | None = None) -> None:
+    """Make the imported kernels, or one module's, ready now, so that no job waits to compile."""
     for compiled, signature in _kernels:
-        compiled.compile(f"({signature},)")
+        if module in (None, compiled.__module__):
+            # As types, which is how a call looks it up. Text would be cached a second time.
+            compiled.compile(normalize_signature(f"({signature},)")[0])
