@@ -146,14 +146,14 @@ CANDIDATE_WORDS = 3 << 19
 # Two lanes keep a slow line full. They pay off from this many query-row pairs.
 LANES, LANES_FROM = 2, 1 << 24
 
-# A search is long from this effort, which is counted in query-row pairs of about 40 bytes each.
-# A candidate costs a few of those for each bit of k.
-LONG_EFFORT, CANDIDATE_EFFORT = 3 << 23, 4
+# A search is long from this effort, which is counted in query-row pairs of about 10 bytes each.
+# A candidate costs as much as this many.
+LONG_EFFORT, CANDIDATE_EFFORT = 1 << 25, 30
 # A long search has this many batches, as far as a batch's effort stays within these bounds.
-BATCHES, BATCH_EFFORT = 10, (3 << 20, 1 << 26)
+BATCHES, BATCH_EFFORT = 10, (1 << 22, 1 << 27)
 # Until an interruption, a batch has at least this effort for each second that a message takes, as
 # the best of a few trials. At 100 Mbit/s its trips then take about a twentieth of its time.
-BATCH_EFFORT_A_SECOND, LATENCY_TRIALS, FEWEST_BATCHES = 1 << 32, 8, 3
+BATCH_EFFORT_A_SECOND, LATENCY_TRIALS, FEWEST_BATCHES = 1 << 33, 8, 3
 
 # A distance's bits after the point. 2**-27 is under 1e-8. Manhattan distances are not squared, and
 # squaring magnifies errors.
@@ -164,7 +164,7 @@ UNSCALED_FRACTION_BITS = 61
 SHOWN_FRACTION_BITS = 90
 # Its bits before the point in each pass. The last is the limit: about 3e38.
 MAX_RANGE_BITS = 128
-SCALED_RANGES = (8, 16, 72, MAX_RANGE_BITS)
+SCALED_RANGES = (7, 16, 72, MAX_RANGE_BITS)
 UNSCALED_RANGES = (40, 40, 72, MAX_RANGE_BITS)
 # A label is rounded to this many bits of the largest, so means keep a float's precision unless
 # the labels span twelve orders of magnitude.

@@ -45,7 +45,7 @@ def batches_from(start: int, queries: int, count: int) -> list[range]:
 def _effort_of_a_query(job: KnnJob, rows: int, queries: int) -> int:
     """Roughly, in the traffic that one training row takes between two parties."""
     candidates = next(plan_passes(job, rows, queries)).candidates if job.protocol == "exact" else 0
-    return (len(job.parties) - 1) * rows + CANDIDATE_EFFORT * candidates * max(job.k).bit_length()
+    return (len(job.parties) - 1) * rows + CANDIDATE_EFFORT * candidates
 
 
 def _delay(parties: Parties) -> float:
