@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fedwarren.workers.mpc.kernels import kernel
 from fedwarren.workers.protocols.binning.bins import Codes, Floats
 from fedwarren.workers.protocols.binning.counted_bins import CountedBins
 from fedwarren.workers.protocols.binning.labels import EVENT, NON_EVENT
@@ -109,7 +110,11 @@ class Rows:
             block = np.empty((len(columns), len(self.weights[rows])))
             block[0] = 1
             for values, column in zip(block[1:], columns[1:], strict=True):
-                self._values[column - 1].take(
-                    self._codes[column - 1][rows], out=values, mode="wrap"
-                )
+                _look_up(self._values[column - 1], self._codes[column - 1][rows], values)
             yield rows, block
+
+
+@kernel("f8[::1], i1[::1], f8[::1]")
+def _look_up(table: Floats, codes: Codes, values: Floats) -> None:
+    for row in range(codes.size):
+        values[row] = table[codes[row]]
