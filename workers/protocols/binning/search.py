@@ -26,6 +26,8 @@ from fedwarren.workers.protocols.binning.sorted_column import (
 # The most pieces that a step splits a window of positions into, and the most splits that the last
 # step chooses among, at four comparisons each. More take fewer trips and more bytes.
 POSITION_PIECES, LAST_SPLITS = 13, 3
+# With more searches than this at once, bytes cost more than trips, and steps have few pieces.
+MANY_SEARCHES, FEW_PIECES = 1500, 4
 
 
 class Bracket(NamedTuple):
@@ -62,7 +64,7 @@ def bracket_by_positions(
 
     low = np.maximum(rank - np.repeat(totals - first_sizes, lengths), 0)
     high = np.minimum(rank, np.repeat(first_sizes, lengths))
-    *pieces, splits = _plan_steps(fewest_rows, POSITION_PIECES, LAST_SPLITS)
+    *pieces, splits = _plan_steps(len(rank), fewest_rows, POSITION_PIECES, LAST_SPLITS)
     pool.expect(len(rank) * (sum(pieces) - len(pieces) + 4 * splits), 64)
     low, high = _narrow(is_enough, low, high, pieces)
     given = np.minimum(low[:, None] + np.arange(splits), high[:, None])
@@ -116,7 +118,7 @@ def bracket_by_counts(
         return pool.reaches("binning/probe", np.concatenate(counts), rank[:, None], pooled_rows)
 
     low, high = (to_keys(np.full(len(rank), end)) for end in (-np.inf, np.inf))
-    pieces = _plan_steps((1 << 64) - 1, PATTERN_PIECES, PATTERN_PIECES)
+    pieces = _plan_steps(len(rank), (1 << 64) - 1, PATTERN_PIECES, PATTERN_PIECES)
     pool.expect(len(rank) * (sum(pieces) - len(pieces)), pooled_rows.bit_length())
     value = to_values(_narrow(is_enough, low, high, pieces)[0])
     return [
@@ -150,16 +152,18 @@ def locate_hidden_cuts(
 
     # Past its end a column gives AFTER_ALL, so each search may span the larger party's rows.
     low = np.zeros(2 * len(last), np.int64)
-    pieces = _plan_steps(most_rows, POSITION_PIECES, POSITION_PIECES)
+    pieces = _plan_steps(len(low), most_rows, POSITION_PIECES, POSITION_PIECES)
     counts = _narrow(is_above, low, low + most_rows, pieces)[0][own]
     return np.split(counts, np.cumsum(lengths)[:-1])
 
 
-def _plan_steps(widest: int, most_pieces: int, most_at_last: int) -> list[int]:
+def _plan_steps(searches: int, widest: int, most_pieces: int, most_at_last: int) -> list[int]:
     """The pieces that each step splits a window into, so that the last leaves one number.
 
-    They follow from `widest`, a bound on a window's high - low, and nothing else.
+    They follow from the number of searches and `widest`, a bound on a window's high - low.
     """
+    if searches > MANY_SEARCHES:
+        most_pieces, most_at_last = FEW_PIECES, 2
     count = next(count for count in range(65) if most_pieces**count * most_at_last > widest)
     pieces = next(each for each in range(2, most_pieces + 1) if each**count * most_at_last > widest)
     return [*[pieces] * count, max(2, widest // pieces**count + 1)]
