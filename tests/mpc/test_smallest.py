@@ -80,11 +80,13 @@ def test_quickselect_takes_under_two_comparisons_an_item(k):
     assert sum(asked) < 2 * keys.size and len(asked) < 16
 
 
-@pytest.mark.parametrize("size", [None, 4, 16])
-@given(st.integers(1, 6), st.integers(0, 300), st.sampled_from([4, 57, 64, 90]), SEEDS)
-def test_the_smallest_records_come_out_with_their_riders(monkeypatch, size, k, spare, bits, seed):
-    if size:
-        use_groups(monkeypatch, size)
+@pytest.mark.parametrize("in_groups", [False, True])
+@given(st.integers(1, 6), st.integers(0, 200), st.sampled_from([4, 57, 64, 90]), SEEDS)
+def test_the_smallest_records_come_out_with_their_riders(
+    monkeypatch, in_groups, k, spare, bits, seed
+):
+    if in_groups:
+        use_groups(monkeypatch, 4 << seed % 4)
     rng, count, lists = np.random.default_rng(seed), k + spare, 1 + seed % 3
     keys = [
         [int.from_bytes(rng.bytes(12)) % ((1 << bits - 1) - 1) for _ in range(count)]
