@@ -58,8 +58,9 @@ MAX_VALUE_BYTES = 1 << 26
 
 # Levels of a seed tree in SoftSpokenOT. More send fewer bytes, and each doubles the work.
 SEED_TREE_DEPTH = 4
-# Starting silent OT costs as many bytes as 105,000 of SoftSpokenOT's transfers, and two trips.
-SILENT_FROM = 150_000
+# Starting silent OT costs as many bytes as 105,000 of SoftSpokenOT's transfers, and two trips,
+# which are worth as many again. It also takes some 30 ms.
+SILENT_FROM = 300_000
 # Silent transfers that are made before they are asked for, at 16 bytes of memory each.
 MOST_OTS_AHEAD = 2_000_000
 # Transfers in one message. More would fall out of the cache.
