@@ -93,7 +93,7 @@ def test_trees_follow_half_tree_and_differ_by_delta_at_each_position_alone(size,
 
 def test_silent_ots_are_correlated_across_rounds_and_beyond_the_stock_and_hide_the_choices():
     # Within a round, over its end, after a refill, and past the stock's end.
-    steps, received = [(200_000, 70), (0, 700_000), (300_000, 300_001), (0, 620_000)], {}
+    steps, received = [(400_000, 70), (0, 700_000), (300_000, 300_001), (0, 620_000)], {}
 
     def choices(channel, count):
         return np.arange(count) % 3 == 0 if channel.is_first else np.zeros(count, bool)
@@ -112,30 +112,32 @@ def test_silent_ots_are_correlated_across_rounds_and_beyond_the_stock_and_hide_t
         assert np.diff(np.sort(sent[:, 0])).all()
     flips = np.unpackbits(np.concatenate(arrays_sent(received["a", "b"], "ot/choices")))
     assert 0 <= len(flips) - 2 * OTS_PER_ROUND < 100
-    # Without the code's terms, or with a round's seed used again, these would be far from even.
-    for seen in (flips, flips[:OTS_PER_ROUND] ^ flips[-OTS_PER_ROUND:]):
-        assert abs(seen.mean() - 0.5) < 0.005
+    assert abs(flips.mean() - 0.5) < 0.005
     assert sum(map(len, received["a", "b"])) < 1_000_000
 
 
-def test_a_round_adds_ten_public_terms_to_one_error_in_each_tree():
-    rng = np.random.default_rng(0)
-    bits = rng.random(SEED_OTS) < 0.5
+def test_a_round_adds_ten_public_terms_to_one_error_in_each_tree_and_seeds_the_next():
+    bits = np.random.default_rng(0).random(SEED_OTS) < 0.5
     seed = Transfers(np.zeros((SEED_OTS, 2), np.uint64), bits)
 
     def play(channel):
-        stock = Stock(seed, Trees(b"p" * 16), b"c" * 16)
-        if channel.is_first:
-            return stock.send_round(channel, np.zeros(2, np.uint64))
-        stock.receive_round(channel)
-        return stock.take(10**7).bits
+        stock, rounds = Stock(seed, Trees(b"p" * 16), b"c" * 16), []
+        for _ in range(2):
+            if channel.is_first:
+                stock.send_round(channel, np.zeros(2, np.uint64))
+            else:
+                stock.receive_round(channel)
+            rounds.append(stock.take(10**7).bits)
+        return rounds
 
-    terms = np.empty((1024 * 850, 10), np.uint16)
-    Prg(b"c" * 16).fill(terms)
-    expected = np.bitwise_xor.reduce(bits[terms], axis=1).reshape(1024, 850)
-    for tree, path in enumerate(bits[2**16 :].reshape(850, 10)):
-        expected[sum(int(bit) << level for level, bit in enumerate(path)), tree] ^= True
-    assert np.array_equal(run_pair(play)[1], expected.ravel()[2**16 + 8500 :])
+    code, terms = Prg(b"c" * 16), np.empty((1024 * 850, 10), np.uint16)
+    for taken in run_pair(play)[1]:
+        code.fill(terms)
+        outputs = np.bitwise_xor.reduce(bits[terms], axis=1).reshape(1024, 850)
+        for tree, path in enumerate(bits[2**16 :].reshape(850, 10)):
+            outputs[sum(int(bit) << level for level, bit in enumerate(path)), tree] ^= True
+        bits, expected = np.split(outputs.ravel(), [2**16 + 8500])
+        assert np.array_equal(taken, expected)
 
 
 def test_no_aes_key_hashes_many_blocks_in_any_lane_or_direction(monkeypatch):

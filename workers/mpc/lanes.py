@@ -1,7 +1,7 @@
 """Several conversations at once over the same channels, so that one sends while another waits.
 
 Lanes are coroutines on the caller's thread. They take turns by the order of the messages, never by
-the clock, so what crosses still follows from public sizes alone.
+the clock, so the turns show nothing that the messages' sizes don't.
 """
 
 import struct

@@ -24,6 +24,7 @@ CODE_BITS = 512
 BLOCKS_PER_KEY = 8192
 # Silent OT's LPN problem: `ferret_b10` in emp-ot's tuning.h (July 2026), which its authors rate at
 # about 128 bits. Its larger sets save up to a bit a transfer, and fall out of the cache.
+# The code numbers a secret by 16 bits, so there must be exactly so many.
 LPN_SECRETS, LPN_TREES, LPN_TREE_DEPTH = 1 << 16, 850, 10
 
 # Each use of a hash has its own string, so that no value of one can pass for another's. BLAKE2b

@@ -11,9 +11,11 @@ Follows: the correlated GGM tree of Guo et al., "Half-Tree" (2023), figures 3 an
 A level's new right children are appended to the nodes, so bit i of a position is its turn at level
 i. A last level may split only the first few nodes. The receiver whose node stays whole chooses 0,
 and is told a sum that it knew. The first level is the first transfer's blocks: nothing is sent.
+The paper draws that level afresh and sends it under the block. Ours is the case where the two are
+equal, which serves since a block is uniform, and used once.
 
-Each level has its own P. The receiver lacks one node of each tree there, so no more secrets meet
-one key than there are trees in a call; see tweaked_hash.py for why that matters.
+The receiver lacks one node of each tree on a level. So each level has its own P for every
+`BLOCKS_PER_KEY` trees; see tweaked_hash.py for why.
 """
 
 import numpy as np
