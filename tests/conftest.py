@@ -10,6 +10,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fedwarren.jobs.broker.embedded_server import EmbeddedServer
+from fedwarren.workers.execution.fork_server import ForkServer
+from tests.support.forked import start_fork_server
 from tests.support.rabbitmq import RabbitNode, container_vhosts, docker_runs, fresh_vhosts
 
 pytest_plugins = ["tests.support.postgres"]
@@ -58,6 +60,13 @@ def pytest_sessionstart(session):
     if session.config.pluginmanager.has_plugin("dsession"):
         command = [sys.executable, "-m", "tests.support.compiling"]
         subprocess.run(command, cwd=session.config.rootpath, check=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_fork_servers():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ForkServer, "_start", start_fork_server)
+        yield
 
 
 @pytest.fixture

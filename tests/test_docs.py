@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,17 +51,23 @@ def python_of(page):
     return "".join(f"python <<'END'\n{code}END\n" for code in blocks(page, "python"))
 
 
-def test_the_readme_runs(short_tmp_path):
-    write_two_banks(short_tmp_path, "README.md")
+@pytest.fixture(scope="module")
+def readme():
+    """The folder in which the README's commands have run, and what they printed."""
     commands = "".join(blocks("README.md", "sh")).replace("uv run pytest", "true")
+    with tempfile.TemporaryDirectory() as name:
+        write_two_banks(home := Path(name), "README.md")
+        yield home, run_script(commands.replace("uv run ", "") + python_of("README.md"), home)
 
-    output = run_script(commands.replace("uv run ", "") + python_of("README.md"), short_tmp_path)
+
+def test_the_readme_runs(readme):
+    home, output = readme
     assert output.count("match the pooled answer") == 2
     assert re.search(r"^  C200000 +\d{3} ", output, re.M)  # the demo ends in a score
-    [folder] = (short_tmp_path / "results" / "bank_a").glob("scorecard-*")
+    [folder] = (home / "results" / "bank_a").glob("scorecard-*")
     assert list(pd.read_parquet(folder / "features.parquet")["feature"]) == BANK_FEATURES
     assert (folder / "report.html").exists()
-    assert pd.read_csv(short_tmp_path / "scored.csv")["score"].between(300, 900).sum() == 500
+    assert pd.read_csv(home / "scored.csv")["score"].between(300, 900).sum() == 500
 
 
 def test_the_scorecard_page_goes_from_two_files_to_the_same_scores_in_sql(short_tmp_path):
@@ -75,8 +82,11 @@ def test_the_scorecard_page_goes_from_two_files_to_the_same_scores_in_sql(short_
     assert any(np.allclose(selected["score"], job["score"], 1e-14) for job in (first, second))
 
 
-def test_the_walk_through_runs(short_tmp_path, rabbitmq_url):
+def test_the_walk_through_runs(short_tmp_path, rabbitmq_url, readme):
+    # The README has run the demo already, and `.ci/run` runs it with `--out`.
+    [demo] = readme[0].glob("fedwarren-demo-*")
     script = "".join(blocks("docs/walkthrough.md", "sh"))
+    script = script.replace("fedwarren demo --out demo", f"ln -s {demo} demo")
     run_script(script, short_tmp_path, FEDWARREN_BROKER=rabbitmq_url)
 
     [alone] = (short_tmp_path / "trial" / "bank").glob("knn-*/predictions.parquet")

@@ -19,7 +19,7 @@ from fedwarren.trial.members import NO_LIMITS, create_trial
 from fedwarren.workers.config.settings import WorkerSettings
 from fedwarren.workers.ledger.audit import read_trail
 from fedwarren.workers.ledger.store import Ledger
-from tests.support.forked import ForkedCommand, can_fork
+from tests.support.forked import can_fork, fork_command
 from tests.support.workloads import assert_pooled_answer
 
 COMMAND = [sys.executable, "-m", "fedwarren"]
@@ -40,7 +40,7 @@ def fedwarren(*arguments, timeout=PATIENCE, forked=IN_TESTS, **options):
         return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
     with tempfile.TemporaryDirectory() as folder:
         streams = Path(folder, "stdout"), Path(folder, "stderr")
-        process = ForkedCommand(arguments, *streams)
+        process = fork_command(arguments, *streams)
         try:
             code = process.wait(timeout)
         finally:
@@ -82,7 +82,7 @@ class Worker:
         with log.open("wb") as file:
             arguments = ["worker", str(config), *arguments]
             if forked and can_fork() and not options:
-                self.process = ForkedCommand(arguments, os.devnull, log, constants)
+                self.process = fork_command(arguments, os.devnull, log, constants)
             else:
                 self.process = subprocess.Popen([*COMMAND, *arguments], stderr=file, **options)
 
@@ -137,7 +137,7 @@ class Federation:
     `tables[party][dataset]` is a DataFrame, a path or a dataset's keys. Without `jobs` to take
     roles from, every dataset has those of `workloads`: the id `id` and the label `bad`.
     With `forked`, workers and commands start from a process that has their code loaded, and
-    workers take the `constants` of `ForkedCommand`.
+    workers take the `constants` of `fork_command`.
     Budgets are unlimited.
     """
 

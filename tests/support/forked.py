@@ -2,14 +2,19 @@
 
 import multiprocessing
 import os
+import socket
 import subprocess
+import tempfile
+
+from fedwarren.workers.execution.fork_server import ForkServer
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["pytest", "tests.support.preloaded"])
 
 
 def _interpreter_settings():
-    return {name: os.environ[name] for name in os.environ if name.startswith(("PYTHON", "NUMBA"))}
+    names = [name for name in os.environ if name.startswith(("PYTHON", "NUMBA"))]
+    return {name: os.environ[name] for name in names if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 _first_settings = _interpreter_settings()
@@ -20,23 +25,36 @@ def can_fork():
     return _interpreter_settings() == _first_settings
 
 
-def _run(*arguments):
-    from tests.support.preloaded import run_command
+def _run(function, environment, *arguments):
+    from tests.support import preloaded
 
-    run_command(*arguments)
+    os.environ.clear()
+    os.environ.update(environment)
+    tempfile.tempdir = None
+    getattr(preloaded, function)(*arguments)
 
 
-class ForkedCommand:
-    """As much of `subprocess.Popen` as the tests use. `stdout` and `stderr` are paths.
+def fork_command(arguments, stdout, stderr, constants=()):
+    """`stdout` and `stderr` are paths. `constants` are new values for constants, by full name."""
+    return Forked("run_command", arguments, {1: str(stdout), 2: str(stderr)}, dict(constants))
 
-    `constants` gives new values to modules' constants, by their full names.
-    """
 
-    def __init__(self, arguments, stdout, stderr, constants=()):
+def start_fork_server(self, usual=ForkServer._start):
+    """In place of `ForkServer._start`, for the jobs that tests run through the Python API."""
+    if not can_fork():
+        return usual(self)
+    self._socket, theirs = socket.socketpair()
+    with theirs:
+        self._process = Forked("serve_forks", theirs)
+
+
+class Forked:
+    """Runs a function of `preloaded`, and has as much of `subprocess.Popen` as the tests use."""
+
+    def __init__(self, function, *arguments):
         self._arguments = arguments
-        streams = {1: str(stdout), 2: str(stderr)}
         self._process = _context.Process(
-            target=_run, args=[arguments, streams, dict(os.environ), dict(constants)], daemon=True
+            target=_run, args=[function, dict(os.environ), *arguments], daemon=True
         )
         self._process.start()
         self.pid = self._process.pid

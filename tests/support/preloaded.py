@@ -6,7 +6,6 @@ import os
 import pkgutil
 import socket
 import sys
-import tempfile
 from multiprocessing.popen_fork import Popen
 
 os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"  # as in the real fork server
@@ -22,6 +21,11 @@ job_process.preload(warm=True)
 gc.freeze()
 
 
+def serve_forks(daemon):
+    os.setpgid(0, 0)
+    fork_server._serve(daemon, warm=False)
+
+
 class _Forked(Popen):
     """The daemon's fork server, as a child that has nothing left to import."""
 
@@ -29,17 +33,13 @@ class _Forked(Popen):
         self.returncode, self.finalizer, self.pid = None, None, os.fork()
         if self.pid == 0:
             ours.close()
-            os.setpgid(0, 0)
-            fork_server._serve(theirs, warm=False)
+            serve_forks(theirs)
 
 
-def run_command(arguments, streams, environment, constants):
+def run_command(arguments, streams, constants):
     """A fork server that has to be replaced is started in the usual way."""
     for descriptor, path in streams.items():
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT), descriptor)
-    os.environ.clear()
-    os.environ.update(environment)
-    tempfile.tempdir = None
     for name, value in constants.items():
         module, _, constant = name.rpartition(".")
         assert hasattr(sys.modules[module], constant), name
