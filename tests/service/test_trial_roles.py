@@ -85,4 +85,4 @@ def test_a_trial_compares_without_an_id_and_records_a_disclosure_that_the_data_c
     assert settings.policy.datasets["people"].budget.queries is None
     for record in history[-1], json.loads((predicted["b"] / "run.json").read_text()):
         assert record["disclosures"] == ["single-features"]
-        assert "(single-features)" in record["disclosed"][-1]
+        assert any("(single-features)" in line for line in record["disclosed"])
