@@ -88,6 +88,25 @@ def test_the_receiver_gets_the_senders_keys_plus_its_values_times_delta(length):
     assert len(np.unique(keys)) == 6 * length
 
 
+def test_each_direction_has_a_delta_apart_from_the_sessions_and_waits_for_nothing_more():
+    values = words(0, 10, 2)
+
+    def play(channel):
+        session = Session(channel)
+        shape = vole.Vole(session, len(values))
+        receiver = vole.Receiver(shape)
+        receiver.send(values)
+        rounds = channel.rounds
+        return vole.send(shape), receiver.finish(), shape.session.delta, session.delta, rounds
+
+    ends = run_pair(play)
+
+    for (keys, _, delta, _, rounds), (_, result, *_) in (ends, ends[::-1]):
+        assert np.array_equal(result ^ keys, gf128.multiplier(delta)(values))
+        assert rounds == 3
+    assert len(np.unique([deltas for _, _, *deltas, _ in ends])) == 8
+
+
 def test_equal_values_give_messages_that_look_random_and_never_repeat():
     received = {}
 

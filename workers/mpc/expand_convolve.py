@@ -52,6 +52,8 @@ class Code:
         """The image of a vector, which is written over its first half."""
         first, margin = vector[: self.size], np.zeros((_REACH, 2), np.uint64)
         padded = np.concatenate([margin, vector[self.size :], margin])
+        # The first turn wraps around and the second spreads that, so each entry depends on all.
+        # With one turn, two rows whose last picks cancel would depend on a fifth of the vector.
         for taps in self.taps:
             _convolve(padded, taps)
         add_entries(padded[_REACH:-_REACH], self.picks, first)

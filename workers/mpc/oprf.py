@@ -16,7 +16,7 @@ it is off by (decode(P, x) + G(x)) * delta, which is as hard to guess as delta.
 
 H takes x, as in the paper and in volePSI's malicious mode. Without it, a sender whose delta was 0
 could choose keys that tell it the receiver's values. Nothing checks the receiver's transfers, and
-one that forges them can learn delta from values that it is shown.
+one that forges them can learn delta from values that it is shown. So delta serves nothing else.
 
 An input is a row of four words from a freshly salted hash. A value is a column of two words.
 """
@@ -49,8 +49,8 @@ class Sender:
     """The key of one function, set up with the peer's `Receiver`."""
 
     def __init__(self, shape: vole.Vole) -> None:
-        self._times_delta = gf128.multiplier(shape.session.delta)
         self._keys = vole.send(shape)
+        self._times_delta = gf128.multiplier(shape.session.delta)
 
     def evaluate(self, inputs: Words) -> Words:
         decoded = okvs.decode(self._keys, inputs)

@@ -19,6 +19,7 @@ from fedwarren.workers.mpc.parameters import (
     TREE_HASH_DOMAIN,
 )
 from fedwarren.workers.mpc.prg import Bits, Bytes, Words, random_bits
+from fedwarren.workers.mpc.side_session import SideSession
 from fedwarren.workers.mpc.silent import OTS_PER_ROUND, SEED_OTS, Stock, Transfers
 from fedwarren.workers.mpc.softspoken import TREES, ExtensionReceiver, ExtensionSender
 from fedwarren.workers.mpc.trees import Trees
@@ -41,7 +42,13 @@ class Session:
         choices = random_bits(BASE_OTS)
         key_pairs, chosen_keys = exchange_base_ots(channel, choices)
         self._receiver = ExtensionReceiver(key_pairs)
-        level_sums = channel.exchange("ot/trees", self._receiver.level_sums)
+        channel.send("ot/trees", self._receiver.level_sums)
+        # The side session's base OTs share this trip.
+        side_choices = random_bits(BASE_OTS)
+        corrections, chosen = self._receiver.extend(side_choices)
+        channel.send("ot/side", corrections)
+        level_sums = channel.receive("ot/trees", np.uint8, self._receiver.level_sums.shape)
+        corrections = channel.receive("ot/side", np.uint64, corrections.shape)
         self._sender = ExtensionSender(choices, chosen_keys, level_sums)
         self.delta = self._sender.delta
         # Each direction of each session gets its own public keys, which neither party can choose.
@@ -49,6 +56,8 @@ class Session:
         self._transcripts = theirs + ours, ours + theirs
         self.sender_hash, self.receiver_hash = map(TweakedHash, self._seeds(OT_HASH_DOMAIN))
         self.sender_trees, self.receiver_trees = map(Trees, self._seeds(TREE_HASH_DOMAIN))
+        offered = self._sender.extend(corrections, BASE_OTS)
+        self.side = SideSession(side_choices, chosen, (offered, offered ^ self.delta), self._seeds)
         self._to_send: Stock | None = None
         self._to_receive: Stock | None = None
         self._reserved = 0

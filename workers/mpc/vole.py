@@ -1,6 +1,6 @@
 """Vector oblivious linear evaluation (VOLE) over GF(2**128), at 16 bytes an entry.
 
-Inputs: the receiver gives a vector of values. The sender has its session's secret delta.
+Inputs: the receiver gives a vector of values. The sender has its side session's delta.
 Learns: the sender gets a vector of keys, and the receiver keys + values * delta. The sender sees
     the values only under pseudorandom masks, and the receiver nothing of delta.
 Follows: the silent VOLE of Boyle et al., "Efficient Two-Round OT Extension and Silent
@@ -27,7 +27,8 @@ from fedwarren.workers.mpc.tweaked_hash import TweakedHash
 # Parties must agree on these.
 # The noise's weight, from `getRegNoiseWeight` in libOTe's ConfigureCode.cpp for 128 bits and this
 # code's distance of 1/4. We take the stricter of its bounds, (1 - 1/4)**312, which it uses for
-# stationary noise. The other gives 128, and 248 in the version that volePSI pins.
+# stationary noise, and which is the chance that noise in a large field misses a quarter of the
+# vector. The other gives 128, and 248 in the version that volePSI pins.
 NOISE_WEIGHT = 312
 # A short vector is cut from a longer one, so that the noise stays sparse. libOTe allows 4.
 FEWEST_LEAVES = 32
@@ -37,7 +38,7 @@ class Vole:
     """What both parties know of any number of VOLEs of one length."""
 
     def __init__(self, session: Session, length: int) -> None:
-        self.session, self.length = session, length
+        self.channel, self.session, self.length = session.channel, session.side, length
         # Twice the length in all, which is libOTe's `scaler`.
         self.leaves = max(2 * -(-length // NOISE_WEIGHT), FEWEST_LEAVES)
         self.code = Code(NOISE_WEIGHT * self.leaves // 2)
@@ -52,24 +53,24 @@ class Receiver:
 
     def __init__(self, vole: Vole) -> None:
         """Pick the noise, and send the transfers from which the sender can start its work."""
-        self._vole, session = vole, vole.session
+        self._vole, session, channel = vole, vole.session, vole.channel
         self._positions = np.array([secrets.randbelow(vole.leaves) for _ in range(NOISE_WEIGHT)])
         self._noise = random_words((NOISE_WEIGHT, 2))
         # A transfer for each bit of a noise element adds up to a key + that element * delta.
-        by_bit = session.receive_correlated(gf128.coefficients(self._noise))
+        by_bit = session.receive_correlated(channel, gf128.coefficients(self._noise))
         self._products = gf128.power_sums(by_bit)
-        self._paths = session.receive_correlated(trees.path_bits(self._positions, vole.leaves))
+        path_bits = trees.path_bits(self._positions, vole.leaves)
+        self._paths = session.receive_correlated(channel, path_bits)
 
     def send(self, values: Words) -> None:
         """Send the masked values. This waits for nothing."""
         noise = np.zeros((self._vole.leaves, NOISE_WEIGHT, 2), np.uint64)
         noise[self._positions, np.arange(NOISE_WEIGHT)] = self._noise
-        self._vole.session.channel.send("vole/masked", values ^ self._vole.compress(noise))
+        self._vole.channel.send("vole/masked", values ^ self._vole.compress(noise))
 
     def finish(self) -> Words:
         """The sender's keys + values * delta."""
-        vole, session = self._vole, self._vole.session
-        channel = session.channel
+        vole, session, channel = self._vole, self._vole.session, self._vole.channel
         leaves = session.receiver_trees.receive(channel, self._positions, self._paths, vole.leaves)
         pads, sums = _hash(session.receiver_hash, leaves)
         sums ^= channel.receive("vole/sums", np.uint64, sums.shape)
@@ -80,9 +81,9 @@ class Receiver:
 
 def send(vole: Vole) -> Words:
     """The sender's side of one VOLE: its keys."""
-    session, channel = vole.session, vole.session.channel
-    noise_keys = gf128.power_sums(session.send_correlated(NOISE_WEIGHT * gf128.BITS))
-    paths = session.send_correlated(NOISE_WEIGHT, trees.depth_for(vole.leaves))
+    session, channel = vole.session, vole.channel
+    noise_keys = gf128.power_sums(session.send_correlated(channel, NOISE_WEIGHT * gf128.BITS))
+    paths = session.send_correlated(channel, NOISE_WEIGHT, trees.depth_for(vole.leaves))
     leaves = session.sender_trees.send(channel, session.delta, paths, vole.leaves)
     pads, sums = _hash(session.sender_hash, leaves)
     channel.send("vole/sums", sums ^ noise_keys)
