@@ -70,6 +70,10 @@ class AttemptRun:
         if self._mesh:
             self._mesh.abort(error)
 
+    def drop_data(self) -> None:
+        """Let go of the tables. The run itself lives on until the next one arrives."""
+        self._tables, self._digests, self._resumption = {}, {}, None
+
     def carry_out(self) -> None:
         """Return once this party's result is kept and, at the leader, once everyone's is."""
         order, messenger = self._order, self._messenger

@@ -1,5 +1,6 @@
 """The process that runs one party's attempts, one after another, until its daemon goes."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -73,6 +74,7 @@ class _JobProcess:
         self._daemon.send(Finished())
         while True:
             self._daemon.send(self._carry_out(self._next_run()))
+            gc.collect()  # An attempt's objects refer to each other, and hold large arrays.
 
     def _next_run(self) -> AttemptRun:
         with suppress(FedwarrenError):
@@ -90,6 +92,8 @@ class _JobProcess:
             run.carry_out()
         except Exception as cause:
             return Failed.of(cause, self._settings.name)
+        finally:
+            run.drop_data()
         return Finished()
 
     def _listen(self) -> NoReturn:

@@ -71,6 +71,10 @@ class Channel:
         made: T = self._set_up[set_up]
         return made
 
+    def close(self) -> None:
+        """Free what was set up. It refers back to the channel, so would await the collector."""
+        self._set_up.clear()
+
     def send(self, tag: str, array: NDArray[Any]) -> None:
         header = _header(tag, array.dtype, array.shape)
         self.stream.write(header, _bytes_of(np.ascontiguousarray(array)))
