@@ -109,7 +109,9 @@ def read_delimited(path: Path, source: DatasetSource, expected: Sequence[str]) -
     if len(text.data) > MAX_ROWS * width:
         check_size(path, rows=text.data.count(b"\n") - header_row)
     top = _top(text, header_row, width, mark_sample_rows(sum(map(is_named, names))))
-    table = _split(text, header_row, width, [] if top is None else _decimals(top))
+    # The text of the first column is always needed, and a saved index may come before it.
+    first = int(width > len(names) or not is_named(names[0]))
+    table = _split(text, header_row, width, [] if top is None else _decimals(top, first))
     if width > len(names) and not source.names and _has_row_names(table):
         names = ["", *names]
     table = named_columns(str(path), names, table)
@@ -230,12 +232,12 @@ def _top(text: _Text, header_row: int, width: int, rows: int) -> pa.Table | None
     return top if top.num_rows >= max(rows, SAMPLE) or len(body) <= MAX_LINE_BYTES else None
 
 
-def _decimals(top: pa.Table) -> list[int]:
-    """The columns that start with bare decimals. The first one's text is always needed."""
+def _decimals(top: pa.Table, after: int) -> list[int]:
+    """The later columns that start with bare decimals."""
     return [
         at
         for at, column in enumerate(top.columns)
-        if at and holds(column, b".") and read_plain(column, DecimalMark()) is not None
+        if at > after and holds(column, b".") and read_plain(column, DecimalMark()) is not None
     ]
 
 
