@@ -14,15 +14,9 @@ import numpy as np
 
 from fedwarren.workers.mpc import ring
 from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import COMPARISON_OTS, OT_COST, TRIP_COST
 from fedwarren.workers.mpc.prg import Bits, Bytes, Words
 from fedwarren.workers.mpc.truth_table import Choices, Ints, TruthTable
-
-# Parties must agree on these.
-# Methods are chosen by their cost in bytes, both directions together. A trip counts as half of what
-# 100 Mbit/s would carry in 20 ms, and an OT as something between a silent one and SoftSpokenOT's.
-TRIP_COST, OT_COST = 1 << 18, 1
-# The most OTs in one step of a batch of comparisons, which bounds memory.
-COMPARISON_OTS = 1 << 22
 
 
 def less_than(session: Session, own: Words, bits: int) -> Bits:

@@ -11,11 +11,8 @@ from numpy.typing import NDArray
 
 from fedwarren.workers.mpc.gf128 import add_entries
 from fedwarren.workers.mpc.kernels import kernel
+from fedwarren.workers.mpc.parameters import CODE_SEED
 from fedwarren.workers.mpc.prg import Prg, Words
-
-# Parties must agree on these.
-# The code is public. It need only look random.
-CODE_SEED = b"fedwarren1/excv."
 
 # These define the code. libOTe's ConfigureCode.cpp has `accumulatorWeight` and `expanderWeight`,
 # and its Expander.h takes the larger half of the latter from equal stretches of the vector.

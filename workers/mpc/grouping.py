@@ -5,15 +5,15 @@ Costs are estimates, in the units of `TRIP_COST`.
 
 import functools
 
-from fedwarren.workers.mpc.compare import OT_COST, TRIP_COST, comparison_cost
-from fedwarren.workers.mpc.parameters import SEED_BYTES
-
-# Parties must agree on these.
-GROUP_SIZES = (4, 8, 16, 32, 64, 128)
-# Making a pad for a fetch takes about this share of the time that sending as much would.
-PAD_COST = 1 / 32
-# Quickselect's comparisons in each round of a typical run, for each record.
-ROUND_SHARES = (0.2, 1, 0.1, 0.3, 0.1, 0.1, 0.05)
+from fedwarren.workers.mpc.compare import comparison_cost
+from fedwarren.workers.mpc.parameters import (
+    GROUP_SIZES,
+    OT_COST,
+    PAD_COST,
+    ROUND_SHARES,
+    SEED_BYTES,
+    TRIP_COST,
+)
 
 
 def group_size(lists: int, count: int, k: int, key_bits: int, record_bits: int) -> int:

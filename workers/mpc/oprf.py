@@ -25,12 +25,8 @@ import numpy as np
 
 from fedwarren.workers.mpc import gf128, okvs, vole
 from fedwarren.workers.mpc.digests import encrypt_digests, hash_pairs
-from fedwarren.workers.mpc.parameters import OPRF_DOMAIN
+from fedwarren.workers.mpc.parameters import OPRF_DOMAIN, STORED_HASH_KEY
 from fedwarren.workers.mpc.prg import Words
-
-# Parties must agree on these.
-# G is AES under a public key, plus its input, like volePSI's `hashBlocks`.
-STORED_HASH_KEY = b"fedwarren1/oprf."
 
 
 class Receiver:

@@ -17,8 +17,6 @@ SEED_BYTES = 16
 BASE_OTS = 128
 # A false match in alignment has probability 2**-40.
 STATISTICAL_BITS = 40
-# The OPRF's code. Two codewords differ in under 128 bits with probability 2**-102.
-CODE_BITS = 512
 # Blocks that the transfers' hash takes under one AES key. Each doubling loses one bit.
 # libOTe has 1024, but here a new key costs as much as 2000 blocks.
 BLOCKS_PER_KEY = 8192
@@ -26,6 +24,13 @@ BLOCKS_PER_KEY = 8192
 # about 128 bits. Its larger sets save up to a bit a transfer, and fall out of the cache.
 # The code numbers a secret by 16 bits, so there must be exactly so many.
 LPN_SECRETS, LPN_TREES, LPN_TREE_DEPTH = 1 << 16, 850, 10
+# The VOLE's noise, from `getRegNoiseWeight` in libOTe's ConfigureCode.cpp for 128 bits and its
+# code's distance of 1/4. We take the stricter of its bounds, (1 - 1/4)**312, which it uses for
+# stationary noise, and which is the chance that noise in a large field misses a quarter of the
+# vector. The other gives 128, and 248 in the version that volePSI pins.
+NOISE_WEIGHT = 312
+# A short vector is cut from a longer one, so that the noise stays sparse. libOTe allows 4.
+FEWEST_LEAVES = 32
 
 # Each use of a hash has its own string, so that no value of one can pass for another's. BLAKE2b
 # takes up to 16 bytes, and BLAKE2s (the `fw1` strings) 8.
@@ -34,9 +39,11 @@ SEED_TREE_DOMAIN = b"fedwarren1/ggm"
 OT_HASH_DOMAIN = b"fedwarren1/tmmo"
 TREE_HASH_DOMAIN = b"fedwarren1/cggm"
 LPN_CODE_DOMAIN = b"fedwarren1/lpn"
+SIDE_HASH_DOMAIN = b"fedwarren1/stmmo"
+SIDE_TREE_DOMAIN = b"fedwarren1/scggm"
 EQUALITY_DOMAIN = b"fedwarren1/equal"
 COMMON_IDS_DOMAIN = b"fedwarren1/common"
-OPRF_DOMAIN = b"fw1/kkrt"
+OPRF_DOMAIN = b"fw1/oprf"
 ID_SALT_DOMAIN = b"fw1/ids"
 ID_SUMS_DOMAIN = b"fw1/sums"
 
@@ -70,27 +77,34 @@ OTS_PER_MESSAGE = 61_952
 FETCH_LEAVES, FETCH_LEAVES_PER_MESSAGE = 1 << 18, 1 << 17
 # Words of a look-up's tables in one message.
 LOOKUP_WORDS_PER_MESSAGE = 1 << 18
-# Bits compared in one go. It bounds memory, and is about 15 MB of traffic each way, so that a slow
-# link is kept busy between waits.
-COMPARED_BITS = 1 << 22
-# Keeping the k smallest. With fewer records than this for each one kept, a network alone is as
-# cheap as groups.
-GROUPS_FROM = 8
-# Ranking takes twelve trips where a network takes over a hundred, for about three times the
-# work. It is used up to this many pairs of records, and this many words to select from.
-RANKED_PAIRS = 1 << 16
-RANKED_WORDS = 1 << 21
+# Methods are chosen by their cost in bytes, both directions together. A trip counts as half of what
+# 100 Mbit/s would carry in 20 ms, and an OT as something between a silent one and SoftSpokenOT's.
+TRIP_COST, OT_COST = 1 << 18, 1
+# The most OTs in one step of a batch of comparisons, which bounds memory.
+COMPARISON_OTS = 1 << 22
+# The most words that go through a shuffle's switches in one trip, which bounds memory.
+SWITCHED_WORDS = 1 << 22
+# Compared bits that are worth adding to a round of quickselect, to save another.
+SPARE_BITS = 1 << 18
+# What a long list may be cut into before the k smallest are sought.
+GROUP_SIZES = (4, 8, 16, 32, 64, 128)
+# Making a pad for a fetch takes about this share of the time that sending as much would.
+PAD_COST = 1 / 32
+# Quickselect's comparisons in each round of a typical run, for each record.
+ROUND_SHARES = (0.2, 1, 0.1, 0.3, 0.1, 0.1, 0.05)
 
 # ---- Must agree: alignment ----
 
 # Each party checks the others' counts too, before it allocates anything.
 MAX_IDS = 100_000_000
-# Functions of the OPRF in one message, and in one pass over its streams. A pass is long, since each
-# call to AES has a fixed cost.
-OPRFS_PER_MESSAGE = 4096
-OPRFS_PER_PASS = 15 * OPRFS_PER_MESSAGE
 # Ids whose tags go in one message, so that the peer looks some up while more are made.
 TAGGED_IDS_PER_MESSAGE = 16_384
+# The VOLE's code is public. It need only look random.
+CODE_SEED = b"fedwarren1/excv."
+# The OPRF's G is AES under a public key, plus its input, like volePSI's `hashBlocks`.
+STORED_HASH_KEY = b"fedwarren1/oprf."
+# The most ids that are expected in one store. Smaller pieces need more padding and transfers.
+IDS_PER_PIECE = 1 << 17
 
 # ---- Must agree: binning ----
 
@@ -171,6 +185,8 @@ UNSCALED_RANGES = (40, 40, 72, MAX_RANGE_BITS)
 # A label is rounded to this many bits of the largest, so means keep a float's precision unless
 # the labels span twelve orders of magnitude.
 LABEL_MAGNITUDE_BITS = 92
+# So many label values are too few to number rows with, however small the table.
+FEW_LABEL_VALUES = 10
 
 # Buckets in a party's first table, as a multiple of the depth at which k rows are expected in
 # every party's list. More buckets cost comparisons, and fewer cost second passes. These certify

@@ -8,11 +8,8 @@ from fedwarren.workers.mpc.fields import Fields
 from fedwarren.workers.mpc.gates import exchange_entries
 from fedwarren.workers.mpc.network import Layer, Places, network, route
 from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import SWITCHED_WORDS
 from fedwarren.workers.mpc.prg import Bits, Words, random_words
-
-# Parties must agree on these.
-# The most words that go through a shuffle's switches in one trip, which bounds memory.
-SWITCHED_WORDS = 1 << 22
 
 
 def shuffle(session: Session, records: Words, fields: Fields) -> Words:

@@ -16,15 +16,17 @@ from collections.abc import Callable
 import numpy as np
 
 from fedwarren.workers.mpc.channel import Channel
-from fedwarren.workers.mpc.parameters import BASE_OTS, SEED_BYTES, SEED_TREE_DEPTH
+from fedwarren.workers.mpc.parameters import (
+    BASE_OTS,
+    SEED_BYTES,
+    SEED_TREE_DEPTH,
+    SIDE_HASH_DOMAIN,
+    SIDE_TREE_DOMAIN,
+)
 from fedwarren.workers.mpc.prg import Bits, Bytes, Words
 from fedwarren.workers.mpc.softspoken import TREES, ExtensionReceiver, ExtensionSender
 from fedwarren.workers.mpc.trees import Trees
 from fedwarren.workers.mpc.tweaked_hash import TweakedHash
-
-# Parties must agree on these.
-SIDE_HASH_DOMAIN = b"fedwarren1/stmmo"
-SIDE_TREE_DOMAIN = b"fedwarren1/scggm"
 
 
 class SideSession:

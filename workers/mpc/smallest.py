@@ -15,13 +15,10 @@ from fedwarren.workers.mpc.gates import open_bits, select
 from fedwarren.workers.mpc.grouping import group_size
 from fedwarren.workers.mpc.network import Places
 from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import SPARE_BITS
 from fedwarren.workers.mpc.prg import Bits, Words
 from fedwarren.workers.mpc.quickselect import arrange
 from fedwarren.workers.mpc.shuffle import secret_orders, shuffle
-
-# Parties must agree on these.
-# Compared bits that are worth adding to a round of quickselect, to save another.
-SPARE_BITS = 1 << 18
 
 
 def keep_smallest(

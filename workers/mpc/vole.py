@@ -21,17 +21,9 @@ import numpy as np
 from fedwarren.workers.mpc import gf128, trees
 from fedwarren.workers.mpc.expand_convolve import Code
 from fedwarren.workers.mpc.ot import Session
+from fedwarren.workers.mpc.parameters import FEWEST_LEAVES, NOISE_WEIGHT
 from fedwarren.workers.mpc.prg import Words, random_words
 from fedwarren.workers.mpc.tweaked_hash import TweakedHash
-
-# Parties must agree on these.
-# The noise's weight, from `getRegNoiseWeight` in libOTe's ConfigureCode.cpp for 128 bits and this
-# code's distance of 1/4. We take the stricter of its bounds, (1 - 1/4)**312, which it uses for
-# stationary noise, and which is the chance that noise in a large field misses a quarter of the
-# vector. The other gives 128, and 248 in the version that volePSI pins.
-NOISE_WEIGHT = 312
-# A short vector is cut from a longer one, so that the noise stays sparse. libOTe allows 4.
-FEWEST_LEAVES = 32
 
 
 class Vole:

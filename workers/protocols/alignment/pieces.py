@@ -15,12 +15,8 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors.alignment import UNLUCKY_HASH
 from fedwarren.workers.mpc import okvs
 from fedwarren.workers.mpc.digests import piece_numbers
-from fedwarren.workers.mpc.parameters import STATISTICAL_BITS
+from fedwarren.workers.mpc.parameters import IDS_PER_PIECE, STATISTICAL_BITS
 from fedwarren.workers.mpc.prg import Words
-
-# Parties must agree on these.
-# The most ids that are expected in one store. Smaller pieces need more padding and transfers.
-IDS_PER_PIECE = 1 << 17
 
 
 def count_for(stored_ids: int) -> int:

@@ -14,12 +14,9 @@ from fedwarren.jobs.errors.service import (
 )
 from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.knn import FEW, KnnJob
+from fedwarren.workers.mpc.parameters import FEW_LABEL_VALUES
 from fedwarren.workers.protocols.knn.features import Floats, Rows
 from fedwarren.workers.protocols.steps import Context
-
-# Parties must agree on these.
-# So many label values are too few to number rows with, however small the table.
-FEW_LABEL_VALUES = 10
 
 # What a job may turn out to need, by the refusal that it meets where that is not allowed.
 NEEDS = {
