@@ -11,8 +11,8 @@ TOO_MANY_BINS = Reason(
 TOO_MANY_PAIRS = Reason(
     "too-many-pairs",
     Fault.BAD_INPUT,
-    "`max_corr` compares at most 1,000 features, and the job has more. "
-    "Run it without `max_corr`, and then list the selected ones as `features`.",
+    "`max_corr` compares at most 1,000 features, and more passed the other screens. "
+    "Raise `min_iv`, list `features`, or leave `max_corr` out.",
 )
 NO_FEATURES = Reason(
     "no-features",

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from fedwarren.jobs.errors.binning import TOO_MANY_PAIRS
-from fedwarren.workers.protocols.binning import plan, shard
+from fedwarren.workers.protocols.binning import screening
 from tests.binning.running import check, column, split
 from tests.support.transport import raises
 
@@ -73,11 +73,10 @@ def test_a_bin_without_labelled_rows_has_no_rate_and_a_woe_of_zero():
     assert column(outcomes, "bins", "woe") == [0, 0]
 
 
-def test_max_corr_refuses_too_many_features_before_any_is_searched(monkeypatch):
-    monkeypatch.setattr(plan, "MOST_CORRELATED", 2)
+def test_max_corr_refuses_too_many_features_of_those_that_reach_it(monkeypatch):
+    monkeypatch.setattr(screening, "MOST_CORRELATED", 2)
     columns = {"x": [1, 2, 3, 4], "y": [1, 3, 2, 4], "z": [1, GAP, GAP, 2], "bad": [0, 1, 0, 1]}
     select = {"min_iv": 0, "max_corr": 0.9}
-    bin_small({"label": "bad", "select": select, "features": ["x", "y"]}, **columns)
-    monkeypatch.delattr(shard.Shard, "run")
+    bin_small({"label": "bad", "select": select | {"max_missing": 0.1}}, **columns)
     with raises(TOO_MANY_PAIRS):
         bin_small({"label": "bad", "select": select}, **columns)

@@ -28,7 +28,6 @@ from fedwarren.workers.mpc.prg import Bits, Bytes, Words
 Shares = NDArray[np.uint32]
 Progress = Callable[[float], None]
 
-# Parties must agree on these.
 # Each count then has a top bit of 0, which widening relies on.
 _BATCH_ROWS, _RUN_BATCHES = 7, 18
 _RUN_ROWS = _BATCH_ROWS * _RUN_BATCHES

@@ -50,6 +50,9 @@ def run_lanes(parties: Parties, tasks: Sequence[Callable[[Parties], T]]) -> list
     finally:
         for coroutine in coroutines:
             coroutine.throw()  # the garbage collector would not free a suspended one
+        for own in channels:
+            for channel in own.values():
+                channel.close()
     for peer, channel in parties.channels.items():
         channel.bytes_sent += sum(own[peer].bytes_sent for own in channels)
         channel.bytes_received += sum(own[peer].bytes_received for own in channels)

@@ -108,15 +108,19 @@ IDS_PER_PIECE = 1 << 17
 
 # ---- Must agree: binning ----
 
-# The most pieces that a round of the search splits a window into. More take fewer rounds and more
-# comparisons. Patterns have many more bits to find, by cheaper comparisons.
-POSITION_PIECES = 8
+# The most pieces that a step splits a window of positions into, and the most splits that the last
+# step chooses among, at four comparisons each. More take fewer trips and more bytes.
+POSITION_PIECES, LAST_SPLITS = 13, 3
+# With more searches than this at once, bytes cost more than trips, and steps have few pieces.
+MANY_SEARCHES, FEW_PIECES = 1500, 4
+# The pieces that a round of the search splits a window of bit patterns into. They have many more
+# bits to find than positions do, by cheaper comparisons.
 PATTERN_PIECES = 16
 # The most values that a party holds sorted, at 8 bytes each. It decides which columns go together.
 MOST_SORTED_VALUES = 125_000_000
 # Correlations are added as whole numbers of 2**-36.
 CORRELATION_UNITS = 1 << 36
-# The most features that `max_corr` compares. Each pair costs about 300 bytes.
+# The most features that `max_corr` compares. Each pair costs a comparison.
 MOST_CORRELATED = 1000
 
 # Each party merges and ranks for itself, and these make all arrive at the same bins.
@@ -143,8 +147,8 @@ MOST_FITS, MOST_MODEL_FEATURES = 100, 500
 
 # ---- Must agree: vertical binning ----
 
-# The most counters that a row's pad covers, and the batches of 127 rows in one message. Together
-# they make about 500 kB, which stays in the cache.
+# The most counters that a row's pad covers, and the runs of 126 rows in one message. Together
+# they make about 250 kB, which stays in the cache.
 HISTOGRAM_STRIP = 512
 HISTOGRAM_LANES = 8
 # Noise of k is added with probability in proportion to exp(-|k| / NOISE_SCALE).

@@ -23,7 +23,7 @@ from fedwarren.workers.protocols.steps import Context
 
 KEPT_DISCLOSED = (
     "Every party learned whether all parties' ids were the same as at their last alignment of "
-    "these tables, but not whose had changed."
+    "these tables. The comparison did not show whose had changed."
 )
 
 

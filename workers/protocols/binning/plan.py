@@ -21,7 +21,6 @@ from fedwarren.jobs.spec.binning import BinningJob
 from fedwarren.jobs.spec.disclosure import Disclosure
 from fedwarren.jobs.spec.fields import FLOOR
 from fedwarren.workers.arrays import texts
-from fedwarren.workers.mpc.parameters import MOST_CORRELATED
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.protocols.alignment import align
 from fedwarren.workers.protocols.binning.bins import FeatureBins
@@ -123,8 +122,6 @@ def agree_on_plan(job: BinningJob, context: Context, head_start: HeadStart) -> P
     names = [spelling[key] for key, wanted in zip(keys, is_wanted, strict=True) if wanted]
     if not names:
         raise FedwarrenError(reasons.NO_FEATURES)
-    if job.select and job.select.max_corr is not None and len(names) > MOST_CORRELATED:
-        raise FedwarrenError(reasons.TOO_MANY_PAIRS)
     _check_none_is_extra(outlines, names)
     _require(context, outlines, names, datasets)
 

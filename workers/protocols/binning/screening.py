@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fedwarren.jobs.errors import FedwarrenError
+from fedwarren.jobs.errors.binning import TOO_MANY_PAIRS
 from fedwarren.jobs.spec.bin_fields import Screening
 from fedwarren.jobs.spec.fields import MAX_PARTIES
-from fedwarren.workers.mpc.parameters import CORRELATION_UNITS, IV_DIGITS
+from fedwarren.workers.mpc.parameters import CORRELATION_UNITS, IV_DIGITS, MOST_CORRELATED
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.mpc.prg import Bits
 from fedwarren.workers.protocols.binning.bins import Floats
@@ -52,6 +54,8 @@ def find_rejections(
         key=lambda index: -round(ivs[index] or 0, IV_DIGITS),
     )
     if rules.max_corr is not None:
+        if len(ranked) > MOST_CORRELATED:
+            raise FedwarrenError(TOO_MANY_PAIRS)
         compared = [tallies[index] for index in ranked]
         is_alike = find_correlated(pool, compared, rules.max_corr, is_rounded)
         kept: list[int] = []

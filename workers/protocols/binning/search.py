@@ -11,7 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fedwarren.workers.mpc.parameters import PATTERN_PIECES
+from fedwarren.workers.mpc.parameters import (
+    FEW_PIECES,
+    LAST_SPLITS,
+    MANY_SEARCHES,
+    PATTERN_PIECES,
+    POSITION_PIECES,
+)
 from fedwarren.workers.mpc.pool import Pool
 from fedwarren.workers.mpc.prg import Bits, Words
 from fedwarren.workers.protocols.binning.bins import Ints
@@ -21,13 +27,6 @@ from fedwarren.workers.protocols.binning.sorted_column import (
     to_keys,
     to_values,
 )
-
-# Parties must agree on these.
-# The most pieces that a step splits a window of positions into, and the most splits that the last
-# step chooses among, at four comparisons each. More take fewer trips and more bytes.
-POSITION_PIECES, LAST_SPLITS = 13, 3
-# With more searches than this at once, bytes cost more than trips, and steps have few pieces.
-MANY_SEARCHES, FEW_PIECES = 1500, 4
 
 
 class Bracket(NamedTuple):
