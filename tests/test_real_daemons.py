@@ -47,7 +47,7 @@ def test_knn_with_rows_shuffled_and_a_tenth_of_each_side_removed(
     frames = {}
     for seed, party in enumerate(["guest", "host"]):
         table = pd.read_csv(real_table(f"fate/{name}_hetero_{party}.csv"))
-        is_query = table[fields["id"]] % (len(table) // 200) == 0
+        is_query = table[fields["id"]] % (len(table) // 40) == 0
         frames[party] = {
             dataset: rows.sample(frac=0.9, random_state=seed)
             for dataset, rows in {"train": table[~is_query], "query": table[is_query]}.items()

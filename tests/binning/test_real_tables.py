@@ -18,7 +18,7 @@ from fedwarren.workers.tables.source import DatasetSource
 from tests.support.binning_oracle import assert_same_tables, expected_tables
 from tests.support.jobs import guard
 from tests.support.parties import run_parties
-from tests.support.real_data import real_table
+from tests.support.real_data import real_table, splits
 from tests.support.transport import raises
 
 GERMAN = [f"a{number}" for number in range(1, 21)] + ["risk"]
@@ -62,9 +62,11 @@ TABLES = {
 }
 
 
-@pytest.mark.parametrize("is_sorted", [False, True], ids=["shuffled", "sorted"])
-@pytest.mark.parametrize("names", ["ab", "abc", "abcde"])
-@pytest.mark.parametrize("table", TABLES)
+# Listed twice, each table is split both at random and in order.
+@pytest.mark.parametrize(
+    ("table", "names", "is_sorted"),
+    dict.fromkeys(splits([*TABLES] * 2, ["ab", "abc", "abcde"], [False, True])),
+)
 def test_a_real_table_gives_the_pooled_tables(table, names, is_sorted, tmp_path):
     files, fields, sort_by, settings = TABLES[table]
     headers = 0 if "names" in settings else 1

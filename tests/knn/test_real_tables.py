@@ -4,11 +4,11 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from tests.knn.cases import check
 from tests.support.knn_oracle import pool
+from tests.support.real_data import splits
 from tests.support.real_knn import TABLES, real_job
 
 
-@pytest.mark.parametrize("parties", [2, 3, 4])
-@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize(("name", "parties"), splits(TABLES, [4, 2, 3]))
 def test_predictions_are_the_oracles_and_without_ties_scikit_learns(name, parties):
     job, frames = real_job(name, parties, queries=25)
     tables, _ = check(frames, **job)

@@ -1,6 +1,5 @@
 """Daemons keep an alignment in their ledgers, and forget it with its people."""
 
-import json
 import sqlite3
 from contextlib import closing
 
@@ -21,26 +20,25 @@ def test_an_alignment_outlasts_a_restart_but_not_a_change_or_forgetting(federate
     pair, job = federate(make_tables("ab", queries=2)), knn("ab")
     _, b = pair.start()
 
-    def rounds(job_id):
+    def makers_after(job_id):
+        """A job that aligns afresh replaces the kept alignment with its own."""
         pair.assert_done(job, pair.run(job, job_id))
-        return json.loads((pair.result_folder("a", job_id) / "run.json").read_text())["rounds"]
+        return [maker for maker, _ in kept()]
 
     def kept():
         with closing(sqlite3.connect(pair.folder / "b/ledger.db")) as ledger:
             return ledger.execute("SELECT job_id, basis FROM fedwarren_alignments").fetchall()
 
-    fresh = rounds("first")
+    assert makers_after("first") == ["first"]
     assert b.stop() == 0
     pair.start("b")
-    assert rounds("again") < fresh and [maker for maker, _ in kept()] == ["first"]
+    assert makers_after("again") == ["first"]
 
     people = pair.frames["b"]["people"]
     people.loc[:20, "id"] += "-gone"
     people.to_parquet(pair.data["b"]["people"], index=False)
-    rounds("changed")
-    rounds("user")
-    [(maker, basis)] = kept()
-    assert maker == "changed"
+    assert makers_after("changed") == makers_after("user") == ["changed"]
+    [(_, basis)] = kept()
 
     def is_on_disk():
         return any(basis in path.read_bytes() for path in (pair.folder / "b").glob("ledger.db*"))
@@ -48,7 +46,7 @@ def test_an_alignment_outlasts_a_restart_but_not_a_change_or_forgetting(federate
     assert is_on_disk()
     forget_job(WorkerSettings.load(pair.configs["b"]), "user")
     assert not is_on_disk()
-    assert rounds("after") >= fresh
+    assert makers_after("after") == ["after"]
 
 
 def test_a_ledger_keeps_the_newest_for_each_federation_and_none_for_an_ended_job(

@@ -37,13 +37,13 @@ def run_all_at_once(federation, shards):
 
 
 def test_jobs_in_every_order_at_once_end_with_one_replica_each(trio):
-    run_all_at_once(trio, [1, 3])
+    run_all_at_once(trio, [1, 3, 1])
 
 
 def test_jobs_in_every_order_at_once_end_with_two_replicas_each(federate):
     federation = federate(make_tables("abc"))
     federation.start(*"aabbcc")
-    run_all_at_once(federation, [2, 1])
+    run_all_at_once(federation, [2, 1, 1])
 
 
 def stop_the_leader_after_the_first_step(federation, job):

@@ -17,6 +17,8 @@ from tests.support.ports import reserved_port
 VERSION = "4.2.5"
 NODE_NAME = "test@localhost"
 START_SECONDS = 300
+# One scheduler does the tests' little work on a third less CPU. Benchmarks get the usual number.
+SCHEDULERS = "+S 1:1 +SDcpu 1:1 +SDio 2" if "PYTEST_VERSION" in os.environ else ""
 
 
 class RabbitNode:
@@ -43,7 +45,7 @@ class RabbitNode:
             "ERL_EPMD_PORT": str(epmd_port),
             # On a busy machine, schedulers that spin make rabbitmqctl take minutes.
             "ERL_AFLAGS": "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} "
-            "+sbwt none +sbwtdcpu none +sbwtdio none",
+            f"+sbwt none +sbwtdcpu none +sbwtdio none {SCHEDULERS}",
             "RABBITMQ_NODENAME": NODE_NAME,
             "RABBITMQ_NODE_IP_ADDRESS": "127.0.0.1",
             "RABBITMQ_NODE_PORT": str(self.port),
