@@ -129,7 +129,7 @@ def test_cancel_stops_a_running_job_even_in_a_process_that_does_not_listen(pair)
         os.kill(stuck := b.job_pid(), signal.SIGSTOP)
         assert pair.submitter.cancel(job_id).state == JobState.CANCELLED
     finish(pair, pair.submitter.submit(binning("ab")), binning("ab"))
-    assert not is_alive(stuck)
+    wait_until(lambda: not is_alive(stuck))
     for party in "ab":
         [entry] = pair.history(party, job_id)
         assert entry["state"] == "cancelled" and "may have learned" in entry["disclosed"][-1]
