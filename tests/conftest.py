@@ -46,9 +46,16 @@ def pytest_xdist_auto_num_workers(config):
 
 
 def pytest_collection_modifyitems(items):
-    """Files whose tests wait for brokers go first, so that the cores are busy to the end."""
+    """Mix files that wait for brokers with files that compute, so that the cores stay busy."""
     waiting = {item.path for item in items if WAITING & set(item.fixturenames)}
-    items.sort(key=lambda item: item.path not in waiting)
+    computing = {item.path for item in items} - waiting
+    # Those that wait are the longest, so they are all begun well before the end.
+    turns = {
+        path: last * at / len(paths)
+        for paths, last in [(waiting, 0.6), (computing, 1)]
+        for at, path in enumerate(sorted(paths))
+    }
+    items.sort(key=lambda item: turns[item.path])
 
 
 def pytest_collection_finish():
