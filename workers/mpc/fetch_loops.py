@@ -61,6 +61,12 @@ def _add(
     totals: Words, at: int, hashes: Words, start: int, count: int, top_bits: Words, carries: Words
 ) -> None:
     two, first = np.uint64(2), np.uint64(at)
+    if len(totals) == 1:  # the usual case, and twice as fast without carries
+        top, offset = top_bits[0], np.uint64(2 * start)
+        for index in range(np.uint64(count)):
+            x, y = totals[0, first + index], hashes[0, offset + two * index]
+            totals[0, first + index] = ((x & ~top) + (y & ~top)) ^ ((x ^ y) & top)
+        return
     for word in range(len(totals)):
         block, offset = word >> 1, np.uint64(2 * start + (word & 1))
         top, is_above_another = top_bits[word], np.uint64(word > 0)

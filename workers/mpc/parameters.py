@@ -78,8 +78,8 @@ FETCH_LEAVES, FETCH_LEAVES_PER_MESSAGE = 1 << 18, 1 << 17
 # Words of a look-up's tables in one message.
 LOOKUP_WORDS_PER_MESSAGE = 1 << 18
 # Methods are chosen by their cost in bytes, both directions together. A trip counts as half of what
-# 100 Mbit/s would carry in 20 ms, and an OT as something between a silent one and SoftSpokenOT's.
-TRIP_COST, OT_COST = 1 << 18, 1
+# 100 Mbit/s would carry in 20 ms, and an OT as more than a silent one sends, for the time it takes.
+TRIP_COST, OT_COST = 1 << 18, 3
 # The most OTs in one step of a batch of comparisons, which bounds memory.
 COMPARISON_OTS = 1 << 22
 # The most words that go through a shuffle's switches in one trip, which bounds memory.

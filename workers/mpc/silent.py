@@ -24,7 +24,7 @@ _LEAVES = 1 << LPN_TREE_DEPTH
 SEED_OTS = LPN_SECRETS + LPN_TREES * LPN_TREE_DEPTH
 OTS_PER_ROUND = LPN_TREES * _LEAVES - SEED_OTS
 # Outputs encoded in one go, so that their part of the code stays in the cache beside the secrets.
-_TILE = 4096
+_TILE = 16_384
 # The secrets in each row of the code, as in the paper. Known here, the loops over them unroll.
 _TERMS = 10
 

@@ -145,7 +145,11 @@ def _fields(knn_pass: Pass, labels: Labels, sender: str) -> Fields:
 def _capped(knn_pass: Pass, distances: Floats) -> Words:
     """[query, term, row] floats as [query, row, word] integers, none above the cap."""
     words = ring.words_for(knn_pass.distance_bits)
-    capped = ring.from_floats(np.minimum(distances[:, 0], knn_pass.cap), words)
+    nearest = np.minimum(distances[:, 0], knn_pass.cap)
+    if words == 1:  # the cap leaves a bit for the sign, and signed numbers convert much faster
+        capped = nearest.astype(np.int64).view(np.uint64)[..., None]
+    else:
+        capped = ring.from_floats(nearest, words)
     if distances.shape[1] == 1:
         return capped
     rests = np.where(distances[:, 0] < knn_pass.cap, distances[:, 1], 0)
