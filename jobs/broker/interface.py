@@ -72,6 +72,8 @@ class Mailbox(ABC):
 
     # Whether the broker takes nothing for now, from anyone, so that silence says nothing of a peer.
     is_held_up = False
+    # The seconds that the broker took to open it.
+    round_trip = 0.0
 
     @abstractmethod
     def send(self, peer: str, body: bytes) -> None:

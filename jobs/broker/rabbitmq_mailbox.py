@@ -55,7 +55,9 @@ class RabbitMailbox(Mailbox):
             channel.basic_consume(name, self._on_message, auto_ack=True, callback=self._on_ready)
         except amqp.PIKA_ERRORS as error:
             self._fail(amqp.operation_error(error))
+        asked = time.monotonic()
         self._await_reply()
+        self.round_trip = time.monotonic() - asked
         return self
 
     def idle(self, until: threading.Event) -> None:

@@ -125,3 +125,10 @@ def test_the_slow_link_adds_its_delay_and_caps_its_bandwidth(private_rabbitmq):
             began = time.monotonic()
             broker.announce(WORK, bytes(size))
             assert time.monotonic() - began >= least
+
+
+def test_a_mailbox_knows_how_far_away_its_broker_is(rabbitmq_url):
+    with SlowLink(rabbitmq_url, round_trip=0.05) as link, connect(link.url) as broker:
+        mailbox = broker.mailbox(Address("a", "attempt.far"), [])
+        mailbox.close()
+    assert mailbox.round_trip >= 0.05

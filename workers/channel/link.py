@@ -29,6 +29,9 @@ from fedwarren.workers.mpc.parameters import (
 PREFIX_BYTES = 2
 # With TLS's overhead this just fits four AMQP frames, and it stays in the processor's cache.
 CHUNK_BYTES = 520_000
+# The broker passes a message on only once it has all of it, so on a slow line small ones arrive
+# sooner. A line is taken to be slow if the broker takes this long to answer.
+FAR_CHUNK_BYTES, FAR_SECONDS = 64_000, 0.015
 
 # Kind, length of the payload, and how many bytes of data in all the sender has taken in.
 _HEADER = struct.Struct("!BIQ")

@@ -13,7 +13,14 @@ from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.jobs.errors import transport as reasons
 from fedwarren.jobs.keys.identity import Keyring
 from fedwarren.jobs.packing import pack
-from fedwarren.workers.channel.link import CHUNK_BYTES, PREFIX_BYTES, Frame, Link
+from fedwarren.workers.channel.link import (
+    CHUNK_BYTES,
+    FAR_CHUNK_BYTES,
+    FAR_SECONDS,
+    PREFIX_BYTES,
+    Frame,
+    Link,
+)
 from fedwarren.workers.mpc.channel import Channel, Parties
 from fedwarren.workers.mpc.parameters import CHANNEL_DOMAIN, WINDOW_BYTES
 
@@ -63,6 +70,8 @@ class Mesh:
         self._closed = threading.Event()
         inbox = Address(self._name, "attempt." + _digest(job_digest, attempt).hex()[:32])
         self._mailbox = broker.mailbox(inbox, peers)
+        is_far = self._mailbox.round_trip > FAR_SECONDS
+        self._chunk_bytes = FAR_CHUNK_BYTES if is_far else CHUNK_BYTES
         with suppress(FedwarrenError), self._turn():
             self._keep_alive()
         threading.Thread(target=self._keep, name="channel-keeper", daemon=True).start()
@@ -134,7 +143,7 @@ class Mesh:
 
     def write(self, link: Link, parts: Iterable[bytes | memoryview]) -> None:
         with self._turn():
-            for chunk in _chunks(parts):
+            for chunk in _chunks(parts, self._chunk_bytes):
                 while not link.can_send:
                     self._wait_for(link)
                 link.send(Frame.DATA, chunk)
@@ -227,9 +236,9 @@ class _Stream:
         self._mesh.read_into(self._link, buffer)
 
 
-def _chunks(parts: Iterable[bytes | memoryview]) -> Iterator[list[memoryview]]:
+def _chunks(parts: Iterable[bytes | memoryview], size: int) -> Iterator[list[memoryview]]:
     chunk: list[memoryview] = []
-    room = CHUNK_BYTES
+    room = size
     for part in parts:
         view = memoryview(part)
         while view:
@@ -237,7 +246,7 @@ def _chunks(parts: Iterable[bytes | memoryview]) -> Iterator[list[memoryview]]:
             view, room = view[room:], room - len(chunk[-1])
             if not room:
                 yield chunk
-                chunk, room = [], CHUNK_BYTES
+                chunk, room = [], size
     if chunk:
         yield chunk
 

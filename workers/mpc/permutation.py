@@ -9,14 +9,13 @@ from collections.abc import Callable
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from fedwarren.workers.mpc.kernels import kernel
 from fedwarren.workers.mpc.prg import Prg, Words
 
 _ZERO_BLOCK = bytes(16)
 _CBC = modes.CBC(_ZERO_BLOCK)
 
-# Writes its first argument's blocks, permuted and still chained, into its second, which needs a
-# spare block. `unchain` finishes the work.
+# Writes its first argument's blocks, permuted, into its second, which needs a spare block. Each
+# comes XORed with the source block before it. Callers undo that in the loop that reads it.
 Permute = Callable[[memoryview, memoryview], None]
 
 
@@ -39,9 +38,3 @@ def _permutation(key: bytes) -> Permute:
 
 def bytes_of(words: Words) -> memoryview:
     return words.reshape(-1).data.cast("B")
-
-
-@kernel("u8[::1], u8[::1], i8")
-def unchain(source: Words, target: Words, blocks: int) -> None:
-    for word in range(2 * blocks - 2):
-        target[word + 2] ^= source[word]

@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 from fedwarren.workers.mpc.channel import Channel
 from fedwarren.workers.mpc.kernels import kernel
 from fedwarren.workers.mpc.parameters import BLOCKS_PER_KEY
-from fedwarren.workers.mpc.permutation import bytes_of, next_permutations, unchain
+from fedwarren.workers.mpc.permutation import bytes_of, next_permutations
 from fedwarren.workers.mpc.prg import Bits, Prg, Words
 
 Positions = NDArray[np.int64]
@@ -75,7 +75,8 @@ class Trees:
         size, trees, _ = nodes.shape
         lines, parents = nodes.reshape(size, -1), min(1 << level, size - (1 << level))
         mixed, permuted = np.empty((2, 2 * BLOCKS_PER_KEY + 8), np.uint64)
-        mixed_bytes, permuted_bytes = bytes_of(mixed), bytes_of(permuted)
+        mixed[:2] = 0  # what the first block is chained to
+        mixed_bytes, permuted_bytes = bytes_of(mixed[2:]), bytes_of(permuted)
         permutations = next_permutations(self._key_stream, -(-trees // BLOCKS_PER_KEY))
         for left, permute in zip(range(0, trees, BLOCKS_PER_KEY), permutations, strict=True):
             width = min(BLOCKS_PER_KEY, trees - left)
@@ -103,7 +104,7 @@ def _by_level(transfers: Words) -> Words:
 def _mix(lines: Words, tile: tuple[int, int, int, int], mixed: Words) -> None:
     top, height, left, width = tile
     for row in range(height):
-        line, target = lines[top + row, left:], mixed[row * width :]
+        line, target = lines[top + row, left:], mixed[2 + row * width :]
         for block in range(width // 2):
             first, second = line[2 * block], line[2 * block + 1]
             target[2 * block], target[2 * block + 1] = first ^ second, first
@@ -119,12 +120,11 @@ def _branch(
     sums: Words,
 ) -> None:
     top, height, left, width = tile
-    unchain(mixed, permuted, height * width // 2)
     for row in range(height):
         lefts, rights = lines[top + row, left:], lines[count + top + row, left:]
         inputs, outputs = mixed[row * width :], permuted[row * width :]
         for word in range(width):
-            hashed = inputs[word] ^ outputs[word]
+            hashed = outputs[word] ^ inputs[word] ^ inputs[word + 2]
             right = lefts[word] ^ hashed
             lefts[word], rights[word] = hashed, right
             sums[word] ^= right

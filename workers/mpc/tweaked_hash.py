@@ -15,7 +15,7 @@ import numpy as np
 
 from fedwarren.workers.mpc.kernels import kernel
 from fedwarren.workers.mpc.parameters import BLOCKS_PER_KEY
-from fedwarren.workers.mpc.permutation import bytes_of, next_permutations, unchain
+from fedwarren.workers.mpc.permutation import bytes_of, next_permutations
 from fedwarren.workers.mpc.prg import Prg, Words
 
 
@@ -39,7 +39,8 @@ class TweakedHash:
         width = BLOCKS_PER_KEY // height
         pads = np.empty((len(sides), blocks, 2 * count), np.uint64)
         permuted, tweaked, outer = np.empty((3, 2 * BLOCKS_PER_KEY + 8), np.uint64)
-        permuted_bytes, tweaked_bytes, outer_bytes = map(bytes_of, (permuted, tweaked, outer))
+        tweaked[:2] = 0  # what the first block is chained to
+        permuted_bytes, tweaked_bytes, outer_bytes = map(bytes_of, (permuted, tweaked[2:], outer))
         secrets_and_pads = list(zip((side.reshape(-1) for side in sides), pads, strict=True))
         corners = list(product(range(0, blocks, height), range(0, count, width)))
         # Keys are set up faster in one go than between tiles, which empty the cache.
@@ -51,34 +52,39 @@ class TweakedHash:
                 permute(tile.data.cast("B"), permuted_bytes)
                 _add_tweaks(tile, permuted, rows, width, tweaked)
                 permute(tweaked_bytes[: 16 * rows * columns], outer_bytes)
-                _feed_forward(tweaked, outer, permuted, rows, columns, own_pads, top, left)
+                _feed_forward(tweaked, outer, rows, columns, width, own_pads, top, left)
         return pads.reshape(len(sides), blocks, count, 2)
+
+
+@kernel("i8, i8")
+def _tweak(first: int, word: int) -> np.uint64:
+    return np.uint64(0 if word & 1 else first + (word >> 1))
 
 
 @kernel("u8[::1], u8[::1], i8, i8, u8[::1]")
 def _add_tweaks(secrets: Words, permuted: Words, rows: int, width: int, tweaked: Words) -> None:
-    columns = secrets.size // 2
-    unchain(secrets, permuted, columns)
+    """Write P(x) ^ t for each row's tweaks, from the second block of `tweaked` on."""
     for row in range(rows):
-        line = tweaked[2 * row * columns :]
-        for word in range(2 * columns):
-            tweak = 0 if word & 1 else row * width + (word >> 1)
-            line[word] = permuted[word] ^ np.uint64(tweak)
+        line = tweaked[2 + row * secrets.size :]
+        line[0], line[1] = permuted[0] ^ _tweak(row * width, 0), permuted[1]
+        for word in range(secrets.size - 2):
+            line[word + 2] = permuted[word + 2] ^ secrets[word] ^ _tweak(row * width + 1, word)
 
 
-@kernel("u8[::1], u8[::1], u8[::1], i8, i8, u8[:, ::1], i8, i8")
+@kernel("u8[::1], u8[::1], i8, i8, i8, u8[:, ::1], i8, i8")
 def _feed_forward(
     tweaked: Words,
     outer: Words,
-    permuted: Words,
     rows: int,
     columns: int,
+    width: int,
     pads: Words,
     top: int,
     left: int,
 ) -> None:
-    unchain(tweaked, outer, rows * columns)
     for row in range(rows):
-        line, target = outer[2 * row * columns :], pads[top + row, 2 * left :]
+        inputs, outputs = tweaked[2 * row * columns :], outer[2 * row * columns :]
+        target = pads[top + row, 2 * left :]
         for word in range(2 * columns):
-            target[word] = line[word] ^ permuted[word]
+            inner = inputs[word + 2] ^ _tweak(row * width, word)
+            target[word] = outputs[word] ^ inputs[word] ^ inner
