@@ -18,6 +18,7 @@ import pandas as pd
 from benchmarks.cases import Case
 from benchmarks.slow_link import SlowLink
 from fedwarren.jobs.spec.disclosure import Disclosure
+from fedwarren.workers.config.settings import WorkerSettings
 from tests.support.federation import Federation, fedwarren
 from tests.support.rabbitmq import RabbitNode
 
@@ -71,21 +72,32 @@ def running(case: Case, broker: str, on_line: bool = False) -> Iterator[Federati
             yield federation
 
 
-def measure(case: Case, broker: str, repeat: int = 1, on_line: bool = False) -> Timing:
+def measure(
+    case: Case, broker: str, repeat: int = 1, on_line: bool = False, keep_alignment: bool = False
+) -> Timing:
     runs, records = [], []
     with running(case, broker, on_line) as federation:
         arguments = [federation.job_file(case.job), "--config", federation.submitter_config]
-        job_ids = []
+        job_ids, first = [], min(case.frames)
         for _ in range(repeat):
             seconds, output = timed_command("submit", *arguments, "--wait")
             runs.append(seconds)
             job_ids.append(output.strip())
+            if not keep_alignment:
+                _drop_alignments(federation.configs[first])
         peak = max(_peak_bytes(worker.process.pid) for worker in federation.running())
         for job_id in job_ids:
             case.check(case.job, case.frames, lambda party, id=job_id: federation.tables(party, id))
-            folder = federation.result_folder(min(case.frames), job_id)
-            records.append(json.loads((folder / "run.json").read_text()))
+            records.append(
+                json.loads((federation.result_folder(first, job_id) / "run.json").read_text())
+            )
     return Timing(runs, records, peak / 1e9)
+
+
+def _drop_alignments(config: Path) -> None:
+    """So that the next job aligns too. `forget` would take the tables before they are checked."""
+    with closing(sqlite3.connect(WorkerSettings.load(config).ledger_place)) as ledger, ledger:
+        ledger.execute("DELETE FROM fedwarren_alignments")
 
 
 def timed_command(*arguments: object) -> tuple[float, str]:

@@ -1,4 +1,4 @@
-"""Vertical binning's time and memory: as it is, on a slow line, and ten times as long or wide."""
+"""Vertical binning's time and memory: as it is, and ten times as long or wide."""
 
 from benchmarks import cases
 from benchmarks.harness import Timing, measure, print_row, private_broker
@@ -17,7 +17,6 @@ def main() -> None:
         print_row(header, is_header=True)
         case = cases.vertical_binning(ROWS, COLUMNS)
         show(f"{ROWS:,} rows, {COLUMNS} columns", base := measure(case, broker, REPEAT))
-        show("At 100 Mbit/s and 40 ms", measure(case, broker, REPEAT, on_line=True))
         for name, shape in {
             f"{10 * ROWS:,} rows": (10 * ROWS, COLUMNS),
             f"{10 * COLUMNS} columns": (ROWS, 10 * COLUMNS),

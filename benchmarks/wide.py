@@ -34,7 +34,7 @@ SHAPES: dict[str, Callable[[], Case]] = {
     "KNN: k=50": lambda: cases.knn(100_000, 200, k=50),
     "KNN: k=[5, 25, 50]": lambda: cases.knn(100_000, 200, k=[5, 25, 50]),
     "KNN: four shards": lambda: cases.knn(100_000, 200, shards=4),
-    "KNN: leave-one-out on 3,000 rows": lambda: cases.leave_one_out(3000),
+    "KNN: leave-one-out on 1,000 rows": lambda: cases.leave_one_out(1000),
     "KNN: regression": lambda: cases.knn(100_000, 200, classes=0),
     "KNN: 26 classes": lambda: cases.knn(100_000, 200, classes=26),
     "KNN: 500 features": lambda: cases.knn(100_000, 200, columns=250),
@@ -65,14 +65,12 @@ SHAPES: dict[str, Callable[[], Case]] = {
     },
 }
 FAR_APART: dict[str, Callable[[], Case]] = {
-    "KNN: 100,000 rows, 1,000 queries": lambda: cases.knn(100_000, 1000),
     "KNN: one query": lambda: cases.knn(100_000, 1),
-    "KNN: 29,000 rows, 200 queries, k=75": lambda: cases.knn(29_000, 200, k=75),
-    "KNN: the same, k=[5, 25, 75]": lambda: cases.knn(29_000, 200, k=[5, 25, 75]),
+    "KNN: 29,000 rows, 100 queries, k=75": lambda: cases.knn(29_000, 100, k=75),
+    "KNN: the same, k=[5, 25, 75]": lambda: cases.knn(29_000, 100, k=[5, 25, 75]),
     "KNN: regression, 50 queries": lambda: cases.knn(100_000, 50, classes=0),
     "KNN: three parties, 50 queries": lambda: cases.knn(100_000, 50, parties="abc"),
-    "Alignment: 1,000,000 ids a side": lambda: cases.alignment(1_000_000, 1_000_000),
-    "Binning: 1,000,000 rows a side": lambda: cases.binning(1_000_000),
+    "KNN: leave-one-out on 1,000 rows": lambda: cases.leave_one_out(1000),
     "Binning: three parties": lambda: cases.binning(1_000_000, parties="abc"),
 }
 
@@ -92,7 +90,7 @@ def slow_link(broker: str, wanted: str) -> None:
     print_row(header, is_header=True)
     for name, make in FAR_APART.items():
         if wanted in name:
-            timing = measure(make(), broker, repeat=2, on_line=True)
+            timing = measure(make(), broker, repeat=2, on_line=True, keep_alignment=True)
             record, runs = timing.records[0], (f"{seconds:.1f}" for seconds in timing.runs)
             full = max(record["bytes_sent"], record["bytes_received"]) * 8e-6 / MEGABITS
             costs = f"{timing.megabytes:,.0f}", record["rounds"], f"{full / timing.runs[0]:.0%}"

@@ -75,7 +75,8 @@ def knn(race: Race) -> None:
     ours, scale = race.ours(cases.knn(ROWS, 1000)), 1000 / SPU_QUERIES
     # Ferret is SPU's slower OT on loopback, and sends a quarter of the bytes.
     ot = "ferret" if race.on_line else "softspoken"
-    for protocol, name in {"cheetah": f"SPU Cheetah, {ot}", "semi2k": "SPU semi2k"}.items():
+    peers = {"cheetah": f"SPU Cheetah, {ot}"} | ({} if race.on_line else {"semi2k": "SPU semi2k"})
+    for protocol, name in peers.items():
         theirs = race.spu("spu_knn", rows=ROWS, queries=SPU_QUERIES, protocol=protocol, ot=ot)
         show("KNN", ours, name, Cost(theirs.seconds * scale, theirs.megabytes * scale))
 
