@@ -21,7 +21,7 @@ from fedwarren.jobs.spec.kinds import Job
 from fedwarren.jobs.submitter.inbox import Inbox
 from fedwarren.jobs.submitter.inquiry import HAS_LEFT
 from fedwarren.jobs.submitter.journal import Journal
-from fedwarren.jobs.submitter.outbox import Outbox
+from fedwarren.jobs.submitter.sending import JobSender
 from fedwarren.jobs.submitter.status import OWN_WORD, Status
 from fedwarren.jobs.submitter.tracker import ASK_SECONDS, LAST_WORD_SECONDS, Tracker
 
@@ -54,7 +54,7 @@ class Submitter:
         self.settings = SubmitterSettings.load(Path(config))
         self._messenger = Messenger(self.settings)
         self._journal = Journal(self.settings.journal)
-        self._outbox = Outbox(self._messenger, self._journal)
+        self._sender = JobSender(self._messenger, self._journal)
         self._inbox = Inbox(self._messenger, self._journal)
         self._tracker = Tracker(self._messenger, self._journal, self._inbox)
 
@@ -89,7 +89,7 @@ class Submitter:
                 raise FedwarrenError(BAD_JOB, detail)
         job_id = new_job_id(job) if job_id is None else job_id
         order = Order.sign(keyring.identity, job_id, job, self._messenger.federation)
-        self._outbox.connect()
+        self._sender.connect()
         order = self._journal.add(order)
         status = self._journal.status(job_id)
         is_ours = order.federation == self._messenger.federation
@@ -100,7 +100,7 @@ class Submitter:
         # A leader that turned the job away has no record of it, and might run it now.
         if is_ours and not status.error and not order.is_forgotten:
             try:
-                self._outbox.send(order)
+                self._sender.send(order)
             except FedwarrenError as error:
                 if error.reason.fault == Fault.TRANSIENT and error.reason not in HAS_LEFT:
                     error.detail = (
@@ -119,7 +119,7 @@ class Submitter:
         while True:
             is_too_late = time.time() > give_up
             try:
-                self._outbox.connect()
+                self._sender.connect()
                 self._inbox.listen()
                 if not has_caught_up and time.time() > order.deadline:
                     self._tracker.refresh([job_id])
@@ -182,7 +182,7 @@ class Submitter:
         return self.settings.results / party / self._order(job_id).job_id
 
     def _refresh(self, job_ids: list[str]) -> None:
-        self._outbox.connect()
+        self._sender.connect()
         self._tracker.refresh(job_ids)
 
     def _order(self, job_id: str) -> Order:
@@ -194,7 +194,7 @@ class Submitter:
                 raise
             unknown = error
         try:
-            self._outbox.connect()
+            self._sender.connect()
             order = self._tracker.find(job_id)
         except FedwarrenError as error:
             unknown.detail = f"{unknown} The parties could not be asked: {error}"
@@ -208,7 +208,7 @@ class Submitter:
         if not status.ran_out_of_time:
             return status
         with suppress(FedwarrenError):
-            self._outbox.connect()
+            self._sender.connect()
             self._tracker.ask([status.job_id])
         return self._tracker.status(status.job_id)
 

@@ -4,6 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fedwarren.workers.protocols.binning.dominance import Owners
+from fedwarren.workers.protocols.binning.people import People
+from fedwarren.workers.tables import open_dataset
+from fedwarren.workers.tables.source import DatasetSource
 from tests.binning.running import check, column, run
 
 JOB = {"id": "who", "label": "y"}
@@ -80,3 +84,12 @@ def test_the_largest_category_takes_in_the_next_until_it_balances_its_guests():
     held = table([4] + [1] * 999, x=x)
     counts = own_bins(check(JOB, [table([1] * 1000, x=x), held]))["count"]
     assert counts.tolist()[:2] == [4 + 25 + 24 + 23 + 7, 20]
+
+
+@pytest.mark.parametrize(("id_format", "junk"), [("phone:GB", "unknown"), (None, "N/A")])
+def test_rows_whose_ids_count_as_empty_are_not_one_heavy_person(tmp_path, id_format, junk):
+    ids = [f"07400 {n:06d}" for n in range(1000)] + [junk] * 200
+    pd.DataFrame({"who": ids, "y": 0}).to_csv(path := tmp_path / "rows.csv", index=False)
+    dataset = open_dataset(DatasetSource(path=path, id_format=id_format))
+    people = People(10, dataset.people(["who"]), np.ones(dataset.rows, bool))
+    assert Owners(people, dataset, ["who"]).is_own.all()

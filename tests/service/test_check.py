@@ -9,6 +9,7 @@ import pytest
 from fedwarren.jobs.errors import FedwarrenError
 from fedwarren.workers.config import peer_check
 from fedwarren.workers.config.checks import run_checks
+from tests.support.clock import Clock
 from tests.support.federation import RULE, wait_until
 
 DAY = 86_400
@@ -60,8 +61,8 @@ def test_a_peer_to_which_every_message_looks_expired_is_named_with_its_clock_and
     ],
 )
 def test_ones_own_wrong_clock_shows_at_every_peer(trio, monkeypatch, own_lead, words):
-    real = time.time
-    monkeypatch.setattr(time, "time", lambda: real() + own_lead)
+    messaging = [f"fedwarren.jobs.messaging.{name}" for name in ("envelope", "messenger")]
+    Clock(monkeypatch, lambda: time.time() + own_lead, peer_check.__name__, *messaging)
     found = failures(trio.submitter_config)
     assert list(found) == (["peer a", "peer b", "peer c"] if words else [])
     assert all(words in said for said in found.values())

@@ -63,6 +63,10 @@ class OfferedColumns:
         """Only the policy names these columns, so they need not be offered."""
         return self._dataset.people(columns)
 
+    def lacks_id(self, columns: Sequence[str]) -> NDArray[np.bool_]:
+        """Only the policy names these columns, so they need not be offered."""
+        return self._dataset.lacks_id(columns)
+
     def id_column(self, column: str) -> pa.ChunkedArray:
         return self._dataset.id_column(self._offered(column))
 

@@ -122,6 +122,9 @@ class Dataset(Protocol):
     def people(self, columns: Sequence[str]) -> NDArray[np.int32] | None:
         """A number for each row's id, or None if no id repeats. Empty ids are all one person."""
 
+    def lacks_id(self, columns: Sequence[str]) -> NDArray[np.bool_]:
+        """Whether each row's id counts as empty."""
+
     def id_column(self, column: str) -> pa.ChunkedArray:
         """An id column for a result table, unchecked: integers if stored so, else trimmed text."""
 

@@ -139,6 +139,11 @@ class TableDataset:
                 return None
         return id_text.number_people([self._compare(part, at) for at, part in enumerate(parts)])
 
+    def lacks_id(self, columns: Sequence[str]) -> NDArray[np.bool_]:
+        cells = (self._id_cells(self._find(column)) for column in columns)
+        parts = [self._compare(part, at) for at, part in enumerate(cells)]
+        return flags(id_text.joined(parts).is_null())
+
     def one_row_each(self, columns: Sequence[str]) -> "TableDataset":
         """The dataset less the rows that `empty_ids` and `duplicates` drop, for aligning ids."""
         dataset = self

@@ -7,7 +7,7 @@ import numpy as np
 
 from fedwarren.workers.protocols.binning.bins import MISSING, FeatureBins, renumber
 from fedwarren.workers.protocols.binning.counted_bins import CountedBins, add_up
-from fedwarren.workers.protocols.binning.dominance import Balance, Owners
+from fedwarren.workers.protocols.binning.dominance import BalancedParts, Owners
 from fedwarren.workers.protocols.binning.groups import group
 from fedwarren.workers.protocols.binning.labels import (
     EVENT,
@@ -101,7 +101,7 @@ class Counter:
         )
         owned = counts[:, self._counted_outcomes].sum(axis=1) - spare
         people = Headcount(self._people, parts.codes, owned)
-        balance = Balance(self._owners, parts.codes, owned)
+        balance = BalancedParts(self._owners, parts.codes, owned)
         counted, added = group(parts, rows, people, balance, feature.other, kept)
 
         true = np.append(parts.bins, MISSING)

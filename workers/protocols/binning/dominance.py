@@ -33,7 +33,7 @@ class Owners:
         rows_each = self._rows_each()
         if rows_each.max() > _row_limit(rows_each, self.floor):
             # Rows with no id pass for one person at the floor, but they do not share a label.
-            is_nameless = np.any([dataset.categories(column).codes < 0 for column in id], axis=0)
+            is_nameless = dataset.lacks_id(id)
             self.numbers[is_nameless] = self.numbers.max() + 1 + np.arange(is_nameless.sum())
             rows_each = self._rows_each()
         self.most = _row_limit(rows_each, self.floor)
@@ -75,7 +75,7 @@ def _is_balanced(squares: Floats | int, most: Floats | int, floor: int) -> Flags
     return np.asarray(2 * squares >= floor * most**2)
 
 
-class Balance:
+class BalancedParts:
     """Which unions of a column's parts are balanced, given that they hold the floor of people.
 
     `codes` gives each row's part, and `rows` the owned rows in each. The last part has code -1.

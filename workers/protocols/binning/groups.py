@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fedwarren.workers.protocols.binning.bins import MISSING, Ints
-from fedwarren.workers.protocols.binning.dominance import Balance
+from fedwarren.workers.protocols.binning.dominance import BalancedParts
 from fedwarren.workers.protocols.binning.order import Parts
 from fedwarren.workers.protocols.binning.people import Headcount
 from fedwarren.workers.protocols.guard import Boundary
@@ -33,7 +33,7 @@ def group(
     parts: Parts,
     rows: Ints,
     people: Headcount,
-    balance: Balance,
+    balance: BalancedParts,
     other: int,
     kept: Sequence[Boundary],
 ) -> Grouping:
@@ -58,7 +58,7 @@ def group(
 
 
 def _group_categories(
-    bins: Ints, people: Headcount, balance: Balance, other: int, missing_joins: bool
+    bins: Ints, people: Headcount, balance: BalancedParts, other: int, missing_joins: bool
 ) -> tuple[Ints, int]:
     """Each category's bin, and the largest category, which takes in whatever is too small."""
     large = np.flatnonzero(people.has_floor[:-1]).tolist()
@@ -105,7 +105,9 @@ class _Intervals:
     `parts` gives the part after each place. The missing cells are counted with `host`, if not -1.
     """
 
-    def __init__(self, parts: list[int], people: Headcount, balance: Balance, host: int) -> None:
+    def __init__(
+        self, parts: list[int], people: Headcount, balance: BalancedParts, host: int
+    ) -> None:
         self._parts, self._people, self._balance, self._host = parts, people, balance, host
         self._places = [0, len(parts) - 1]
 

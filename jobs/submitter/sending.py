@@ -9,7 +9,7 @@ from fedwarren.jobs.submitter.inquiry import HAS_LEFT
 from fedwarren.jobs.submitter.journal import Journal
 
 
-class Outbox:
+class JobSender:
     def __init__(self, messenger: Messenger, journal: Journal) -> None:
         self._messenger, self._journal = messenger, journal
 
