@@ -69,7 +69,7 @@ def _check_knn(job: Job, frames: Frames, tables_of: TablesOf) -> None:
         return  # approximate by design: knn_protocols.py measures how
     kind = KNeighborsClassifier if job["task"] == "classify" else KNeighborsRegressor
     deviation = train.std(ddof=0)
-    model = kind(job["k"], algorithm="brute").fit(train / deviation, labels)
+    model = kind(np.ravel(job["k"])[0], algorithm="brute").fit(train / deviation, labels)
     np.testing.assert_allclose(ours["prediction"], model.predict(queries / deviation), atol=1e-9)
     if job["task"] == "classify":
         np.testing.assert_allclose(ours.filter(like="p_"), model.predict_proba(queries / deviation))

@@ -58,7 +58,7 @@ def rank_correlation(case: Case, pooled: Pooled, protocol: str) -> float:
 
 def main() -> None:
     with private_broker() as broker:
-        columns = ["True neighbours found", "Accuracy or R²", "Seconds", "MB", "Rank correlation"]
+        columns = ["True neighbours found", "Accuracy or R²", "MB", "Rank correlation"]
         print_row(["Table", "Protocol", *columns], is_header=True)
         for name in TABLES:
             case = Case(*real_job(name, 2, QUERIES))
@@ -81,7 +81,6 @@ def main() -> None:
                             f"`{protocol}`",
                             f"{share_found(shown['neighbours'], pooled):.0%}",
                             f"{score:.2f}",
-                            f"{run['seconds']:.2f}",
                             f"{(run['bytes_sent'] + run['bytes_received']) / 1e6:,.1f}",
                             f"{rank_correlation(case, pooled, protocol):.3f}",
                         ]

@@ -17,12 +17,15 @@ from benchmarks.cases import Case
 from benchmarks.harness import MEGABITS, measure, print_row, private_broker, store, timed_command
 from tests.support.real_data import real_table
 from tests.support.real_knn import TABLES, real_job
+from tests.support.workloads import assert_pooled_answer
 
 
 def credit_cards() -> Case:
     table = pd.read_csv(real_table("credit/UCI_Credit_Card.csv"))
     table = table.rename(columns={"ID": "id", "default.payment.next.month": "y"})
-    return cases.binning_of({"a": table[::2], "b": table[1::2]}, "csv")
+    case = cases.binning_of({"a": table[::2], "b": table[1::2]})
+    # Some of its bins are small, and only the general oracle knows of groups.
+    return replace(case, check=assert_pooled_answer)
 
 
 SHAPES: dict[str, Callable[[], Case]] = {
